@@ -1,0 +1,34 @@
+"""The outer layer of bundles and checkpoints: a kind, a format version, and a SHA-256 over it all."""
+
+import hashlib
+
+import msgpack
+
+
+def _digest(kind: str, version: int, payload: bytes) -> str:
+    digest = hashlib.sha256(f"{kind}\n{version}\n".encode())
+    digest.update(payload)
+    return digest.hexdigest()
+
+
+def seal(kind: str, version: int, payload: bytes) -> bytes:
+    envelope = {"format": kind, "version": version, "sha256": _digest(kind, version, payload), "payload": payload}
+    sealed: bytes = msgpack.packb(envelope)
+    return sealed
+
+
+def unseal(kind: str, newest: int, data: bytes) -> tuple[bytes, str]:
+    """The payload and its hash. Raises ValueError, saying what is wrong, if any bit has changed."""
+    if kind.encode() not in data[:64]:
+        raise ValueError(f"is not an {kind.replace('-', ' ')}, or its start is damaged")
+    try:
+        envelope = msgpack.unpackb(data)
+        version, payload = envelope["version"], envelope["payload"]
+    except (ValueError, TypeError, LookupError, msgpack.UnpackException):
+        raise ValueError("is truncated or damaged") from None
+    if isinstance(version, int) and version > newest:
+        raise ValueError(f"has format version {version}, which is newer than the {newest} that this edgesched reads")
+    # Comparing whole envelopes also catches a change in the framing that decodes to the same values.
+    if not isinstance(payload, bytes) or not isinstance(version, int) or seal(kind, version, payload) != data:
+        raise ValueError("is damaged: its SHA-256 does not match its contents")
+    return payload, envelope["sha256"]

@@ -1,0 +1,74 @@
+"""Finding input files and writing output files whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import edgesched_builtin
+from edgesched.errors import InputError
+
+BUILTIN_FOLDER = Path(edgesched_builtin.__file__).parent
+
+
+def locate(name: str | Path, suffix: str) -> Path:
+    """The file `name` if it exists, else the built-in of that bare name, with or without `suffix`."""
+    text = os.fspath(name)
+    if os.path.isfile(text):
+        return Path(text)
+    builtins = {path.name: path for path in sorted(BUILTIN_FOLDER.glob(f"*{suffix}"))}
+    found = builtins.get(text) or builtins.get(text + suffix)
+    if found is None:
+        problem = "is a folder" if os.path.isdir(text) else "no such file"
+        raise InputError(f"{text}: {problem}. Give the path of a {suffix} file, or a built-in: {', '.join(builtins)}.")
+    return found
+
+
+def origin(path: Path) -> str:
+    """How to tell the user which file was loaded."""
+    return f"built-in {path.name}" if path.parent == BUILTIN_FOLDER else str(path)
+
+
+@contextmanager
+def file_errors(path: str | Path, action: str) -> Iterator[None]:
+    """Report an OSError as "PATH: cannot ACTION: reason"."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot {action}: {error.strerror or error}.") from error
+
+
+def read_bounded(path: Path, limit: int) -> bytes:
+    """The file's bytes, refusing one of more than `limit` before reading it."""
+    with file_errors(path, "read"):
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: larger than the limit of {limit >> 20} MiB. Is it the right file?")
+        return path.read_bytes()
+
+
+def check_writable(path: str | Path) -> None:
+    """Refuse an output path before any long work is spent on its contents."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder. Give a file name.")
+    if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
+        raise InputError(f"{path}: cannot write in {path.parent}. Create that folder or choose another.")
+
+
+def write_atomically(path: str | Path, data: bytes, *, durable: bool = True) -> None:
+    """Replace `path` so that a reader sees the old contents or the new, never a part.
+
+    With `durable` that also holds after a power cut.
+    """
+    path = Path(path)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    with file_errors(path, "write"):
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,20 @@
+"""The Bayesian filter (equation 11 of the paper): exact on a grid of states, or with particles."""
+
+import numpy as np
+
+from edgesched.filters.base import Beliefs, Filter
+from edgesched.filters.exact import ExactFilter
+from edgesched.filters.particles import ParticleFilter, Particles
+from edgesched.model import Model
+from edgesched.operators import Operators
+
+Engine = Operators | Particles
+
+__all__ = ["Beliefs", "Engine", "ExactFilter", "Filter", "ParticleFilter", "Particles", "make_filter"]
+
+
+def make_filter(model: Model, engine: Engine, seed: int = 0) -> Filter:
+    """The filter that runs `engine`. Only particles use the seed."""
+    if isinstance(engine, Operators):
+        return ExactFilter(model, engine)
+    return ParticleFilter(model, engine.count, np.random.default_rng(seed))

@@ -1,0 +1,1 @@
+"""Links between the gateway's loop and its sensors."""

@@ -1,0 +1,106 @@
+"""The trained policy: a Q-network in onnxruntime."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from edgesched.arrays import Floats
+from edgesched.features import Features
+from edgesched.filters import Filter
+from edgesched.lookahead import Lookahead
+from edgesched.objectives import Objective
+from edgesched.policies.base import Pricing, Situation
+from edgesched.rules import Rules
+
+INPUT_NAMES = ("features", "one_step")
+OUTPUT_NAME = "q"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a network is given: the moments of the belief or all of it, and perhaps a one-step term."""
+
+    view: Literal["moments", "belief"]
+    objective: Objective | None = None  # of the one-step term; with None the network learned all of Q
+    pricing: Pricing = field(default_factory=Pricing)
+
+
+class Observer:
+    """Computes a network's inputs. The trainers use it too."""
+
+    def __init__(self, inputs: Inputs, belief_filter: Filter, rules: Rules) -> None:
+        self._inputs, self._filter, self._rules = inputs, belief_filter, rules
+        self.features = Features(belief_filter.model, rules)
+        self.lookahead = Lookahead(belief_filter, rules, inputs.objective) if inputs.objective else None
+        self._split = len(self.features.events)
+        self._read = belief_filter.reader(self.features.events + (self.lookahead.events if self.lookahead else []))
+        self._priced = inputs.pricing != Pricing()
+
+    def __call__(self, situation: Situation) -> tuple[Floats, ...]:
+        """[batch, feature] features and, if there is one, the [batch, subset] one-step term."""
+        beliefs, state, rules = situation.predicted, situation.rules, self._rules
+        if self._inputs.view == "belief":
+            return (np.concatenate([self._filter.joint(beliefs), *self.features.of_rules(state)], axis=1),)
+        probabilities = self._read(beliefs)
+        features = self.features(probabilities[:, : self._split], state)
+        if self.lookahead is None:
+            return (features,)
+        ready = rules.ready(state) if rules.has_memory else None
+        one_step = self.lookahead(beliefs, probabilities[:, self._split :], ready)
+        if self._priced:
+            one_step = one_step - self._inputs.pricing.at(rules, state) * rules.costs(state)
+        return features, one_step
+
+    def describe(self) -> dict[str, object]:
+        """Each input's columns, for the ONNX file's metadata."""
+        if self._inputs.view == "belief":
+            names = ", ".join(variable.name for variable in self._filter.model.variables)
+            belief = f"the predicted probability of each combination of ({names}), the last changing fastest"
+            return {"features": [belief, *self.features.rule_names()]}
+        described: dict[str, object] = {"features": self.features.names()}
+        if self._inputs.objective:
+            described["one_step"] = (
+                f"for each subset, the expected gain in the {self._inputs.objective.kind} objective from its "
+                f"readings, less its cost times ({self._inputs.pricing.flat:.6g} + "
+                f"{self._inputs.pricing.scarcity:.6g} * (1 - balance / capacity))"
+            )
+        return described
+
+
+def open_session(onnx: bytes) -> Any:
+    """An onnxruntime session on one thread that never spins, sends telemetry or opens a file."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; official builds report by default
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # errors arrive as exceptions
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A graph given as bytes may still name data files, which are sought in this folder.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"], enable_fallback=False)
+
+
+@dataclass(frozen=True)
+class Network:
+    onnx: bytes
+    inputs: Inputs
+
+    def build(self, belief_filter: Filter, rules: Rules) -> "NetworkPolicy":
+        return NetworkPolicy(self, belief_filter, rules)
+
+
+class NetworkPolicy:
+    def __init__(self, spec: Network, belief_filter: Filter, rules: Rules) -> None:
+        self._observe = Observer(spec.inputs, belief_filter, rules)
+        self._session = open_session(spec.onnx)
+
+    def __call__(self, situation: Situation) -> Floats:
+        return self.q_values(self._observe(situation))
+
+    def q_values(self, inputs: tuple[Floats, ...]) -> Floats:
+        feed = {name: array.astype(np.float32) for name, array in zip(INPUT_NAMES, inputs, strict=False)}
+        values: Floats = self._session.run([OUTPUT_NAME], feed)[0]
+        return values

@@ -1,0 +1,69 @@
+"""Drawing states and readings from a model, for simulators and for the particle filter."""
+
+import numpy as np
+
+from edgesched.arrays import Floats, Ints
+from edgesched.model import Model
+
+
+class Sampler:
+    """States are [..., variable] integer arrays. All variables move in one vectorised step."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        count = len(model.variables)
+        self.dtype = np.min_scalar_type(max(model.sizes))
+        self._control_sums = np.cumsum([control.probability for control in model.controls] or [1.0])
+
+        # states @ strides is each variable's row in its own table: exact in float32 below 2^24.
+        self._strides = np.zeros((count, count), np.float32)
+        for index, variable in enumerate(model.variables):
+            for place, parent in enumerate(variable.parents):
+                self._strides[parent, index] = model.combinations(variable.parents[place + 1 :])
+
+        # Every table is stacked in one list of rows; `_first_row` is [control, variable].
+        tables = [variable.table for variable in model.variables]
+        chosen = np.tile(np.arange(count), (max(len(model.controls), 1), 1))
+        for index, control in enumerate(model.controls):
+            for replaced, table in control.tables.items():
+                chosen[index, replaced] = len(tables)
+                tables.append(table)
+        self._first_row = np.cumsum([0, *map(len, tables)])[chosen]
+        self._chance_of_first = np.concatenate([table[:, 0] for table in tables])
+
+        # Variables of more than two states search one rising list of (row + running sum).
+        self._wide = np.flatnonzero(np.array(model.sizes) > 2)
+        if self._wide.size:
+            widths = np.concatenate([np.full(len(table), table.shape[1]) for table in tables])
+            self._row_start = np.cumsum(widths) - widths
+            sums = [table.cumsum(axis=1) for table in tables]
+            self._ladder = np.concatenate([(each / each[:, -1:]).ravel() for each in sums])
+            self._ladder += np.repeat(np.arange(len(widths)), widths)
+
+    def start(self, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
+        """States of the given leading shape, from the initial distribution."""
+        columns = [rng.choice(variable.size, shape, p=variable.initial) for variable in self._model.variables]
+        return np.stack(columns, axis=-1).astype(self.dtype)
+
+    def controls(self, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
+        """Control indices by their probabilities; zeros if the model has no controls."""
+        controls: Ints = self._control_sums.searchsorted(rng.random(shape) * self._control_sums[-1], side="right")
+        return controls
+
+    def move(self, states: Ints, controls: Ints, rng: np.random.Generator) -> Ints:
+        """The next states. `controls` are known, and broadcast against the leading axes."""
+        flat = states.reshape(-1, states.shape[-1]).astype(np.float32)
+        rows = (flat @ self._strides).astype(np.intp).reshape(states.shape)
+        rows += self._first_row[controls]
+        uniform = rng.random(states.shape)
+        moved: Ints = (uniform >= self._chance_of_first.take(rows)).astype(self.dtype)
+        if self._wide.size:
+            rows = rows[..., self._wide]
+            heights = np.minimum(rows + uniform[..., self._wide], np.nextafter(rows + 1.0, 0))
+            moved[..., self._wide] = self._ladder.searchsorted(heights, side="right") - self._row_start[rows]
+        return moved
+
+    def read(self, sensor: int, states: Ints, uniform: Floats) -> Floats:
+        """Encoded readings of [count, variable] states, from [count, 2] uniform numbers."""
+        chosen = self._model.sensors[sensor]
+        return chosen.response.draw(self._model.rows(states, chosen.watches), uniform, chosen.valid)
