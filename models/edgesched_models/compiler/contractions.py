@@ -1,0 +1,133 @@
+"""Any model, as a sequence of small contractions (variable elimination).
+
+Variables move a few at a time. A variable's old value is kept beside its new one until everything
+that depends on it has moved, so cycles are exact; each value kept makes the array larger.
+"""
+
+import math
+import random
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from edgesched.arrays import Floats
+from edgesched.model import Model, align
+from edgesched.operators import Contraction
+from edgesched_models.compiler.plan import Plan, Step, variant_count
+
+_MOST_KERNEL_ENTRIES = 1 << 16
+_ORDERS_TRIED = 60
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Variables that move together, and the old values that this uses."""
+
+    moved: tuple[int, ...]
+    context: frozenset[int]  # needed again later
+    consumed: frozenset[int]  # needed for the last time
+    width: int  # of the array beforehand
+
+
+def contraction_microseconds(width: int, contexts: int, consumed: int, new: int) -> float:
+    reordering = 2e-3 * width if contexts > 1 else 0
+    products = 0.1 * contexts + 1e-4 * contexts * consumed * new + 4e-5 * width * new
+    return 1.5 + reordering + products + 5e-4 * (width + width // consumed * new)
+
+
+def joint_table(model: Model, tables: list[Floats], moved: tuple[int, ...], over: tuple[int, ...]) -> Floats:
+    """[old states of `over`, new states of `moved`]."""
+    joint = np.ones((model.combinations(over), 1))
+    for variable in moved:
+        table = align(tables[variable], model.variables[variable].parents, over, model.sizes)
+        joint = (joint[:, :, None] * table[:, None, :]).reshape(len(joint), -1)
+    return joint
+
+
+def plan_contractions(model: Model) -> Plan:
+    # A variable's old value is summed out no sooner than it moves, even if nothing depends on it.
+    needs = [frozenset((index, *variable.parents)) for index, variable in enumerate(model.variables)]
+    rng = random.Random(0)
+    orders = dict.fromkeys(_order(model, needs, rng) for _ in range(_ORDERS_TRIED))
+    time, groups = min((_grouped(model, needs, order) for order in orders), key=lambda result: result[0])
+
+    layout = tuple(variable for group in groups for variable in group.moved)
+    axes = [(variable, False) for variable in layout]  # (variable, whether it is the new value)
+    steps, kernel_bytes = [], 0
+    for group in groups:
+        context = [axis for axis in axes if not axis[1] and axis[0] in group.context]
+        consumed = [axis for axis in axes if not axis[1] and axis[0] in group.consumed]
+        untouched = [axis for axis in axes if axis not in context + consumed]
+        order = [axes.index(axis) for axis in context + consumed + untouched]
+        view = _coalesced([model.sizes[variable] for variable, _ in axes], order)
+        over = tuple(variable for variable, _ in context + consumed)
+        steps.append(Step(group.moved, partial(_build, model, group, over, view)))
+        kernel_bytes += 8 * model.combinations(over + group.moved) * variant_count(model, group.moved)
+        axes = context + untouched + [(variable, True) for variable in group.moved]
+    return Plan(layout, tuple(steps), time, kernel_bytes + 24 * max(group.width for group in groups))
+
+
+def _build(
+    model: Model,
+    group: _Group,
+    over: tuple[int, ...],
+    view: tuple[tuple[int, ...], tuple[int, ...]],
+    tables: list[Floats],
+) -> Contraction:
+    kernel = joint_table(model, tables, group.moved, over)
+    return Contraction(*view, kernel.reshape(model.combinations(tuple(group.context)), -1, kernel.shape[1]))
+
+
+def _order(model: Model, needs: list[frozenset[int]], rng: random.Random) -> tuple[int, ...]:
+    """Next is always the variable that leaves the array smallest: children first, where there is no cycle."""
+    waiting, order = list(range(len(needs))), []
+    users = [sum(variable in need for need in needs) for variable in waiting]
+    recent: frozenset[int] = frozenset()
+
+    def badness(variable: int) -> float:
+        freed = sum(math.log2(model.sizes[old]) / users[old] ** 2 for old in needs[variable])
+        return math.log2(model.sizes[variable]) - freed + 0.1 * len(needs[variable] - recent) + 0.4 * rng.random()
+
+    while waiting:
+        chosen = min(
+            waiting, key=lambda variable: (not any(users[old] == 1 for old in needs[variable]), badness(variable))
+        )
+        waiting.remove(chosen)
+        order.append(chosen)
+        recent = frozenset().union(*(needs[variable] for variable in order[-3:]))
+        for old in needs[chosen]:
+            users[old] -= 1
+    return tuple(order)
+
+
+def _grouped(model: Model, needs: list[frozenset[int]], order: tuple[int, ...]) -> tuple[float, list[_Group]]:
+    """The quickest way to cut `order` into groups, by dynamic programming."""
+    live = [frozenset().union(*(needs[variable] for variable in order[start:])) for start in range(len(order) + 1)]
+    best: list[tuple[float, list[_Group]]] = [(0.0, [])]
+    for end in range(1, len(order) + 1):
+        options = []
+        for start in reversed(range(end)):
+            moved = order[start:end]
+            used = frozenset().union(*(needs[variable] for variable in moved))
+            if len(moved) > 1 and model.combinations((*used, *moved)) > _MOST_KERNEL_ENTRIES:
+                break
+            group = _Group(
+                moved, used & live[end], used - live[end], model.combinations((*live[start], *order[:start]))
+            )
+            sizes = (model.combinations(tuple(each)) for each in (group.context, group.consumed, moved))
+            options.append((best[start][0] + contraction_microseconds(group.width, *sizes), [*best[start][1], group]))
+        best.append(min(options, key=lambda option: option[0]))
+    return best[-1]
+
+
+def _coalesced(shape: list[int], order: list[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The same transposition on fewer axes: neighbours that stay neighbours become one."""
+    runs: list[list[int]] = []
+    for axis in order:
+        if runs and runs[-1][-1] == axis - 1:
+            runs[-1].append(axis)
+        else:
+            runs.append([axis])
+    in_memory = sorted(runs)
+    return tuple(math.prod(shape[axis] for axis in run) for run in in_memory), tuple(map(in_memory.index, runs))
