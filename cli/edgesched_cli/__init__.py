@@ -1,0 +1,1 @@
+"""The `edgesched` command."""

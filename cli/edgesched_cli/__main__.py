@@ -1,0 +1,3 @@
+from edgesched_cli.main import main
+
+main()

@@ -1,0 +1,35 @@
+"""Sealing a bundle and writing it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from edgesched.bundle import Bundle, Contents
+from edgesched.errors import InputError
+from edgesched.files import check_writable, write_atomically
+from edgesched.policies import Network
+from edgesched.selftest import run_self_test
+
+
+def make_bundle(contents: Contents, origin: str = "bundle") -> Bundle:
+    """Record the self-test, then load the result as a gateway would."""
+    tested = replace(contents, self_test=run_self_test(*contents.assemble()))
+    return Bundle.from_bytes(tested.to_bytes(), origin)
+
+
+def check_bundle_path(path: str | Path) -> None:
+    """Refuse a path that cannot be written, or that looks like another kind of file."""
+    if Path(path).suffix.lower() != ".msgpack":
+        raise InputError(f"{path}: a bundle's name must end in .msgpack.")
+    check_writable(path)
+    check_writable(Path(path).with_suffix(".onnx"))
+
+
+def save_bundle(bundle: Bundle, path: str | Path) -> list[Path]:
+    """Write the bundle, and beside it any Q-network as ONNX. Returns the paths written."""
+    check_bundle_path(path)
+    files = {Path(path): bundle.contents.to_bytes()}
+    if isinstance(bundle.contents.policy, Network):
+        files[Path(path).with_suffix(".onnx")] = bundle.contents.policy.onnx
+    for target, data in reversed(files.items()):  # the bundle last: gateways read only that
+        write_atomically(target, data)
+    return list(files)

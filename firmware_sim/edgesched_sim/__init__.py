@@ -1,0 +1,1 @@
+"""A simulated sensor node, in the same process or on a pty."""

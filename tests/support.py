@@ -1,0 +1,54 @@
+"""What many tests need: the shared folder, rigs, quick bundles and the command line."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from edgesched.bundle import Contents
+from edgesched.objectives import Objective
+from edgesched.policies import Greedy
+from edgesched_export import make_bundle
+from edgesched_models import compile_model, load_model, make_terms, parse_model
+
+ROOT = Path(__file__).parent.parent
+EDGESCHED = [sys.executable, "-m", "edgesched_cli"]
+
+
+def shared(relative):
+    """A path in the shared folder beside the checkout. The test skips without it."""
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"needs ../shared/{relative}")
+    return path
+
+
+def require_rig(present, what):
+    """Skip a test whose rig is missing, but fail it in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def require_program(name):
+    path = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+    require_rig(path, name)
+    return path
+
+
+def quick_bundle(model, policy=None, *, budget=None, price=0.0, method="auto", particles=None):
+    """A bundle that needs no training, from a Model, TOML text, a path or a built-in name."""
+    if isinstance(model, str | Path):
+        model = parse_model(model) if "\n" in str(model) else load_model(model)
+    engine = compile_model(model, method, particles)
+    objective = Objective("marginal" if method == "particles" or model.state_count > 1 << 14 else "entropy")
+    policy = policy or Greedy(objective, commits=True)
+    return make_bundle(Contents(model, engine, make_terms(model, budget, price), objective, policy))
+
+
+def run_cli(*arguments, cwd=None, timeout=120, **options):
+    """Run the command in a new process, as a user would."""
+    command = [*EDGESCHED, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=timeout, check=False, **options)

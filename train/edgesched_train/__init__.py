@@ -1,0 +1,1 @@
+"""Batched episodes, trainers, evaluation, replay and reports."""
