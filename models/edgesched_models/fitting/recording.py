@@ -1,0 +1,129 @@
+"""A recorded log as columns of cells, whatever kind of file it came from."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from edgesched.arrays import Bools, Floats, Ints, Value
+from edgesched.errors import InputError, unknown_name
+
+
+def plain_name(name: str) -> str:
+    """What is left of a column's name without its letter case and word separators."""
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def tidy(number: float) -> Value:
+    """A whole number as an int, so that the label 1.0 is written 1."""
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number
+
+
+def _key(value: Value) -> float | str:
+    """Values match whatever their letter case, and a number matches its spelling as text."""
+    try:
+        number = float(value)
+    except ValueError:
+        number = np.nan
+    return number if np.isfinite(number) else str(value).strip().casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Each cell is a number, a word, or empty."""
+
+    numbers: Floats  # [row]; NaN where there is no number
+    words: tuple[str, ...] = ()
+    word_codes: Ints | None = None  # [row] places in `words`, or -1; None if there are no words
+
+    @classmethod
+    def of(cls, codes: Ints, values: Sequence[Value | None]) -> "Column":
+        """The column whose cells are `values[code]`. A code of -1 is an empty cell, as is None."""
+        numbers = np.array([*(np.nan if isinstance(each, str | None) else each for each in values), np.nan], float)
+        words = {each: None for each in values if isinstance(each, str)}
+        places: dict[object, int] = {word: place for place, word in enumerate(words)}
+        word_codes = np.array([*(places.get(each, -1) for each in values), -1], np.int32)
+        return cls(numbers[codes], tuple(words), word_codes[codes] if words else None)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Column"]) -> "Column":
+        if len(parts) == 1:
+            return parts[0]
+        numbers = np.concatenate([part.numbers for part in parts])
+        places = {word: place for place, word in enumerate(dict.fromkeys(w for part in parts for w in part.words))}
+        if not places:
+            return cls(numbers)
+        codes = [np.array([*map(places.get, part.words), -1], np.int32)[part.word_places] for part in parts]
+        return cls(numbers, tuple(places), np.concatenate(codes))
+
+    def __getitem__(self, rows: Ints | slice) -> "Column":
+        return Column(self.numbers[rows], self.words, None if self.word_codes is None else self.word_codes[rows])
+
+    @property
+    def word_places(self) -> Ints:
+        return np.full(len(self.numbers), -1, np.int32) if self.word_codes is None else self.word_codes
+
+    @property
+    def filled(self) -> Bools:
+        filled: Bools = ~np.isnan(self.numbers) | (self.word_places >= 0)
+        return filled
+
+    def cell(self, row: int) -> Value | None:
+        if self.word_codes is not None and self.word_codes[row] >= 0:
+            return self.words[int(self.word_codes[row])]
+        number = self.numbers.item(row)
+        return None if number != number else tidy(number)
+
+    def distinct(self) -> tuple[Value, ...]:
+        """The numbers in rising order, then the words. Of those that differ only in case, the commonest is kept."""
+        counts = np.bincount(self.word_places + 1, minlength=len(self.words) + 1)[1:]
+        spellings = {self.words[place].casefold(): self.words[place] for place in counts.argsort() if counts[place]}
+        numbers = np.unique(self.numbers[~np.isnan(self.numbers)]).tolist()
+        return (*map(tidy, numbers), *(spellings[key] for key in sorted(spellings)))
+
+    def places_in(self, values: Sequence[Value]) -> Ints:
+        """[row]: each cell's place among `values`, or -1 if it is empty or is none of them."""
+        places: dict[object, int] = {_key(value): place for place, value in enumerate(values)}
+        places |= {value: place for place, value in enumerate(values)}
+        codes, numbers = pd.factorize(self.numbers)
+        by_number = np.array([*(places.get(number, -1) for number in numbers.tolist()), -1])
+        by_word = np.array([*(places.get(word, places.get(_key(word), -1)) for word in self.words), -1])
+        found: Ints = np.maximum(by_number[codes], by_word[self.word_places])
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """One unbroken log, in the order of time."""
+
+    source: str
+    columns: dict[str, Column]  # without those that gave the time
+    lines: Ints  # [row] where each row stands in the file, for messages
+    elapsed: Floats | None = None  # [row] seconds on a steady clock; None if the rows are simply steps
+    times: Floats | None = None  # [row] seconds since 1970, where the log has dates that can be read only one way
+    notes: list[str] = field(default_factory=list)  # what was skipped or assumed in reading it
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, or else the only one that differs just in case and spacing."""
+        if name in self.columns:
+            return name
+        similar = [each for each in self.columns if plain_name(each) == plain_name(name)]
+        return similar[0] if len(similar) == 1 else None
+
+    def column(self, name: str) -> Column:
+        found = self.find(name)
+        if found is None:
+            raise InputError(f"{self.source}: {unknown_name('column', name, self.columns)}")
+        return self.columns[found]
+
+    def gaps(self, step_seconds: float) -> Ints:
+        """[row]: the steps since the row before, at least 1. Every row counts as a step of its own."""
+        if self.elapsed is None:
+            return np.ones(len(self), np.int64)
+        steps = np.diff(self.elapsed, prepend=self.elapsed[0]) / step_seconds
+        return np.clip(np.rint(steps), 1, 1e12).astype(np.int64)
