@@ -35,10 +35,14 @@ class Features:
 
     def __call__(self, probabilities: Floats, state: RuleState) -> Floats:
         """[batch, feature], from the [batch, event] probabilities of `events`."""
-        parts = [probabilities, np.sqrt(probabilities)] if self._whole else [probabilities]
+        parts = self.of_belief(probabilities)
         if self._rules.has_state:
             parts += self.of_rules(state)
         return np.concatenate(parts, axis=1) if len(parts) > 1 else probabilities
+
+    def of_belief(self, probabilities: Floats) -> list[Floats]:
+        """The first features, in pieces."""
+        return [probabilities, np.sqrt(probabilities)] if self._whole else [probabilities]
 
     def of_rules(self, state: RuleState) -> list[Floats]:
         """The last features, in [batch, some] pieces."""

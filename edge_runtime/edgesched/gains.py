@@ -31,7 +31,7 @@ class Gains(Protocol):
         """[batch, group], given the [batch, event] probabilities of `events`."""
 
 
-def _padded(tables: list[Floats]) -> Floats:
+def stack_tables(tables: list[Floats]) -> Floats:
     """[row, outcome] tables stacked as [group, outcome, row], padded with zeros."""
     stack = np.zeros((len(tables), max(t.shape[1] for t in tables), max(map(len, tables))))
     for layer, table in zip(stack, tables, strict=True):
@@ -48,7 +48,7 @@ class _Channels:
         for watches in dict.fromkeys(group.watches for group in groups):
             first[watches] = len(self.events)
             self.events += state_events(model, watches)
-        self.tables = _padded([group.table for group in groups])
+        self.tables = stack_tables([group.table for group in groups])
         starts = np.array([first[group.watches] for group in groups])
         self.places = np.minimum(starts[:, None] + np.arange(self.tables.shape[2]), len(self.events) - 1)
 
@@ -112,7 +112,7 @@ class PeakGains:
         self._shape = (-1, halves[0].width, halves[1].width)
         self._side = np.array([not set(group.watches) <= set(halves[0].variables) for group in groups], int)
         sides = zip(groups, self._side, strict=True)
-        self._tables = _padded([group.table[halves[side].rows(group.watches)] for group, side in sides])[..., None]
+        self._tables = stack_tables([group.table[halves[side].rows(group.watches)] for group, side in sides])[..., None]
 
     def __call__(self, beliefs: Beliefs, probabilities: Floats) -> Floats:
         weights = np.ascontiguousarray(beliefs.weights.T).reshape(*self._shape[1:], -1)

@@ -66,6 +66,7 @@ class Lookahead:
                 f"{model.name}: the {objective.kind} objective is too large to compute on this model. "
                 "Use --objective marginal, or --focus on a few variables."
             )
+        self.work = work  # for one belief, in multiplications
         self.is_joint = sets is not singles
         self._sum_over = rules.members.T.astype(float)
         self._gains = build([joint_outcomes(model, each, most) for each in sets])

@@ -51,7 +51,7 @@ def pick(preferences: Floats, allowed: Bools | None) -> Ints:
 class Rules:
     def __init__(self, model: Model, terms: Terms) -> None:
         self.terms = terms
-        self.max_silence = model.schedule.max_silence
+        self.max_silence = model.schedule.max_silence if any(terms.subsets) else None
         self.members = np.zeros((len(terms.subsets), len(model.sensors)), bool)  # [subset, sensor]
         for row, subset in zip(self.members, terms.subsets, strict=True):
             row[list(subset)] = True

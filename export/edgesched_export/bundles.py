@@ -24,12 +24,14 @@ def check_bundle_path(path: str | Path) -> None:
     check_writable(Path(path).with_suffix(".onnx"))
 
 
-def save_bundle(bundle: Bundle, path: str | Path) -> list[Path]:
-    """Write the bundle, and beside it any Q-network as ONNX. Returns the paths written."""
+def bundle_paths(contents: Contents, path: str | Path) -> list[Path]:
+    """The files that `save_bundle` writes."""
+    return [Path(path), Path(path).with_suffix(".onnx")] if isinstance(contents.policy, Network) else [Path(path)]
+
+
+def save_bundle(bundle: Bundle, path: str | Path) -> None:
+    """Write the bundle, and beside it any Q-network as ONNX."""
     check_bundle_path(path)
-    files = {Path(path): bundle.contents.to_bytes()}
     if isinstance(bundle.contents.policy, Network):
-        files[Path(path).with_suffix(".onnx")] = bundle.contents.policy.onnx
-    for target, data in reversed(files.items()):  # the bundle last: gateways read only that
-        write_atomically(target, data)
-    return list(files)
+        write_atomically(Path(path).with_suffix(".onnx"), bundle.contents.policy.onnx)
+    write_atomically(path, bundle.contents.to_bytes())  # last, as gateways read only this

@@ -1,1 +1,7 @@
 """Batched episodes, trainers, evaluation, replay and reports."""
+
+from edgesched_train.evaluation import evaluate
+from edgesched_train.settings import Settings
+from edgesched_train.training import train
+
+__all__ = ["Settings", "evaluate", "train"]

@@ -1,0 +1,85 @@
+"""`edgesched train`"""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from edgesched_cli.printing import JsonOption, SeedOption, note, print_json, print_table
+
+if TYPE_CHECKING:
+    from edgesched.bundle import Contents
+
+
+def command(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a built-in name such as bag10.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.msgpack", help="The bundle to write.")],
+    objective: Annotated[
+        str | None,
+        typer.Option(metavar="entropy|map|marginal", help="What to optimise. Default: entropy; marginal if large."),
+    ] = None,
+    focus: Annotated[list[str] | None, typer.Option(metavar="VARIABLE", help="Score only these. Repeatable.")] = None,
+    sensors: Annotated[str | None, typer.Option(metavar="A,B", help="Keep only these sensors.")] = None,
+    algorithm: Annotated[
+        str, typer.Option(metavar="expected|dqn", help="dqn is the paper's Algorithm 1.")
+    ] = "expected",
+    policy: Annotated[
+        str, typer.Option(metavar="network|greedy|rota|timer", help="The last three need no network.")
+    ] = "network",
+    price: Annotated[float, typer.Option(help="What a unit of cost is worth, in units of the objective.")] = 0.0,
+    budget: Annotated[
+        str | None, typer.Option(metavar="COST", help="The mean cost a step (0.25), or an amount a day (500/day).")
+    ] = None,
+    seed: SeedOption = 0,
+    effort: Annotated[float, typer.Option(help="Scales the length of training.")] = 1.0,
+    filter_: Annotated[
+        str | None, typer.Option("--filter", metavar="auto|exact|particles", help="Overrides the model file.")
+    ] = None,
+    particles: Annotated[int | None, typer.Option(help="Use a particle filter of this size.")] = None,
+    start: Annotated[str, typer.Option(metavar="known|random", help="dqn's starting belief.")] = "known",
+    json: JsonOption = False,
+) -> None:
+    """Train a policy for a model, and write its bundle and ONNX file."""
+    from edgesched_export.bundles import bundle_paths
+    from edgesched_models import read_model_file
+    from edgesched_train import Settings, train
+
+    choices: dict[str, Any] = {"objective": objective, "algorithm": algorithm, "policy": policy, "start": start}
+    settings = Settings(
+        focus=focus or (),
+        sensors=None if sensors is None else [name.strip() for name in sensors.split(",")],
+        price=price,
+        budget=budget,
+        seed=seed,
+        effort=effort,
+        filter=filter_,
+        particles=particles,
+        **choices,
+    )
+    source = read_model_file(model)
+    note(f"Loaded {source.origin}.")
+    contents = train(source, settings, output=output, progress=True).contents
+    if json:
+        print_json({"policies": contents.training["scores"], **contents.training["scored_on"]})
+    else:
+        _print_scores(contents)
+    note(f"Wrote {' and '.join(map(str, bundle_paths(contents, output)))}. Try: edgesched run --bundle {output}")
+
+
+def _print_scores(contents: "Contents") -> None:
+    from edgesched_train.estimates import Estimate
+    from edgesched_train.evaluation import describe_reward, figure_table
+
+    def estimate(figure: dict[str, float | None]) -> Estimate:
+        return Estimate(*(math.nan if value is None else value for value in (figure["mean"], figure["ci95"])))
+
+    record, run = contents.training, contents.training["scored_on"]
+    figures = {name: {key: estimate(each) for key, each in own.items()} for name, own in record["scores"].items()}
+    leads = {name: estimate(lead) for name, lead in record["bundle_minus"].items()}
+    print(
+        f"{run['episodes']:,} fresh episodes, scored on steps {run['score_from']} to {run['steps']:,}; "
+        f"{run['filter']} filter; means with 95% intervals."
+    )
+    print_table(figure_table(figures, contents.objective, contents.terms, leads))
+    print(f"The lead is in reward: {describe_reward(contents.model, contents.objective, contents.terms)}.")

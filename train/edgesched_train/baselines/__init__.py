@@ -1,0 +1,136 @@
+"""The policies that a trained one is compared with, each tuned on the model under the same terms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from threadpoolctl import threadpool_limits
+
+from edgesched.bundle import Contents
+from edgesched.errors import InputError, unknown_name
+from edgesched.filters import Engine, Particles, make_filter
+from edgesched.model import Model
+from edgesched.objectives import Objective, ObjectiveKind
+from edgesched.policies import Greedy, Periodic, PolicySpec
+from edgesched.rules import Rules, Terms
+from edgesched_train.baselines.cycles import round_robin
+from edgesched_train.baselines.heuristics import Monitor, Random, is_network_of_nodes
+from edgesched_train.baselines.prices import tune_greedy
+from edgesched_train.baselines.timetables import TimetableSearch
+from edgesched_train.progress import progress_bar
+from edgesched_train.trials import Trials
+from edgesched_train.workload import JOINT_STATES, needs_joint, stand_in
+
+_TUNING_PARTICLES = 200
+_MONITORS = ("mmse", "vulnerability", "tree")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    spec: PolicySpec
+    terms: Terms
+
+
+class Baselines:
+    """Tunes each baseline when it is first asked for."""
+
+    def __init__(self, model: Model, engine: Engine, terms: Terms, objective: Objective, seed: int) -> None:
+        self._model, self._engine, self._terms, self._objective, self._seed = model, engine, terms, objective, seed
+        self._rules = Rules(model, terms)
+        self._makers: dict[str, Callable[[], PolicySpec]] = {
+            "no_reads": lambda: Periodic((0,)),
+            "random": lambda: Random(seed),
+            "round_robin": lambda: Periodic(self._search.write(round_robin(self._rules))),
+            "best_fixed": lambda: Periodic(self._search.write(self._search.best_fixed)),
+            "best_rota": self.rota,
+            "timer": self.timer,
+            "greedy_entropy": lambda: self._one_step("entropy"),
+            "greedy_map": lambda: self._one_step("map"),
+            "greedy": self.greedy,
+        }
+        if is_network_of_nodes(model):
+            self._makers["mmse"] = lambda: Monitor("mmse", seed)
+            self._makers["vulnerability"] = lambda: Monitor("vulnerability", seed)
+            self._makers["tree"] = lambda: Monitor("tree", seed)
+
+    @property
+    def saves_energy(self) -> bool:
+        return self._terms.budget is not None or self._terms.price > 0
+
+    def names(self) -> list[str]:
+        """Those worth showing: `timer` and `greedy` only where they can differ from the others."""
+        left_out = set() if self.saves_energy else {"timer"}
+        if not (self.saves_energy or self._rules.has_memory or self._objective.kind == "marginal"):
+            left_out.add("greedy")
+        if self.saves_energy or self._rules.has_memory:  # they know nothing of cost or warm-up
+            left_out.update(_MONITORS)
+        return [name for name in self._makers if name not in left_out]
+
+    def make(self, names: Sequence[str], progress: bool = False) -> dict[str, Baseline]:
+        for name in names:
+            if name not in self._makers:
+                raise InputError(f"--policies: {unknown_name('policy', name, ['bundle', *self._makers])}")
+        made = {}
+        with threadpool_limits(1), progress_bar("tuning baselines", len(names), progress) as bar:
+            for name in names:
+                made[name] = Baseline(self._makers[name](), Terms(((),)) if name == "no_reads" else self._terms)
+                bar.update()
+        return made
+
+    def rota(self) -> Periodic:
+        return Periodic(self._search.write(self._search.best_rota))
+
+    def timer(self) -> Periodic:
+        return Periodic(self._search.write(self._search.timer))
+
+    def greedy(self) -> Greedy:
+        """The best greedy policy for the objective, which commits to warm-ups and sets its own price.
+
+        Looking one step ahead at the top probability often sees no gain anywhere, so entropy is tried too.
+        """
+        own = tune_greedy(self._trials, Greedy(self._tuning_objective, commits=True))
+        own = replace(own, objective=self._objective)
+        if self._objective.kind == "entropy" or self._tuning_objective != self._objective:
+            return own
+        focus = () if needs_joint(self._model, replace(self._objective, kind="entropy")) else self._objective.focus
+        specs = [own, tune_greedy(self._trials, Greedy(Objective("entropy", focus), commits=True))]
+        policies = [spec.build(self._trials.filter, self._rules) for spec in specs]
+        return specs[max((0, 1), key=lambda index: self._trials(1, lambda _: policies[index]).item())]
+
+    def _one_step(self, kind: ObjectiveKind) -> Greedy:
+        """Equations 28 and 29. Particles know only each variable's most probable value."""
+        objective = replace(self._objective, kind=kind)
+        if self._model.state_count > JOINT_STATES or isinstance(self._engine, Particles):
+            if needs_joint(self._model, objective):
+                objective = Objective("entropy") if kind == "entropy" else replace(objective, kind="marginal")
+        elif self._trials.filter.width != self._model.state_count and needs_joint(self._model, objective):
+            exact = Trials(make_filter(self._model, self._engine), self._rules, self._objective, self._seed)
+            return tune_greedy(exact, Greedy(objective))
+        return tune_greedy(self._trials, Greedy(objective))
+
+    @cached_property
+    def _tuning_objective(self) -> Objective:
+        """Where the joint is out of reach, timetables and prices are tuned for the marginals."""
+        out_of_reach = self._model.state_count > JOINT_STATES and needs_joint(self._model, self._objective)
+        return replace(self._objective, kind="marginal") if out_of_reach else self._objective
+
+    @cached_property
+    def _trials(self) -> Trials:
+        engine = stand_in(self._model, self._engine, self._tuning_objective, _TUNING_PARTICLES)
+        return Trials(make_filter(self._model, engine, self._seed), self._rules, self._tuning_objective, self._seed)
+
+    @cached_property
+    def _search(self) -> TimetableSearch:
+        return TimetableSearch(self._trials)
+
+
+def baselines_for(contents: Contents, seed: int = 0) -> Baselines:
+    return Baselines(contents.model, contents.engine, contents.terms, contents.objective, seed)
+
+
+def make_baselines(
+    contents: Contents, seed: int = 0, names: Sequence[str] | None = None, progress: bool = False
+) -> dict[str, Baseline]:
+    """The named baselines for a bundle's model and terms, or all that are worth showing."""
+    baselines = baselines_for(contents, seed)
+    return baselines.make(baselines.names() if names is None else names, progress)

@@ -1,0 +1,79 @@
+"""Writing out a periodic schedule, with its warm-ups and the pauses that its budget needs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgesched.rules import Rules
+
+_BALANCED_LENGTH = 100  # a cycle is repeated to about this length, so that rounding wastes little budget
+_LONGEST_PAUSE = 100_000
+
+
+@dataclass(frozen=True)
+class Timetable:
+    visits: tuple[int, ...]  # subsets, each read in turn once it is warm
+    pause: int = 0  # steps before each visit; a budget may lengthen it
+    reads: int = 1  # in a row, at each visit
+    filler: tuple[int, ...] = ()  # sensors that stay on throughout, where the schedule allows
+
+
+class CycleWriter:
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._index = {subset: index for index, subset in enumerate(rules.terms.subsets)}
+
+    def can_pause(self, filler: tuple[int, ...] = ()) -> bool:
+        """Whether `filler` alone is a subset, and leaves some of the budget to save."""
+        budget = self._rules.terms.budget
+        return filler in self._index and (budget is None or self._rules.running_costs[self._index[filler]] < budget)
+
+    def __call__(self, timetable: Timetable) -> tuple[int, ...]:
+        visits = [self._visit(subset, timetable) for subset in timetable.visits]
+        if not self.can_pause(timetable.filler):
+            return tuple(step for visit in visits for step in visit)
+        idle = self._index[timetable.filler]
+        pauses = [max(timetable.pause, self._steps_to_save(visit, idle)) for visit in visits]
+        length = sum(pauses) + sum(map(len, visits))
+        repeats = 1 if all(float(pause).is_integer() for pause in pauses) else math.ceil(_BALANCED_LENGTH / length)
+        cycle: list[int] = []
+        owed = 0.0
+        for visit, pause in list(zip(visits, pauses, strict=True)) * repeats:
+            owed += pause
+            waited = min(math.ceil(owed - 1e-9), _LONGEST_PAUSE)
+            owed -= waited
+            cycle += [idle] * waited + visit
+        return tuple(cycle)
+
+    def _visit(self, subset: int, timetable: Timetable) -> list[int]:
+        """Each sensor comes on just in time to be read with the others."""
+        rules, steps = self._rules, []
+        for to_go in range(int(rules.cold_waits[subset]), -timetable.reads, -1):
+            on = tuple(sensor for sensor in rules.terms.subsets[subset] if rules.warmups[sensor] >= to_go)
+            steps.append(self._index.get(tuple(sorted({*on, *timetable.filler})), self._index.get(on, subset)))
+        return steps
+
+    def _steps_to_save(self, visit: list[int], idle: int) -> float:
+        rules = self._rules
+        if rules.terms.budget is None:
+            return 0
+        state, cost = rules.advance(rules.start(1), np.array([idle]))[0], 0.0
+        for subset in visit:
+            state, costs = rules.advance(state, np.array([subset]))
+            cost += costs.item()
+        return float((cost - len(visit) * rules.income) / (rules.income - rules.running_costs[idle]))
+
+
+def round_robin(rules: Rules) -> Timetable:
+    """Always the largest subset of the sensors that have waited longest, until each has had equal turns."""
+    readable = rules.members.any(axis=0)
+    turns, visits = np.zeros(len(readable)), []
+    for _ in range(int(readable.sum())):
+        merits = np.where(rules.members.any(axis=1), rules.members @ 0.25**turns, -1)
+        visits.append(int(merits.argmax()))
+        turns += rules.members[visits[-1]]
+        turns -= turns[readable].min()
+        if not turns[readable].any():
+            break
+    return Timetable(tuple(visits))

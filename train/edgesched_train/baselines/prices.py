@@ -1,0 +1,45 @@
+"""Tuning by simulation what a greedy policy thinks energy is worth."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edgesched.arrays import Floats, Ints
+from edgesched.policies import Greedy, Policy, Pricing
+from edgesched.rules import Rules
+from edgesched_train.trials import Trials
+
+
+def row_prices(rules: Rules, pricings: Sequence[Pricing], variants: Ints) -> Callable[[Floats], Floats]:
+    """From [batch] balances to [batch, 1] prices, where each row follows its variant's pricing."""
+    flat, scarcity = np.array([(each.flat, each.scarcity) for each in pricings])[variants].T
+    return lambda balance: (flat + scarcity * (1 - balance / (rules.capacity or 1)))[:, None]
+
+
+def tune_greedy(trials: Trials, spec: Greedy) -> Greedy:
+    """Under a budget, find the price of scarcity.
+
+    A committing policy also finds its own flat price, which is often below the real one: a reading
+    helps for many steps, and a greedy policy counts only the first.
+    """
+    rules, policy = trials.rules, spec.build(trials.filter, trials.rules)
+    real = rules.terms.price
+
+    def best_of(pricings: list[Pricing]) -> Pricing:
+        def policy_for(variants: Ints) -> Policy:
+            price = row_prices(rules, pricings, variants)
+            return lambda situation: policy.at_price(situation, price(situation.rules.balance))
+
+        return pricings[int(trials(len(pricings), policy_for).argmax())]
+
+    pricing = Pricing(real)
+    if real and spec.commits:
+        pricing = best_of([Pricing(real * share) for share in np.geomspace(0.01, 1.5, 14).tolist()])
+    if rules.terms.budget is not None and rules.dearest:
+        cheapest = rules.cold_costs[rules.cold_costs > 0].min()
+        coarse = np.geomspace(1e-3 / rules.dearest, 3 / max(cheapest, rules.income), 12)
+        found = best_of([replace(pricing, scarcity=each) for each in coarse.tolist()]).scarcity
+        fine = found * (coarse[1] / coarse[0]) ** np.linspace(-0.75, 0.75, 7)
+        pricing = best_of([replace(pricing, scarcity=each) for each in fine.tolist()])
+    return replace(spec, pricing=pricing)

@@ -1,0 +1,90 @@
+"""Searching by simulation for the best fixed subset, the best short rota and the best timer."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from edgesched.arrays import Ints
+from edgesched.policies import Policy
+from edgesched.policies.periodic import likeness
+from edgesched_train.baselines.cycles import CycleWriter, Timetable
+from edgesched_train.trials import Trials
+
+LONGEST_ROTA = 4
+_SHORTLIST = 8
+_MOST_TRIED_WHOLE = 64
+_PAUSES = (1, 2, 4, 7, 12, 20, 35, 60, 100, 200)
+
+
+class TimetableSearch:
+    def __init__(self, trials: Trials) -> None:
+        self._trials, self._rules = trials, trials.rules
+        self.write = CycleWriter(trials.rules)
+
+    def _ranked(self, timetables: Iterable[Timetable]) -> list[Timetable]:
+        """Best first. Those with the same cycle count once."""
+        by_cycle: dict[tuple[int, ...], Timetable] = {}
+        for timetable in timetables:
+            by_cycle.setdefault(self.write(timetable), timetable)
+        candidates = list(by_cycle.values())
+        if len(candidates) == 1:
+            return candidates
+        plans = np.array([np.resize(cycle, self._trials.steps) for cycle in by_cycle])
+        used, places = np.unique(plans, return_inverse=True)
+        preferences = np.array([likeness(self._rules, subset) for subset in used])
+
+        def policy_for(variants: Ints) -> Policy:
+            return lambda situation: preferences[places[variants, situation.step - 1]]
+
+        return [candidates[index] for index in np.argsort(-self._trials(len(plans), policy_for), kind="stable")]
+
+    @cached_property
+    def _shortlist(self) -> list[int]:
+        """The best subsets on their own. Among many, a sample picks the sensors to try together."""
+        members = self._rules.members
+        subsets = np.flatnonzero(members.any(axis=1))
+        if len(subsets) > _MOST_TRIED_WHOLE and members.sum(axis=1).max() > 1:
+            sizes = members[subsets].sum(axis=1)
+            smallest = subsets[sizes == sizes.min()]
+            sample = np.random.default_rng(0).permutation(smallest)[:_MOST_TRIED_WHOLE].tolist()
+            ranked = [each.visits[0] for each in self._ranked(Timetable((subset,)) for subset in sample)]
+            merit = (0.8 ** np.arange(len(ranked))) @ members[ranked]
+            promising = subsets[np.argsort(-(members[subsets] @ merit), kind="stable")[:_MOST_TRIED_WHOLE]]
+            subsets = np.unique([*ranked[:_SHORTLIST], *promising])
+        ranked = [each.visits[0] for each in self._ranked(Timetable((subset,)) for subset in subsets.tolist())]
+        return ranked[: 2 * _SHORTLIST if len(ranked) > 4 * _SHORTLIST else _SHORTLIST + 2]
+
+    @cached_property
+    def best_fixed(self) -> Timetable:
+        return self._ranked(Timetable((subset,)) for subset in self._shortlist[:4])[0]
+
+    @cached_property
+    def best_rota(self) -> Timetable:
+        """A beam search that adds one visit at a time."""
+        beam, finalists = [Timetable((subset,)) for subset in self._shortlist[:2]], [self.best_fixed]
+        for _ in range(LONGEST_ROTA - 1):
+            beam = self._ranked(Timetable((*each.visits, subset)) for each in beam for subset in self._shortlist)[:2]
+            finalists += beam
+        return self._ranked(finalists)[0]
+
+    @cached_property
+    def timer(self) -> Timetable:
+        """The best rota, or better: with pauses, bursts of reads, or a cheap sensor left on."""
+        rules, starts = self._rules, [self.best_rota, *(Timetable((subset,)) for subset in self._shortlist[:5])]
+        pauses = _PAUSES if rules.terms.price else ()  # without a price, a longer pause than needed saves nothing
+        best = self._ranked(replace(each, pause=pause) for each in starts for pause in (0, *pauses))[:3]
+        cheap = np.argsort(rules.running_costs, kind="stable")[:4]
+        fillers = [filler for filler in (rules.terms.subsets[each] for each in cheap) if self.write.can_pause(filler)]
+        if not fillers:
+            return best[0]
+        best = self._ranked(
+            replace(each, filler=filler, reads=reads, pause=pause)
+            for each in best[:2]
+            for filler in fillers
+            for reads in ((1, 2, 4) if rules.has_memory else (1,))
+            for pause in {each.pause, *([2 * each.pause + 4] if filler else [])}
+        )[:3]
+        stretched = (replace(each, pause=round(each.pause * factor)) for each in best for factor in (1, 0.6, 0.8, 1.3))
+        return self._ranked(stretched)[0]

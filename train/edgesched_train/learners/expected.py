@@ -1,0 +1,218 @@
+"""The default trainer: fitted value iteration with exact expectations over the readings.
+
+The model is known, so a target need not sample a reading. For a predicted belief b and subset a,
+
+    Q(b, a) = one_step(b, a) + discount * sum over readings y of p(y | b, a) * V(posterior after y)
+
+The one-step term is computed exactly, here and on the gateway. A *value* network learns V from the
+best Q of the following step. A *continuation* network learns the rest of Q from b, and is exported.
+The reward is the objective's level, not its change: the best policy is the same, and the signal is
+far stronger.
+"""
+
+import math
+from dataclasses import asdict, replace
+from itertools import combinations
+
+import numpy as np
+import torch
+
+from edgesched.arrays import Bools, Floats, Ints
+from edgesched.filters import Filter
+from edgesched.lookahead import ReadingSets
+from edgesched.objectives import Objective
+from edgesched.policies import Pricing, Situation
+from edgesched.policies.network import Inputs, Observer
+from edgesched.rules import Rules, RuleState
+from edgesched_train.episodes import Episodes
+from edgesched_train.learners.exploration import Exploration
+from edgesched_train.learners.memory import Memory
+from edgesched_train.learners.networks import Perceptron, Trained
+from edgesched_train.learners.sizing import ExpectedSettings, size_training
+from edgesched_train.learners.successors import Successors
+from edgesched_train.progress import progress_bar
+from edgesched_train.scoring import Goal, make_score
+
+_SURVEY_STEPS = 60
+
+
+def _output_mixing(rules: Rules) -> Floats:
+    """[term, subset]: Q is a shared term, plus one for each sensor and for each pair of sensors on.
+
+    So what is learned about one subset carries over to the many that overlap it.
+    """
+    terms: dict[tuple[int, ...], int] = {}
+    places = [
+        (terms.setdefault(part, len(terms)), index)
+        for index, subset in enumerate(rules.terms.subsets)
+        for size in (0, 1, 2)
+        for part in combinations(subset, size)
+    ]
+    mixing = np.zeros((len(terms), len(rules.members)))
+    mixing[tuple(np.transpose(places))] = 1
+    return mixing
+
+
+class _Trainer:
+    def __init__(
+        self, belief_filter: Filter, rules: Rules, goal: Goal, effort: float, pricing: Pricing, seed: int
+    ) -> None:
+        self._rules, self._rng, self.pricing = rules, np.random.default_rng(seed), pricing
+        self._score = make_score(goal, belief_filter)
+        self.inputs = Inputs("moments", goal if isinstance(goal, Objective) else None)
+        self._observe = Observer(self.inputs, belief_filter, rules)
+        self._gains_are_exact = self._observe.lookahead is not None and self._observe.lookahead.is_joint
+        self._sets = ReadingSets(rules)
+        self._successors = Successors(belief_filter, self._sets.sets, self._observe.features.events)
+        self.settings: ExpectedSettings = size_training(belief_filter, rules, self._observe, self._successors, effort)
+        self._episodes = Episodes(belief_filter, rules, self.settings.episodes, (seed, 0))
+        self._exploration = Exploration(self._episodes, self._rng)
+        self._build_networks()
+        self._value_memory, self._q_memory = Memory(self.settings.value_memory), Memory(self.settings.q_memory)
+        self._mean_value = 0.0
+        self._value_inputs = self._summarise_posteriors(None)
+
+    def _build_networks(self) -> None:
+        """A short run of mostly random steps shows the sizes of the inputs and rewards."""
+        episodes, features, value_inputs, levels = self._episodes, [], [], []
+        for _ in range(_SURVEY_STEPS):
+            self.samples = self._observe(episodes.begin_step())
+            features.append(self.samples[0])
+            noise = self._rng.random((self.settings.episodes, len(self._rules.members)))
+            episodes.finish_step(self._exploration.act(noise, self._rules.allowed(episodes.state)))
+            value_inputs.append(self._summarise_posteriors(None))
+            levels.append(self._score(episodes.beliefs))
+            self._exploration.restart_finished()
+        self._scale = float(np.std(levels)) + 1e-6
+        hidden, mixing = self.settings.hidden, _output_mixing(self._rules)
+        value_scale = np.array(self._scale * self.settings.value_scale)
+        self._value = Perceptron([value_inputs[0].shape[1], *hidden, 1], np.concatenate(value_inputs), value_scale)
+        mixing[0] *= value_scale
+        mixing[1:] *= self._scale * self.settings.q_scale
+        self.continuation = Perceptron([features[0].shape[1], *hidden, len(mixing)], np.concatenate(features), mixing)
+        self._value.start_at_zero()
+        self.continuation.start_at_zero()
+        self._optimiser = torch.optim.Adam([*self._value.parameters(), *self.continuation.parameters()], fused=True)
+
+    def _value_input(self, summaries: Floats, state: RuleState) -> Floats:
+        """[row, outcome, input], from [row, outcome, summary] and the state of the rules in each row."""
+        parts = self._observe.features.of_belief(summaries)
+        shape = summaries.shape[:2]
+        parts += [
+            np.broadcast_to(each[:, None], (*shape, each.shape[1])) for each in self._observe.features.of_rules(state)
+        ]
+        return np.concatenate(parts, axis=2, dtype=np.float32)
+
+    def _summarise_posteriors(self, ahead: Floats | None) -> Floats:
+        beliefs = self._episodes.beliefs
+        summaries = self._successors.summarise(beliefs, self._successors.ahead_of(beliefs) if ahead is None else ahead)
+        return self._value_input(summaries[:, None], self._episodes.state)[:, 0]
+
+    def _subsets_to_try(self, features: Floats, one_step: Floats, allowed: Bools) -> Ints:
+        """[batch, tried]: all subsets if they are few, else those that look best and some at random."""
+        tried, subsets = self.settings.tried, allowed.shape[1]
+        if tried == subsets:
+            return np.broadcast_to(np.arange(subsets), allowed.shape)
+        values = np.where(allowed, one_step + self.continuation.evaluate(features), -np.inf)
+        best = np.argpartition(-values, tried // 2, axis=1)[:, : tried // 2]
+        urgency = self._rng.random(allowed.shape) + allowed
+        np.put_along_axis(urgency, best, 3, axis=1)
+        return np.argpartition(-urgency, tried, axis=1)[:, :tried]
+
+    def _back_up(self, situation: Situation, ahead: Floats, tried: Ints, level: Floats, gains: Floats) -> Floats:
+        """[batch, tried]: Q less the level of the predicted belief."""
+        rules, state, rows = self._rules, situation.rules, np.arange(len(tried))[:, None]
+        sets = self._sets.of(rules.ready(state))[rows, tried] if rules.has_memory else tried
+        branches = self._successors(situation.predicted, ahead, sets, None if self._gains_are_exact else self._score)
+        after, costs = rules.advance(state[rows.repeat(tried.shape[1])], tried.ravel())
+        inputs = self._value_input(branches.summaries.reshape(tried.size, *branches.summaries.shape[2:]), after)
+        possible = branches.chances.ravel() > 1e-9
+        values = np.zeros(branches.chances.shape)
+        values.ravel()[possible] = self._value.evaluate(inputs.reshape(-1, inputs.shape[2])[possible])[:, 0]
+        reward = gains[rows, tried] if branches.scores is None else branches.scores - level[:, None]
+        reward = reward - self.pricing.flat * costs.reshape(tried.shape)
+        if rules.terms.budget is not None:
+            reward += self._worth(after.balance).reshape(tried.shape) - self._worth(state.balance)[:, None]
+        backed_up: Floats = reward + self.settings.discount * np.vecdot(branches.chances, values)
+        return backed_up
+
+    def _worth(self, balance: Floats) -> Floats:
+        """What a balance is worth at the price of scarcity.
+
+        Rewarding changes in this leaves the long-run best policy alone, and stops the discount from
+        making energy look free.
+        """
+        worth: Floats = self.pricing.scarcity * balance * (1 - balance / (2 * self._rules.capacity))
+        return worth
+
+    def collect(self) -> None:
+        """One step of every episode, with targets for both networks."""
+        rules, episodes = self._rules, self._episodes
+        situation = episodes.begin_step()
+        self.samples = self._observe(situation)
+        features, *rest = self.samples
+        shape, rows = (len(features), len(rules.members)), np.arange(len(features))[:, None]
+        gains = rest[0] if rest else np.zeros(shape)
+        one_step = gains - self.pricing.at(rules, situation.rules) * rules.costs(situation.rules) if rest else gains
+        mask = rules.allowed(situation.rules)
+        allowed = np.broadcast_to(True if mask is None else mask, shape)
+
+        tried = self._subsets_to_try(features, one_step, allowed)
+        level, ahead = self._score(situation.predicted), self._successors.ahead_of(situation.predicted)
+        q = self._back_up(situation, ahead, tried, level, gains)
+        usable = allowed[rows, tried]
+        values = np.full(shape, -1e30)
+        values[rows, tried] = np.where(usable, q, -1e30)
+        targets = level + values.max(axis=1)
+        # Only differences in value matter, so the mean is taken out, and the discount can be near 1.
+        self._mean_value += (0.02 if self._q_memory.added else 1) * (targets.mean() - self._mean_value)
+        self._value_memory.add(self._value_inputs, targets - self._mean_value)
+        self._q_memory.add(features, tried, q - one_step[rows, tried], usable.astype(float))
+
+        episodes.finish_step(self._exploration.act(values, mask))
+        restarted = self._exploration.restart_finished()
+        self._value_inputs = self._summarise_posteriors(ahead)
+        if restarted.size and ahead.ndim == 3:  # these rows have new particles
+            fresh = episodes.beliefs[restarted]
+            summaries = self._successors.summarise(fresh, self._successors.ahead_of(fresh))
+            self._value_inputs[restarted] = self._value_input(summaries[:, None], episodes.state[restarted])[:, 0]
+
+    def adjust_scarcity(self) -> None:
+        """Steer the price so that the policy keeps a reserve, and seldom lets the bank overflow."""
+        rules = self._rules
+        fill = float(self._episodes.state.balance[self._exploration.steady].mean()) / rules.capacity
+        wanted = min(0.5, self.settings.reserve + rules.dearest / rules.capacity)
+        self.pricing = replace(self.pricing, scarcity=self.pricing.scarcity * math.exp(0.004 * (wanted - fill)))
+
+    def learn(self, rate: float) -> None:
+        """One gradient step of both networks."""
+        inputs, targets = self._value_memory.sample(self.settings.batch, self._rng)
+        value_loss = torch.nn.functional.mse_loss(self._value.forward(inputs)[:, 0], targets)
+        features, tried, targets, usable = self._q_memory.sample(self.settings.batch, self._rng)
+        errors = (self.continuation.forward(features).gather(1, tried) - targets) * usable
+        # An error that all subsets share cannot change the choice, so it counts for little.
+        shared = errors.sum(dim=1, keepdim=True) / usable.sum(dim=1, keepdim=True)
+        q_loss = (errors - self.settings.centring * shared * usable).square().mean()
+        self._optimiser.param_groups[0]["lr"] = rate
+        self._optimiser.zero_grad()
+        torch.autograd.backward((value_loss + 100 * q_loss) / self._scale**2)
+        self._optimiser.step()
+
+
+def train_expected(
+    belief_filter: Filter, rules: Rules, goal: Goal, pricing: Pricing, effort: float, seed: int, progress: bool
+) -> Trained:
+    """`pricing` is a first guess at the price of scarcity, beside the real flat price."""
+    trainer = _Trainer(belief_filter, rules, goal, effort, pricing, seed)
+    settings = trainer.settings
+    with progress_bar("training", settings.iterations, progress) as bar:
+        for iteration in range(settings.iterations):
+            done = iteration / settings.iterations
+            trainer.collect()
+            if rules.terms.budget is not None and 0.05 < done < 0.75:
+                trainer.adjust_scarcity()
+            for _ in range(settings.updates):
+                trainer.learn(settings.learning_rate * min(1.0, (iteration + 1) / 20, 0.01 + 1.6 * (1 - done)))
+            bar.update()
+    inputs = replace(trainer.inputs, pricing=trainer.pricing) if trainer.inputs.objective else trainer.inputs
+    return Trained(trainer.continuation, inputs, trainer.samples, asdict(settings))

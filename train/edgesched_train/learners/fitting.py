@@ -1,0 +1,63 @@
+"""From a problem to a Q-network policy: train, export, and check the export."""
+
+from dataclasses import replace
+from typing import Any
+
+from edgesched.errors import InputError
+from edgesched.filters import Particles, make_filter
+from edgesched.objectives import Objective
+from edgesched.policies import Greedy, Network, Pricing
+from edgesched.policies.network import Observer
+from edgesched.rules import Rules
+from edgesched_export.graph import build_graph, check_parity
+from edgesched_train.baselines.prices import tune_greedy
+from edgesched_train.learners.dqn import DqnSettings, train_dqn
+from edgesched_train.learners.expected import train_expected
+from edgesched_train.learners.networks import Trained, training_context
+from edgesched_train.learners.polish import polish
+from edgesched_train.problem import Problem
+from edgesched_train.settings import Settings
+from edgesched_train.trials import Trials
+from edgesched_train.workload import JOINT_STATES, stand_in
+
+_TRAINING_PARTICLES = 256
+_POLISH_SECONDS = 3.0
+
+
+def fit_network(problem: Problem, settings: Settings, progress: bool) -> tuple[Network, dict[str, Any]]:
+    """The policy, and a record of how it was trained."""
+    rules = Rules(problem.model, problem.terms)
+    with training_context(settings.seed):
+        trained = (_dqn if settings.algorithm == "dqn" else _expected)(problem, rules, settings, progress)
+        expected = trained.q_values(trained.samples)
+
+    belief_filter, model = make_filter(problem.model, problem.engine), problem.model
+    subsets = [[model.sensors[sensor].name for sensor in subset] for subset in problem.terms.subsets]
+    metadata = {"model": model.name, **Observer(trained.inputs, belief_filter, rules).describe(), "q": subsets}
+    onnx = build_graph(trained.network.layers(), adds_one_step=trained.inputs.objective is not None, metadata=metadata)
+    network = Network(onnx, trained.inputs)
+    difference = check_parity(expected, network.build(belief_filter, rules).q_values(trained.samples))
+    return network, trained.record | {"onnx_difference": difference}
+
+
+def _dqn(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> Trained:
+    if isinstance(problem.engine, Particles) or problem.model.state_count > JOINT_STATES:
+        raise InputError(
+            f"--algorithm dqn gives the network the whole belief, so it needs the exact filter and at most "
+            f"{JOINT_STATES:,} states. Use the default algorithm for {problem.model.name}."
+        )
+    own = DqnSettings(start=settings.start, **settings.dqn)
+    own = replace(own, steps=max(1, round(own.steps * settings.effort)))
+    return train_dqn(make_filter(problem.model, problem.engine), rules, problem.goal, own, settings.seed, progress)
+
+
+def _expected(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> Trained:
+    engine = stand_in(problem.model, problem.engine, problem.goal, _TRAINING_PARTICLES)
+    belief_filter, goal, seed = make_filter(problem.model, engine, settings.seed), problem.goal, settings.seed
+    pricing = Pricing(problem.terms.price)
+    if problem.terms.budget is not None:
+        guide = Greedy(goal if isinstance(goal, Objective) else problem.objective, commits=True)
+        first_guess = tune_greedy(Trials(belief_filter, rules, goal, seed, 0.3), guide).pricing.scarcity
+        pricing = replace(pricing, scarcity=2 * first_guess)
+    trained = train_expected(belief_filter, rules, goal, pricing, settings.effort, seed, progress)
+    return polish(trained, Trials(belief_filter, rules, goal, seed, _POLISH_SECONDS * min(1.0, settings.effort)))

@@ -1,0 +1,45 @@
+"""A last check by simulation: how far to trust the learned continuation, and what to charge for scarcity."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from edgesched.arrays import Floats, Ints
+from edgesched.policies import Policy, Pricing, Situation
+from edgesched.policies.network import Observer
+from edgesched_train.baselines.prices import row_prices
+from edgesched_train.learners.networks import Trained
+from edgesched_train.trials import Trials
+
+
+def polish(trained: Trained, trials: Trials) -> Trained:
+    """Weight 0 on the continuation is the greedy policy, so what is exported is no worse than that."""
+    rules, pricing = trials.rules, trained.inputs.pricing
+    if trained.inputs.objective is None:
+        return trained
+    observe = Observer(replace(trained.inputs, pricing=Pricing()), trials.filter, rules)
+    factors = (1.0, 0.8, 1.25) if pricing.scarcity else (1.0,)
+    variants = list(product((1.0, 0.6, 0.0), (replace(pricing, scarcity=pricing.scarcity * each) for each in factors)))
+
+    def policy_for(rows: Ints) -> Policy:
+        weights = np.array([weight for weight, _ in variants])[rows, None]
+        price = row_prices(rules, [each for _, each in variants], rows)
+
+        def preferences(situation: Situation) -> Floats:
+            features, gains = observe(situation)
+            one_step = gains - price(situation.rules.balance) * rules.costs(situation.rules)
+            values: Floats = one_step + weights * trained.network.evaluate(features)
+            return values
+
+        return preferences
+
+    scores = trials(len(variants), policy_for)
+    import os
+
+    if os.environ.get("XS"):
+        print("polish", scores.round(4), pricing)
+    weight, pricing = variants[int(scores.argmax())]
+    trained.network.scale_outputs(weight)
+    record = trained.record | {"continuation_weight": weight}
+    return replace(trained, inputs=replace(trained.inputs, pricing=pricing), record=record)

@@ -1,0 +1,62 @@
+"""The `expected` trainer's settings, chosen from the size of the problem."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgesched.filters import ExactFilter, Filter
+from edgesched.policies.network import Observer
+from edgesched.rules import Rules
+from edgesched_train.learners.successors import Successors
+from edgesched_train.workload import step_microseconds
+
+_BRANCHES = 48  # (subset, outcome) pairs backed up from one belief, about
+_FEWEST_TRIED = 6
+
+
+@dataclass(frozen=True)
+class ExpectedSettings:
+    iterations: int
+    episodes: int  # side by side
+    tried: int  # subsets backed up from each belief
+    discount: float
+    value_memory: int
+    q_memory: int
+    updates: int = 1  # gradient steps in each iteration
+    batch: int = 256
+    hidden: tuple[int, ...] = (96, 96)
+    learning_rate: float = 2e-3
+    value_scale: float = 3.0
+    q_scale: float = 0.3
+    centring: float = 0.97
+    reserve: float = 0.2
+
+
+def size_training(
+    belief_filter: Filter, rules: Rules, observer: Observer, successors: Successors, effort: float
+) -> ExpectedSettings:
+    """Harder problems get more iterations; dearer steps get fewer episodes side by side."""
+    model, subsets = belief_filter.model, len(rules.members)
+    tried = min(subsets, max(_FEWEST_TRIED, _BRANCHES // successors.outcomes))
+    branch = 0.6 + belief_filter.width * (6e-4 + 2e-5 * successors.width)
+    row = step_microseconds(belief_filter) + tried * successors.outcomes * branch
+    row += 1e-3 * observer.lookahead.work if observer.lookahead else 0
+    row *= 1 if isinstance(belief_filter, ExactFilter) else 1.5
+    episodes = int(np.clip(8 * round(700 / row), 16, 128))
+
+    long_sighted = rules.has_state or rules.terms.price > 0
+    horizon = np.clip(model.episode_steps / 5, 20, 100)
+    if long_sighted:
+        horizon = max(100, 10 * int(rules.warmups.max()))
+    iterations = (6000 if long_sighted or subsets > tried else 3000) * min(1.0, 20_000 / (episodes * row))
+    settings = ExpectedSettings(
+        iterations=max(1, round(effort * iterations)),
+        episodes=episodes,
+        tried=tried,
+        discount=float(1 - 1 / horizon),
+        value_memory=16 * episodes,
+        q_memory=100 * episodes,
+    )
+    return replace(settings, **json.loads(os.environ.get("XS", "{}")))

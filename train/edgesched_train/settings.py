@@ -1,0 +1,65 @@
+"""The choices that `train` takes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from edgesched.errors import InputError, unknown_name
+from edgesched.objectives import ObjectiveKind
+from edgesched_train.scoring import PosteriorFunction
+
+Algorithm = Literal["expected", "dqn"]
+PolicyKind = Literal["network", "greedy", "rota", "timer"]
+Start = Literal["known", "random"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is the `train` option of the same name."""
+
+    objective: ObjectiveKind | PosteriorFunction | None = None  # None: entropy, or marginal on a large model
+    focus: Sequence[str] = ()
+    sensors: Sequence[str] | None = None
+    algorithm: Algorithm = "expected"
+    policy: PolicyKind = "network"
+    price: float = 0.0
+    budget: float | str | None = None  # a mean cost a step, or text such as "500/day"
+    seed: int = 0
+    effort: float = 1.0  # scales the length of training
+    filter: str | None = None  # None: what the model file says
+    particles: int | None = None
+    start: Start = "known"  # dqn's starting belief
+    dqn: Mapping[str, Any] = field(default_factory=dict)  # other fields of DqnSettings
+
+    def __post_init__(self) -> None:
+        choices = {"algorithm": Algorithm, "policy": PolicyKind, "start": Start}
+        if isinstance(self.objective, str):
+            choices["objective"] = ObjectiveKind
+        for name, kind in choices.items():
+            if getattr(self, name) not in get_args(kind):
+                raise InputError(f"--{name}: {unknown_name(name, getattr(self, name), get_args(kind))}")
+        if isinstance(self.focus, str) or isinstance(self.sensors, str):
+            raise InputError("focus and sensors each take a list of names, not one string.")
+        if not 0 < self.effort < math.inf:
+            raise InputError(f"--effort is {self.effort}; it must be above 0.")
+        if self.seed < 0:
+            raise InputError(f"--seed is {self.seed}; it must be 0 or more.")
+        if callable(self.objective) and (self.policy != "network" or self.focus):
+            raise InputError("An objective function needs the network policy, and takes no focus.")
+        if (self.start != "known" or self.dqn) and self.algorithm != "dqn":
+            raise InputError("--start and the dqn settings apply only with --algorithm dqn.")
+
+    def options(self) -> list[str]:
+        """The command-line words that pose the same problem, whatever the policy."""
+        words = ["--objective", self.objective] if isinstance(self.objective, str) else []
+        for variable in self.focus:
+            words += ["--focus", variable]
+        given = {
+            "sensors": self.sensors and ",".join(self.sensors),
+            "price": self.price,
+            "budget": self.budget,
+            "filter": self.filter,
+            "particles": self.particles,
+        }
+        return words + [word for name, value in given.items() if value for word in (f"--{name}", str(value))]

@@ -1,0 +1,53 @@
+"""Sizing simulations by estimated work, so that the same seed gives the same result on any machine."""
+
+import math
+
+import numpy as np
+
+from edgesched.filters import Engine, ExactFilter, Filter, Particles
+from edgesched.model import Model
+from edgesched.objectives import Objective
+from edgesched_train.scoring import Goal
+
+JOINT_STATES = 1 << 14
+"""Training reaches objectives over the whole joint distribution up to this many states."""
+
+_EXACT_IS_CHEAP_STATES = 1 << 11
+_FEW_CELLS = 256
+_BATCH_ENTRIES = 1 << 18  # of the largest array in a step; more would fall out of the cache
+
+
+def needs_joint(model: Model, goal: Goal) -> bool:
+    """Whether the goal is over more combinations of values than particles can measure."""
+    if not isinstance(goal, Objective):
+        return True
+    blocks = goal.blocks(model)
+    return any(len(b) > 1 and math.prod(len(model.variables[v].values) for v in b) > _FEW_CELLS for b in blocks)
+
+
+def stand_in(model: Model, engine: Engine, goal: Goal, particles: int) -> Engine:
+    """An engine to train or tune on: particles where they are far cheaper than `engine`, and enough."""
+    if isinstance(engine, Particles):
+        return Particles(min(particles, engine.count))
+    if model.state_count > _EXACT_IS_CHEAP_STATES and len(model.variables) > 1 and not needs_joint(model, goal):
+        return Particles(particles)
+    return engine
+
+
+def belief_entries(belief_filter: Filter) -> int:
+    return belief_filter.width * (1 if isinstance(belief_filter, ExactFilter) else len(belief_filter.model.variables))
+
+
+def step_microseconds(belief_filter: Filter) -> float:
+    """Roughly, for one row of a batch."""
+    model = belief_filter.model
+    tables = sum(variable.table.size for variable in model.variables) if len(model.variables) == 1 else 0
+    return 1.5 + 0.05 * len(model.sensors) + 0.014 * belief_entries(belief_filter) + 3e-5 * tables
+
+
+def batch_rows(belief_filter: Filter) -> int:
+    return int(np.clip(_BATCH_ENTRIES // belief_entries(belief_filter), 1, 2048))
+
+
+def affordable_episodes(belief_filter: Filter, steps: int, seconds: float, fewest: int, most: int) -> int:
+    return int(np.clip(1e6 * seconds / (steps * step_microseconds(belief_filter)), fewest, most))
