@@ -54,7 +54,7 @@ class Scheduler:
 
     def reset(self) -> None:
         """Back to step 0: the initial belief, an empty balance, every sensor off and trusted."""
-        self.step = 0
+        self.step = self._read_at = 0
         self.cost = 0.0  # of the current step
         self._beliefs = self.filter.start(1)
         self._state = self._state_before = self.rules.start(1)
@@ -105,11 +105,12 @@ class Scheduler:
 
         flags = []
         for sensor, reading in arrived.items():
+            if self._read_at == self.step:  # many sharp readings in one step could underflow
+                self._beliefs = Beliefs(lift(self._beliefs.weights.copy()), self._beliefs.states)
+            self._read_at = self.step
             problem = self._apply(sensor, reading)
             if problem:
                 flags.append(f"{problem}:{self.model.sensors[sensor].name}")
-            if len(arrived) > 1:  # many sharp readings in one step could underflow
-                self._beliefs = Beliefs(lift(self._beliefs.weights.copy()), self._beliefs.states)
         all_flags = tuple(dict.fromkeys([*flags, *self._health.flags])) if flags else self._health.flags
         return Posterior(self.filter, self._beliefs, self.step, all_flags)
 
