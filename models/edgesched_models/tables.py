@@ -12,6 +12,7 @@ from edgesched.sections import Section
 
 MOST_TABLE_ENTRIES = 1 << 25  # in all of a model's tables together
 ROW_TOLERANCE = 1e-4
+_LEAST_PROBABILITY = 1e-75  # the filter's floor, times a reading and a move this unlikely, is still above 0
 
 
 @dataclass
@@ -88,8 +89,8 @@ def _distribution(section: Section, key: str, row: object, where: str, columns: 
     if min(row) < 0 or max(row) > 2 or not abs(math.fsum(row) - 1) <= ROW_TOLERANCE * (1 + 1e-9):
         problem = "has a negative number" if min(row) < 0 else f"sums to {sum(min(each, 1e15) for each in row):.6g}"
         section.fail(key, f"{where}{problem}; each row must hold probabilities that sum to 1.")
-    normalised: Floats = np.array(row, float) / math.fsum(row)
-    return normalised
+    normalised = np.array(row, float) / math.fsum(row)
+    return np.where(normalised > 0, np.maximum(normalised, _LEAST_PROBABILITY), 0)
 
 
 def read_distribution(section: Section, key: str, columns: int) -> Floats:
