@@ -1,0 +1,54 @@
+"""The summary at the end of `edgesched run`."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from edgesched.gateway import Tally
+
+_MOST_ROWS = 20
+
+
+def _rows(title: str, rows: list[tuple[str, str]]) -> Iterator[str]:
+    if rows:
+        width = max(len(name) for name, _ in rows[:_MOST_ROWS])
+        yield from ("", title, *(f"  {name:<{width}}  {text}" for name, text in rows[:_MOST_ROWS]))
+        if len(rows) > _MOST_ROWS:
+            yield f"  and {len(rows) - _MOST_ROWS} more; --json lists them all"
+
+
+def _means(figures: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "entropy", f"{figures['entropy']:.3f} nats (0 is certainty)"
+    yield "top state's probability", f"{figures['map_probability']:.3f}"
+    if figures["hit_rate"] is not None:
+        yield "top state was the true one", f"{figures['hit_rate']:.1%} of steps"
+    budget = "" if figures["budget"] is None else f" (budget {figures['budget']:.4g})"
+    yield "policy's cost, had it been in charge" if figures["shadow"] else "cost", f"{figures['cost']:.4g}{budget}"
+
+
+def summary_lines(tally: Tally) -> Iterator[str]:
+    figures, steps = tally.figures(), tally.steps
+    source = "simulated sensors" if figures["source"] == "simulated" else figures["source"]
+    yield f"Ran {steps:,} steps of {figures['model']} on {source} in {tally.seconds:.1f} s."
+    if tally.last is None:
+        return
+    if tally.unanswered or tally.missed_steps:
+        yield f"{tally.unanswered:,} got no reply, and {tally.missed_steps:,} more were missed in stalls."
+    yield from _rows("Mean of all steps", list(_means(figures)))
+    use = [(name, f"{count / steps:6.1%}") for name, count in tally.sensor_steps.most_common()]
+    yield from _rows("Share of steps in which each sensor was chosen", use)
+    likeliest = {
+        name: max(each.items(), key=lambda pair: pair[1]) for name, each in tally.last.posterior.marginals.items()
+    }
+    width = max(len(str(value)) for value, _ in likeliest.values())
+    beliefs = [(name, f"= {value!s:<{width}}  {probability:6.1%}") for name, (value, probability) in likeliest.items()]
+    yield from _rows(f"Most probable values at step {tally.last.number:,}", beliefs)
+    yield from _rows("Steps with each flag", [(flag, f"{count:,}") for flag, count in tally.flags.most_common()])
+    yield ""
+    if figures["alarms"]:
+        yield f"Alarms still raised: {', '.join(figures['alarms'])}"
+    for output, count in tally.dropped.items():
+        if count:
+            yield f"Dropped from the {output} output: {count:,} steps"
+    if tally.log_path and tally.dropped.get("log", 0) < steps:
+        yield f"The log is in {tally.log_path}. For charts: edgesched report {shlex.quote(tally.log_path)}"

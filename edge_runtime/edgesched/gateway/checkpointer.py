@@ -1,0 +1,92 @@
+"""Saving checkpoints while the loop runs."""
+
+import fcntl
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from edgesched.bundle import Bundle
+from edgesched.errors import InputError
+from edgesched.files import write_atomically
+from edgesched.gateway.checkpoint import Checkpoint, fingerprint
+from edgesched.gateway.loop import Loop, Notify, Output
+from edgesched.gateway.restart import forfeit_balance
+from edgesched.gateway.tally import Tally
+from edgesched.logs.housekeeping import sync
+from edgesched.logs.lines import Step
+from edgesched.worker import Worker
+
+
+@contextmanager
+def claim(path: Path) -> Iterator[None]:
+    """Keep other gateways from this checkpoint, since each would resume from the other's belief."""
+    if os.path.isdir(path):
+        raise InputError(f"{path}: is a folder. Give --checkpoint a file name.")
+    with ExitStack() as stack:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock = stack.enter_context(path.with_name(f".{path.name}.lock").open("ab"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):  # left by a kill
+                draft.unlink()
+        except BlockingIOError:
+            raise InputError(f"{path}: another gateway is using it. Give each its own --log folder.") from None
+        except OSError:
+            pass  # a disk that cannot be written is reported at the first save, and stops nothing
+        yield
+
+
+class Checkpointer(Output):
+    def __init__(self, path: Path, seconds: float, loop: Loop, tally: Tally, notify: Notify) -> None:
+        self._path, self._seconds, self._loop, self._tally, self._notify = path, seconds, loop, tally, notify
+        self._worker = Worker("checkpoint")
+        self._model: str | None = None
+        self._alarms: tuple[str, ...] = ()
+
+    def begin(self, bundle: Bundle, header: dict[str, Any]) -> None:
+        is_first = self._model is None
+        self._model, self._run = fingerprint(bundle.model), header["run"]
+        self._save()
+        # Until the disk says that a run is under way, each restart would find the same balance to spend.
+        if is_first and (not self._worker.wait() or "checkpoint" in self._tally.problems):
+            forfeit_balance(self._loop.stepper.scheduler, and_one_step=True)
+
+    def write(self, step: Step) -> None:
+        if (self._loop.clock.monotonic() >= self._due or step.alarms != self._alarms) and not self._worker.backlog:
+            self._save()
+
+    def close(self) -> None:
+        if self._model is not None:
+            self._save(final=self._loop.requests.stop or not self._loop.steps_left)
+        self._worker.close()
+
+    def _save(self, *, final: bool = False) -> None:
+        loop = self._loop
+        self._due, self._alarms = loop.clock.monotonic() + self._seconds, loop.stepper.alarms.raised
+        checkpoint = Checkpoint(
+            model=str(self._model),
+            run=self._run,
+            snapshot=loop.stepper.scheduler.snapshot(),
+            alarms=self._alarms,
+            saved=loop.clock.moment(),
+            next_step_in=loop.pacer.remaining() if loop.pacer.period else loop.stepper.scheduler.model.step_seconds,
+            final=final,
+        )
+        self._worker.submit(partial(self._store, checkpoint))
+
+    def _store(self, checkpoint: Checkpoint) -> None:
+        try:
+            with suppress(OSError):
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path, checkpoint.to_bytes())
+            sync(self._path.parent)
+        except (InputError, OSError) as error:
+            if "checkpoint" not in self._tally.problems:
+                self._notify(f"ALARM: checkpoints are failing ({str(error).rstrip('.')}). The loop goes on.")
+            self._tally.problems["checkpoint"] = str(error)
+        else:
+            self._tally.problems.pop("checkpoint", None)

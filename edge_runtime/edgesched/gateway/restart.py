@@ -1,0 +1,120 @@
+"""Carrying on after a restart or a reload, without claiming to know more, or to own more, than is so."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from edgesched.errors import InputError
+from edgesched.gateway.checkpoint import Checkpoint, fingerprint
+from edgesched.gateway.clock import Moment
+from edgesched.gateway.stepper import UNASKED, WARMING
+from edgesched.logs.lines import SIMULATED
+from edgesched.logs.names import log_files
+from edgesched.logs.reader import Entry, Log
+from edgesched.scheduler import Scheduler
+
+BELIEF_RESET = "belief_reset"
+_FILES_SEARCHED = 50
+_LONG_RUN = "Starting from the model's long-run distribution."
+
+
+@dataclass(frozen=True)
+class Start:
+    """How a run begins."""
+
+    news: str | None = None
+    flags: tuple[str, ...] = ()
+    alarms: tuple[str, ...] = ()
+    due: float | None = None  # the monotonic time of the first step; None is at once
+
+
+def forfeit_balance(scheduler: Scheduler, *, and_one_step: bool = False) -> None:
+    """Empty the balance. With `and_one_step`, the coming step earns nothing: a run before may have spent it."""
+    scheduler.restore(replace(scheduler.snapshot(), balance=-scheduler.rules.income if and_one_step else 0.0))
+
+
+def start_blind(scheduler: Scheduler, step: int) -> None:
+    """Go on from `step`, knowing nothing of the state or of what has been spent."""
+    scheduler.restore(replace(scheduler.snapshot(), step=step))
+    scheduler.lose_track()
+    forfeit_balance(scheduler, and_one_step=True)
+
+
+def _real_logs(folder: Path | None) -> Iterator[tuple[Path, Entry, Entry]]:
+    """The latest files that were not simulated, newest first, each with its header and first step."""
+    with suppress(OSError):
+        for path in islice(reversed(log_files(folder) if folder else []), _FILES_SEARCHED):
+            with suppress(InputError):
+                for header, first in islice(Log([path]), 1):
+                    if header.get("source") != SIMULATED:
+                        yield path, header, first
+
+
+def _last_logged_step(folder: Path | None) -> int | None:
+    with suppress(InputError):
+        for path, _, _ in _real_logs(folder):
+            return min(max(0, *(entry["step"] for _, entry in Log([path]))), 1 << 61)
+    return None
+
+
+def _catch_up(scheduler: Scheduler, checkpoint: Checkpoint, folder: Path | None) -> tuple[str, ...]:
+    """Apply the readings that were logged between the checkpoint and the crash. Returns the raised alarms."""
+    files, alarms = [], checkpoint.alarms
+    for path, header, first in _real_logs(folder):
+        if header.get("run") != checkpoint.run:
+            break
+        files.append(path)
+        if first["step"] <= scheduler.step + 1:
+            break
+    with suppress(ValueError, TypeError, LookupError, OverflowError):  # a line that was damaged and yet is JSON
+        for _, entry in Log(files[::-1]):
+            if entry["step"] <= scheduler.step:
+                continue
+            names = entry.get("seen", entry["readings"])
+            believed = [name for name in names if not {UNASKED + name, WARMING + name} & set(entry["flags"])]
+            scheduler.skip(entry["step"] - scheduler.step - 1)
+            scheduler.choose(entry["control"])
+            scheduler.unanswered()  # so that no sensor is blamed, should the policy now choose otherwise
+            scheduler.observe({name: entry["readings"][name] for name in believed})
+            alarms = tuple(map(str, entry.get("alarms", ())))
+    return alarms
+
+
+def resume(scheduler: Scheduler, path: Path, log_folder: Path | None, period: float, now: Moment) -> Start:
+    """Bring a fresh scheduler up to `now`, from the checkpoint at `path` and the log that followed it."""
+    try:
+        checkpoint = Checkpoint.load(path)
+        if checkpoint.model != fingerprint(scheduler.model):
+            raise ValueError(f"{path} is from another model")
+        scheduler.restore(checkpoint.snapshot)
+    except ValueError as error:
+        last_step = _last_logged_step(log_folder)
+        if last_step is None and not os.path.exists(path):
+            return Start()
+        start_blind(scheduler, last_step or 0)
+        return Start(f"No checkpoint to use: {str(error).rstrip('.')}. {_LONG_RUN}", ("restart", BELIEF_RESET))
+
+    flags = ("restart",) if checkpoint.final else ("restart", "unclean_stop")
+    alarms = checkpoint.alarms if checkpoint.final else _catch_up(scheduler, checkpoint, log_folder)
+    elapsed = now.seconds_since(checkpoint.saved)
+    due = None
+    if elapsed is None:
+        scheduler.lose_track()
+        flags += (BELIEF_RESET,)
+        news = f"The time since {path} was saved is unknown. {_LONG_RUN}"
+    else:
+        # The old grid of steps is kept, so that restarting never yields more steps than the period allows.
+        length = period or scheduler.model.step_seconds
+        wait = min(checkpoint.next_step_in, length) - elapsed
+        passed = max(0, math.ceil(-wait / length))
+        missed = max(0, checkpoint.snapshot.step + passed - scheduler.step)
+        scheduler.skip(missed)
+        due = now.monotonic + wait + passed * length
+        news = f"Resumed from {path}, predicting across {missed:,} missed steps."
+    if not checkpoint.final:  # the balance may have been spent since, and the log need not show it
+        forfeit_balance(scheduler, and_one_step=elapsed is None or not period)
+    return Start(news, flags, alarms, due)
