@@ -3,6 +3,8 @@
 The workstation's compiler builds them. A stage's input and output may differ in width.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,16 +52,23 @@ class Contraction:
     kernel: Floats  # [context, consumed, new]
 
     @cached_property
-    def _views(self) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...], int]:
-        contexts, consumed, new = self.kernel.shape
-        untouched = int(np.prod(self.shape)) // (contexts * consumed)
-        order = (0, *(axis + 1 for axis in self.order))
-        return (-1, *self.shape), order, (-1, contexts, consumed, untouched), contexts * untouched * new
+    def apply(self) -> Callable[[Floats], Floats]:
+        """A closure, since on a small model looking up shapes would cost as much as the product."""
+        kernel, (contexts, consumed, new) = self.kernel, self.kernel.shape
+        untouched = math.prod(self.shape) // (contexts * consumed)
+        shape, order = (-1, *self.shape), (0, *(axis + 1 for axis in self.order))
+        blocks, result = (-1, contexts, consumed, untouched), (-1, contexts * untouched * new)
+        matrix = kernel[0] if contexts == 1 and list(order) == sorted(order) else None
 
-    def apply(self, weights: Floats) -> Floats:
-        shape, order, blocks, width = self._views
-        moved: Floats = weights.reshape(shape).transpose(order).reshape(blocks).mT @ self.kernel
-        return moved.reshape(-1, width)
+        def apply(weights: Floats) -> Floats:
+            moved: Floats
+            if matrix is not None and len(weights) == 1:
+                moved = weights.reshape(consumed, untouched).T.dot(matrix)
+            else:
+                moved = weights.reshape(shape).transpose(order).reshape(blocks).mT @ kernel
+            return moved.reshape(result)
+
+        return apply
 
 
 Stage = Dense | Sparse | Contraction
@@ -84,14 +93,12 @@ class Operators:
 
     def apply(self, weights: Floats, control: int) -> Floats:
         """One step under a control index; a negative one is unknown. Returns a new array."""
-        if control >= 0:
+        if control >= 0 or len(self.routes) == 1:
             return self._follow(weights, self.routes[control])
         first, *others = self.unknown
-        mixed = self._follow(weights, first.route)
-        if others:
-            mixed *= first.weight
-            for branch in others:
-                mixed += branch.weight * self._follow(weights, branch.route)
+        mixed = first.weight * self._follow(weights, first.route)
+        for branch in others:
+            mixed += branch.weight * self._follow(weights, branch.route)
         return mixed
 
     def _follow(self, weights: Floats, route: tuple[int, ...]) -> Floats:

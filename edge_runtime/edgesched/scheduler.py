@@ -10,12 +10,14 @@ from edgesched.arrays import Floats, Ints
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError, unknown_name
 from edgesched.filters import Beliefs
-from edgesched.filters.base import lift
+from edgesched.filters.base import Update, lift
 from edgesched.health import Health, Record
 from edgesched.policies import PolicySpec, Situation
 from edgesched.posterior import Posterior
 from edgesched.rules import RuleState, Terms, pick
-from edgesched.sensors import Binned, Categorical
+from edgesched.sensors import Binned, Gaussian
+
+_FLOATS = (float, np.floating)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,7 @@ class Scheduler:
         self._subsets = running.terms.subsets
         self._names = [[self.model.sensors[sensor].name for sensor in subset] for subset in self._subsets]
         self._running_costs = self.rules.running_costs.tolist()
+        self._updates: list[dict[int, Update]] = [{} for _ in self.model.sensors]
         self.reset()
 
     @classmethod
@@ -96,7 +99,7 @@ class Scheduler:
             sensor = self.model.sensor_index.get(name)
             if sensor is None:
                 raise InputError(f"{self.model.name}: {unknown_name('sensor', name, self.model.sensor_index)}")
-            if reading is not None and not (isinstance(reading, float | np.floating) and reading != reading):
+            if reading is not None and not (isinstance(reading, _FLOATS) and reading != reading):
                 arrived[sensor] = reading
         for sensor in self._awaited:
             if sensor not in arrived:
@@ -125,15 +128,20 @@ class Scheduler:
             self._beliefs = self.filter.forget(self._beliefs, sensor.watches)
         if problem or code is None:
             return problem
-        if isinstance(response, Categorical | Binned):
-            column = response.bin(code) if isinstance(response, Binned) else int(code)
+        if isinstance(response, Gaussian):  # no state ever gives a number a density of 0
+            self._beliefs, _ = self.filter.condition(
+                self._beliefs, sensor.watches, response.likelihood(np.array([code]))
+            )
+            return None
+        column = response.bin(code) if isinstance(response, Binned) else int(code)
+        update = self._updates[index].get(column)
+        if update is None:
             likelihood = response.table.T[column : column + 1]
-        else:
-            likelihood = response.likelihood(np.array([code]))
-        self._beliefs, ruled_out = self.filter.condition(self._beliefs, sensor.watches, likelihood)
+            update = self._updates[index][column] = self.filter.updater(sensor.watches, likelihood)
+        self._beliefs, ruled_out = update(self._beliefs)
         if ruled_out is None:
             return None
-        return "unexpected" if likelihood.any() else "impossible"
+        return "unexpected" if response.table[:, column].any() else "impossible"
 
     def unanswered(self, *, sent: bool = True) -> Posterior:
         """End a step in which the link gave no reply, blaming no sensor.

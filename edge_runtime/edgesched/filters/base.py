@@ -35,6 +35,8 @@ class Beliefs:
 Reader = Callable[[Beliefs], Floats]
 """Beliefs to [batch, event] probabilities. It is linear in the weights."""
 
+Update = Callable[[Beliefs], tuple[Beliefs, Bools | None]]
+
 
 def lift(weights: Floats) -> Floats:
     """Keep every positive weight above FLOOR, in place, and every zero at zero."""
@@ -123,6 +125,10 @@ class Filter(ABC):
         for row, each in zip(grid, self.value_slices, strict=True):
             row[: each.stop - each.start] = range(each.start, each.stop)
         return grid
+
+    def updater(self, variables: tuple[int, ...], likelihood: Floats) -> Update:
+        """`condition` on one belief, prepared for a [1, row] likelihood that will come again."""
+        return lambda beliefs: self.condition(beliefs, variables, likelihood)
 
     def condition(
         self, beliefs: Beliefs, variables: tuple[int, ...], likelihood: Floats

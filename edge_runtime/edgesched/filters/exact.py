@@ -1,18 +1,20 @@
 """The exact filter: a float64 weight for every state."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 
-from edgesched.arrays import Floats, Ints
-from edgesched.filters.base import Beliefs, Filter, Reader, lift, sum_p_log_p
+from edgesched.arrays import Bools, Floats, Ints
+from edgesched.filters.base import FLOOR, Beliefs, Filter, Reader, Update, lift, sum_p_log_p
 from edgesched.filters.events import Event
 from edgesched.filters.grid import Grid
 from edgesched.model import UNKNOWN, Model, align
 from edgesched.operators import Operators
 
 _INDEXED_STATES = 1 << 14  # up to here, each sensor keeps the row of every state
+_PREPARED_ENTRIES = 1 << 18  # of likelihoods kept for every state
 _SQUARING_STATES = 2048
 _SETTLED = 1e-14  # total change in a step that counts as none
 _MOST_SKIP_WORK = 1 << 30  # states x steps; only models too large to square can reach it
@@ -26,6 +28,13 @@ class ExactFilter(Filter):
         self.grid = Grid(operators.layout, tuple(model.sizes[variable] for variable in operators.layout))
         self._value_counts = [len(model.variables[variable].values) for variable in operators.layout]
         self._axis_of = np.argsort(operators.layout)
+        # Where every state can follow every other, a move leaves no weight that needs lifting.
+        least = [variable.table.min() for variable in model.variables]
+        for control in model.controls:
+            for index, table in control.tables.items():
+                least[index] = min(least[index], table.min())
+        self._never_faint = math.prod(map(float, least)) >= FLOOR
+        self._room = _PREPARED_ENTRIES
         self._rows: dict[tuple[int, ...], Ints] = {}
 
     def start(self, batch: int) -> Beliefs:
@@ -34,13 +43,14 @@ class ExactFilter(Filter):
 
     def predict(self, beliefs: Beliefs, controls: int | Ints) -> Beliefs:
         if isinstance(controls, int):
-            return Beliefs(lift(self.operators.apply(beliefs.weights, controls)))
+            weights = self.operators.apply(beliefs.weights, controls)
+            return Beliefs(weights if self._never_faint else lift(weights))
         if len(self.operators.routes) == 1:
             return self.predict(beliefs, 0)
         moved = np.empty_like(beliefs.weights)
         for control in np.unique(controls).tolist():
             rows = np.flatnonzero(controls == control)
-            moved[rows] = lift(self.operators.apply(beliefs.weights[rows], control))
+            moved[rows] = self.predict(beliefs[rows], control).weights
         return Beliefs(moved)
 
     def skip(self, beliefs: Beliefs, steps: int) -> Beliefs:
@@ -82,6 +92,24 @@ class ExactFilter(Filter):
             self._rows[variables] = self.grid.rows(variables)
         return tables.take(self._rows[variables], axis=-1)
 
+    def updater(self, variables: tuple[int, ...], likelihood: Floats) -> Update:
+        in_general = super().updater(variables, likelihood)
+        self._room -= self.width
+        if self._room < 0:
+            return in_general
+        by_state = self.spread(self.start(0), variables, likelihood)
+        column = by_state[0]
+
+        def update(beliefs: Beliefs) -> tuple[Beliefs, Bools | None]:
+            total = beliefs.weights.dot(column).item()
+            if total < FLOOR:
+                return in_general(beliefs)
+            weights = beliefs.weights * by_state
+            weights *= 1 / total
+            return Beliefs(weights), None
+
+        return update
+
     def forget(self, beliefs: Beliefs, variables: tuple[int, ...]) -> Beliefs:
         weights = beliefs.weights.reshape(-1, *self.grid.sizes)
         rest = weights.mean(axis=tuple(1 + self._axis_of[variable] for variable in variables), keepdims=True)
@@ -91,7 +119,7 @@ class ExactFilter(Filter):
         return self.grid.reader(events)
 
     def entropy(self, beliefs: Beliefs) -> Floats:
-        return np.abs(sum_p_log_p(self._visible(beliefs)))
+        return 0.0 - sum_p_log_p(self._visible(beliefs))
 
     def mode(self, beliefs: Beliefs) -> tuple[Ints, Floats]:
         visible = self._visible(beliefs)

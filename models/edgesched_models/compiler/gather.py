@@ -4,11 +4,11 @@ This applies whenever each table has no more distinct rows than its variable has
 """
 
 import math
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 import numpy as np
 
-from edgesched.arrays import Floats
+from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model, align
 from edgesched.operators import Contraction, Sparse
 from edgesched_models.compiler.contractions import contraction_microseconds
@@ -29,17 +29,38 @@ def plan_gather(model: Model) -> Plan | None:
         return None
     everything, states = tuple(range(len(model.variables))), model.state_count
 
+    def images(block: tuple[int, ...], tables: list[Floats]) -> Ints:
+        """[state]: where the map takes the block's variables."""
+        rows = np.zeros(states, np.intp)
+        for index in block:
+            rows *= model.sizes[index]
+            rows += align(_distinct_rows(tables[index])[1], model.variables[index].parents, everything, model.sizes)[
+                :, 0
+            ]
+        return rows
+
+    @cache
+    def reached(block: tuple[int, ...]) -> Bools:
+        """Most maps reach few of a block's states, and the noise need only start from those."""
+        hit = np.zeros(model.combinations(block), bool)
+        variants = (model.tables(control) for control in range(max(len(model.controls), 1)))
+        for each in {tuple(id(variant[index]) for index in block): variant for variant in variants}.values():
+            hit[images(block, each)] = True
+        return hit
+
     def gather(tables: list[Floats]) -> Sparse:
         targets = np.zeros(states, np.intp)
-        for variable, table in zip(model.variables, tables, strict=True):
-            targets *= variable.size
-            targets += align(_distinct_rows(table)[1], variable.parents, everything, model.sizes)[:, 0]
-        return Sparse(states, targets)
+        for block in blocks:
+            targets = targets * reached(block).sum() + (reached(block).cumsum() - 1)[images(block, tables)]
+        return Sparse(math.prod(int(reached(block).sum()) for block in blocks), targets)
 
     def noise(block: tuple[int, ...], tables: list[Floats]) -> Contraction:
         # Each block leads the state axis on the way in and ends it on the way out, so the order comes round.
-        kernel = reduce(np.kron, (_distinct_rows(tables[variable])[0] for variable in block))
-        return Contraction((len(kernel), states // len(kernel)), (0, 1), kernel[None])
+        kernel = reduce(np.kron, (_distinct_rows(tables[variable])[0] for variable in block))[reached(block)]
+        others = (
+            int(reached(each).sum()) if each > block else model.combinations(each) for each in blocks if each != block
+        )
+        return Contraction((len(kernel), math.prod(others)), (0, 1), kernel[None])
 
     blocks: list[tuple[int, ...]] = [()]
     largest = states ** (1 / math.ceil(math.log(max(states, 2), _BLOCK_STATES) - 1e-9)) * 1.5  # blocks of even size
