@@ -11,6 +11,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures alon
 SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 
 
+def comma_list(text: str | None) -> list[str] | None:
+    return None if text is None else [part.strip() for part in text.split(",")]
+
+
 def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 

@@ -1,25 +1,21 @@
-"""`eval`: a bundle's policy beside the baselines, on the same simulated episodes."""
+"""The results of `eval`, as JSON and as a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from edgesched.bundle import Bundle
-from edgesched.errors import InputError
-from edgesched.filters import make_filter
 from edgesched.model import Model
 from edgesched.objectives import Objective
 from edgesched.rules import Terms
-from edgesched_train.baselines import Baseline, make_baselines
-from edgesched_train.comparison import Result, compare, scored_from
+from edgesched_train.comparison import Result, scored_from
 from edgesched_train.estimates import Estimate
-from edgesched_train.scoring import PosteriorFunction
-from edgesched_train.workload import affordable_episodes
 
-DEFAULT_EPISODES = 1000
-MOST_STEPS = 1_000_000
-_SECONDS_A_POLICY = 6.0  # a large model gets fewer episodes by default
+
+@dataclass(frozen=True)
+class CurvePoint:
+    budget: float
+    figures: dict[str, dict[str, Estimate]]  # by policy: network, greedy, timer
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +25,7 @@ class Evaluation:
     steps: int
     seed: int
     results: dict[str, Result]  # "bundle" comes first
+    curve: tuple[CurvePoint, ...] = ()
 
     @property
     def score_from(self) -> int:
@@ -48,6 +45,13 @@ class Evaluation:
             "score_from": self.score_from,
             "seed": self.seed,
             "policies": {name: figures_as_json(result.figures) for name, result in self.results.items()},
+            "budget_curve": [
+                {
+                    "budget": point.budget,
+                    "policies": {name: figures_as_json(own) for name, own in point.figures.items()},
+                }
+                for point in self.curve
+            ],
             "bundle_minus": {
                 name: figures_as_json(result.differences) for name, result in list(self.results.items())[1:]
             },
@@ -89,37 +93,3 @@ def figure_table(
         lead = f"{leads[name]:+.3f}" if name in leads else ""
         rows.append([name, *(f"{own[column]:.3f}" for column in columns), f"{own['cost'].mean:.4g}", lead])
     return rows
-
-
-def evaluate(
-    bundle: Bundle | str | Path,
-    *,
-    episodes: int | None = None,
-    steps: int | None = None,
-    seed: int = 0,
-    policies: Sequence[str] | None = None,
-    objective: PosteriorFunction | None = None,
-    progress: bool = False,
-) -> Evaluation:
-    """`policies` names the baselines to play beside the bundle; `objective` replaces its own in the figures."""
-    bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
-    contents = bundle.contents
-    steps = contents.model.episode_steps if steps is None else steps
-    if not 1 <= steps <= MOST_STEPS or (episodes is not None and episodes < 1):
-        raise InputError(f"--steps must be from 1 to {MOST_STEPS:,}, and --episodes at least 1.")
-    if episodes is None:
-        belief_filter = make_filter(contents.model, contents.engine)
-        episodes = affordable_episodes(belief_filter, steps, _SECONDS_A_POLICY, fewest=3, most=DEFAULT_EPISODES)
-    names = policies and [name for name in dict.fromkeys(policies) if name != "bundle"]
-    entries = {"bundle": Baseline(contents.policy, contents.terms), **make_baselines(contents, seed, names, progress)}
-    results = compare(
-        contents.model,
-        contents.engine,
-        entries,
-        objective or contents.objective,
-        episodes=episodes,
-        steps=steps,
-        seed=seed,
-        progress=progress,
-    )
-    return Evaluation(bundle, episodes, steps, seed, results)

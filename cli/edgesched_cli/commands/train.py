@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edgesched_cli.printing import JsonOption, SeedOption, note, print_json, print_table
+from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
 
 if TYPE_CHECKING:
     from edgesched.bundle import Contents
@@ -48,7 +48,7 @@ def command(
     choices: dict[str, Any] = {"objective": objective, "algorithm": algorithm, "policy": policy, "start": start}
     settings = Settings(
         focus=focus or (),
-        sensors=None if sensors is None else [name.strip() for name in sensors.split(",")],
+        sensors=comma_list(sensors),
         price=price,
         budget=budget,
         seed=seed,
