@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from edgesched.links.base import Delivery, Reply
 from edgesched.model import Model
+from edgesched_sim.board import Board
 from edgesched_sim.world import ModelWorld
 
 
@@ -12,21 +13,16 @@ class SimulatedLink:
 
     def __init__(self, model: Model, seed: int | None = None) -> None:
         self._world = ModelWorld(model, seed)
-        self._warmups = {sensor.name: sensor.warmup for sensor in model.sensors}
-        self._on_for: dict[str, int] = {}
-        self._step = 0
+        self._board = Board(model, self._world)
 
     def open(self) -> str | None:
         return self._world.control
 
     def exchange(self, step: int, sensors: Sequence[str]) -> Reply:
-        before = self._on_for if step == self._step + 1 else {}
-        for _ in range(step - self._step):
-            self._world.advance()
-        self._step = step
-        self._on_for = {name: before.get(name, 0) + 1 for name in sensors}
-        readings = {name: self._world.read(name) for name in sensors if self._on_for[name] > self._warmups[name]}
+        if step != self._board.step + 1:  # as the scheduler assumes of missed steps
+            self._board.power_off()
+        readings = {name: value for name, value in self._board.serve(step, sensors).items() if value is not None}
         return Reply(Delivery.ANSWERED, readings, self._world.control, truth=self._world.truth)
 
     def close(self) -> None:
-        self._on_for = {}
+        self._board.power_off()

@@ -1,0 +1,69 @@
+"""Matching a node's sensors to the model's, and its text to the model's readings."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from edgesched.arrays import Value
+from edgesched.errors import LinkError
+from edgesched.links.messages import VERSION, Greeting, Status
+from edgesched.model import Model
+from edgesched.sensors import Categorical, Sensor
+
+_NUMBER = re.compile(r"[-+]?(?:(\d{1,18})|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)", re.ASCII)
+
+
+def reading_from_text(sensor: Sensor, text: str) -> Value:
+    """The reading that the text spells. Anything else stays text, which the scheduler flags as invalid."""
+    if isinstance(sensor.response, Categorical):
+        for reading in sensor.response.readings:
+            if str(reading) == text:
+                return reading
+    match = _NUMBER.fullmatch(text)
+    if not match or not math.isfinite(float(text)):
+        return text
+    return int(text) if match[1] else float(text)
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:16])
+    return f"[{shown}{', ...' if len(names) > 16 else ''}]"
+
+
+class Roster:
+    """A node may have more sensors than the model, and list them in any order."""
+
+    def __init__(self, port: str, greeting: Greeting, model: Model) -> None:
+        if greeting.version != VERSION:
+            raise LinkError(
+                f"{port} speaks protocol version {greeting.version}, and this gateway speaks {VERSION}. "
+                "Upgrade the older of the two."
+            )
+        places = {name: place for place, name in enumerate(greeting.sensors)}
+        if len(places) < len(greeting.sensors):
+            raise LinkError(f"{port} names a sensor twice in {_listed(greeting.sensors)}. Mend its firmware.")
+        if missing := [name for name in model.sensor_index if name not in places]:
+            raise LinkError(
+                f"{port} has sensors {_listed(greeting.sensors)}, but {model.name} needs {_listed(missing)}"
+                f"{' too' if len(missing) < len(model.sensors) else ''}. Wrong board or wrong bundle?"
+            )
+        self._bits = {name: 1 << places[name] for name in model.sensor_index}
+        self._sensors = {sensor.name: (places[sensor.name], sensor) for sensor in model.sensors}
+
+    def mask(self, names: Sequence[str]) -> int:
+        mask = 0
+        for name in names:
+            mask |= self._bits[name]
+        return mask
+
+    def translate(self, names: Sequence[str], results: dict[int, str | Status]) -> tuple[dict[str, Value], list[str]]:
+        """The readings of the sensors that were asked for, and a flag for each that is at fault."""
+        readings, flags = {}, []
+        for name in names:
+            place, sensor = self._sensors[name]
+            result = results.get(place, Status.FAULT)
+            if isinstance(result, str):
+                readings[name] = reading_from_text(sensor, result)
+            elif result is Status.FAULT:
+                flags.append(f"fault:{name}")
+        return readings, flags

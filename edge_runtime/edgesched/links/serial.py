@@ -1,0 +1,162 @@
+"""The link to a node that speaks the native protocol."""
+
+import math
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from time import monotonic
+
+from edgesched.errors import InputError, LinkError
+from edgesched.links.asking import Asker
+from edgesched.links.base import Delivery, Reply
+from edgesched.links.connection import START_SECONDS, UNPACED_OUTAGE_SECONDS, Connection, time_allowed
+from edgesched.links.messages import LONGEST_LEASE_MS, STEP_MODULUS, Bye, Data, Greeting, Hello, Request
+from edgesched.links.port import Port, PortDown
+from edgesched.links.roster import Roster
+from edgesched.model import Model
+
+_FIRST_WORD_SECONDS = 0.5  # at the start, a port that is silent for this long is reported
+_GOODBYE_SECONDS = 0.3
+
+
+def new_session() -> str:
+    """From the system's entropy and never from a seed, so that no restart repeats one."""
+    return secrets.token_hex(4).upper()
+
+
+class SerialLink:
+    """`period` is the loop's, with 0 for unpaced. `timeout` bounds one step's exchange, retries included."""
+
+    def __init__(
+        self,
+        port: str,
+        model: Model,
+        *,
+        period: float,
+        baud: int = 115200,
+        timeout: float | None = None,
+        device_id: str | None = None,
+        notify: Callable[[str], None],
+    ) -> None:
+        if baud <= 0 or not (timeout is None or 0 < timeout < math.inf):
+            raise InputError(f"{port}: the baud rate and the timeout must be above 0.")
+        self.source, self._model, self._baud, self._notify = port, model, baud, notify
+        self._timeout = timeout or time_allowed(period, unpaced=1.0, longest=5.0)
+        self._outage_wait = self._timeout if period else UNPACED_OUTAGE_SECONDS
+        # Long enough that one lost step does not cut a warm-up short.
+        self._lease_ms = min(round(1000 * max(2.5 * period + self._timeout, 3 * self._timeout, 2)), LONGEST_LEASE_MS)
+        self._connection = Connection(port, lambda: Port(port, baud), notify)
+        self._asker = Asker(self._timeout, baud)
+        self._device_id = device_id
+        self._session = new_session()
+        self._roster: Roster | None = None  # None until the node has greeted this session
+        self._boot: str | None = None
+        self._lapses = 0
+        self._power_lost = False  # this and the flags wait for the next answered step
+        self._flags: list[str] = []
+        self._reported_control = False
+
+    def open(self) -> str | None:
+        start = monotonic()
+        for seconds in (_FIRST_WORD_SECONDS, START_SECONDS):
+            if greeting := self._greet(start + seconds):
+                self._power_lost = False
+                return self._known_control(greeting.control)
+        return None
+
+    def exchange(self, step: int, sensors: Sequence[str]) -> Reply:
+        start = monotonic()
+        for _ in range(2):  # a node that was reset before the request came is greeted, and asked again
+            if self._roster is None:
+                self._greet(start + self._outage_wait)
+            if self._roster is None or self._connection.port is None:
+                return Reply(Delivery.CLOSED, flags=("link_down",))
+            request = Request(self._session, step % STEP_MODULUS, self._lease_ms, self._roster.mask(sensors))
+            try:
+                answer = self._asker.ask(self._connection.port, request, start + self._timeout)
+            except PortDown as reason:
+                self._connection.failed(reason)
+                self._end_session()
+                break
+            if isinstance(answer, Data):
+                return self._reply(answer, self._roster, sensors)
+            if answer is None:
+                self._unanswered()
+                break
+            self._end_session()
+            if self._asker.copies > 1:  # an earlier copy may have been sampled before the reset
+                break
+        return Reply(Delivery.LOST, flags=("no_reply",))
+
+    def close(self) -> None:
+        if self._roster and self._connection.port:
+            with suppress(PortDown):
+                self._asker.ask(self._connection.port, Bye(self._session), monotonic() + _GOODBYE_SECONDS)
+        self._connection.close()
+        self._end_session()
+
+    def _greet(self, deadline: float) -> Greeting | None:
+        """The session stays the same until it is greeted, so a slow greeting may span several steps."""
+        while port := self._connection.open(deadline):
+            try:
+                greeting = self._asker.ask(port, Hello(self._session), deadline)
+            except PortDown as reason:
+                self._connection.failed(reason)
+                if monotonic() < deadline:
+                    continue
+                break
+            if isinstance(greeting, Greeting):
+                self._accept(greeting)
+                return greeting
+            self._unanswered()
+            break
+        return None
+
+    def _accept(self, greeting: Greeting) -> None:
+        try:
+            roster = Roster(self.source, greeting, self._model)
+            if self._device_id not in (None, greeting.device):
+                raise LinkError(
+                    f"{self.source} is the board {greeting.device!r}, not {self._device_id!r}. "
+                    "Plug the right board in, or start the gateway again with this one's --device-id."
+                )
+        except LinkError:
+            self._connection.close()
+            raise
+        if self._boot is not None:
+            self._flags = ["reconnected" if greeting.boot == self._boot else "node_reset"]
+        self._roster, self._device_id, self._boot = roster, greeting.device, greeting.boot
+        self._lapses, self._power_lost = 0, True  # a new session starts with every sensor off
+        self._connection.answered()
+
+    def _reply(self, data: Data, roster: Roster, sensors: Sequence[str]) -> Reply:
+        self._connection.answered()
+        readings, faults = roster.translate(sensors, data.results)
+        control = self._known_control(data.control)
+        if data.lapses != self._lapses:
+            self._lapses, self._power_lost = data.lapses, True
+            self._flags.append("lease_expired")
+        reply = Reply(Delivery.ANSWERED, readings, control, self._power_lost, (*self._flags, *faults))
+        self._power_lost, self._flags = False, []
+        return reply
+
+    def _known_control(self, control: str | None) -> str | None:
+        if control is None or control in self._model.control_index:
+            return control
+        if self._model.controls:
+            self._flags.append("invalid_control")
+            if not self._reported_control:
+                self._reported_control = True
+                self._notify(f"{self.source} gave the control {control!r}, which {self._model.name} does not have.")
+        return None
+
+    def _unanswered(self) -> None:
+        if self._asker.heard_noise:
+            self._connection.unanswered(f"sends only noise. Is the node's speed {self._baud} baud?")
+        else:
+            self._connection.unanswered("does not answer. Is the node powered, and running edgesched firmware?")
+        if self._connection.port is None:
+            self._end_session()
+
+    def _end_session(self) -> None:
+        self._session, self._roster = new_session(), None

@@ -1,0 +1,116 @@
+"""A simulated node on a pseudo-terminal, with its faults and its log of the truth."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from random import Random
+from threading import Event, Thread
+from time import monotonic
+
+from edgesched.arrays import Value
+from edgesched.errors import InputError
+from edgesched.files import check_writable, file_errors
+from edgesched.links.framing import LONGEST_FRAME
+from edgesched.model import Model
+from edgesched_sim.board import Board
+from edgesched_sim.faults import Faults, FaultyWorld, boot_noise
+from edgesched_sim.node import Node
+from edgesched_sim.terminal import Terminal
+from edgesched_sim.world import ModelWorld, World
+
+LOG_FORMAT = 1
+_POLL_SECONDS = 0.05
+_NO_FAULTS = Faults()
+
+
+class Simulator:
+    """Its port exists once it is made. `serve` answers on it until `stop`, and then removes it."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        link: Path | None = None,
+        log: Path | None = None,
+        seed: int | None = None,
+        faults: Faults = _NO_FAULTS,
+        device_id: str = "sim",
+        world: World | None = None,
+    ) -> None:
+        self._world = FaultyWorld(world or ModelWorld(model, seed), model, faults.stuck, faults.dead)
+        self._node = Node(Board(model, self._world), device_id, self._record)
+        if not device_id or len(self._node.greeting("0" * 8)) > LONGEST_FRAME:
+            raise InputError(f"The device id must not be empty, and all names must fit in {LONGEST_FRAME >> 10} KiB.")
+        if faults.unplug_every and link is None:
+            raise InputError("--unplug-every needs --link, as the port comes back under another name.")
+        if log:
+            check_writable(log)
+        self._link, self._log_path, self._faults, self._random = link, log, faults, Random(seed)
+        self._stopping = Event()
+        self._booting = faults.boot_noise
+        self.served = 0  # steps
+        self._terminal: Terminal | None = Terminal(link)
+        self.port = str(link or self._terminal.device)
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def serve(self) -> None:
+        try:
+            while self._terminal and not self._stopping.is_set():
+                if data := self._terminal.read(_POLL_SECONDS):
+                    self._answer(self._terminal, data)
+        finally:
+            self._pull_plug()
+
+    def _answer(self, terminal: Terminal, data: bytes) -> None:
+        faults, before = self._faults, self.served
+        if self._booting:  # the first request is lost to the bootloader
+            self._booting = False
+            terminal.write(boot_noise(self._random))
+            return
+        lines = self._node.feed(faults.transmit(data, self._random), monotonic())
+
+        def due(every: int) -> bool:
+            return every > 0 and self.served // every > before // every
+
+        if due(faults.unplug_every):  # mid-step: sampled, and never answered
+            self._pull_plug()
+            self._reset()
+            if not self._stopping.wait(faults.unplug_for):
+                self._terminal = Terminal(self._link)
+            return
+        if faults.delay and self.served > before:
+            self._stopping.wait(faults.delay)
+        terminal.write(faults.transmit(b"".join(lines), self._random))
+        if due(faults.reset_every):
+            self._reset()
+
+    def _pull_plug(self) -> None:
+        terminal, self._terminal = self._terminal, None
+        if terminal:
+            terminal.close()
+
+    def _reset(self) -> None:
+        self._node.reset()
+        self._booting = self._faults.boot_noise
+
+    def _record(self, step: int, readings: dict[str, Value]) -> None:
+        """Written before the reply, so that no gateway has a reading which this log lacks."""
+        self.served += 1
+        if self._log_path:
+            entry = {"step": step, "readings": readings, "truth": self._world.truth, "format": LOG_FORMAT}
+            with file_errors(self._log_path, "write"), open(self._log_path, "ab", buffering=0) as log:
+                log.write(json.dumps(entry).encode() + b"\n")
+
+    @contextmanager
+    def in_background(self) -> Iterator["Simulator"]:
+        """Serve from a thread, for the length of a `with` block."""
+        thread = Thread(target=self.serve, daemon=True)
+        thread.start()
+        try:
+            yield self
+        finally:
+            self.stop()
+            thread.join()
