@@ -17,12 +17,18 @@ def seal(kind: str, version: int, payload: bytes) -> bytes:
     return sealed
 
 
+def looks_sealed(start: bytes) -> bool:
+    """Whether a file starts as `seal` starts one. No text file does."""
+    return start[1:].startswith(msgpack.packb("format"))
+
+
 def unseal(kind: str, newest: int, data: bytes) -> tuple[bytes, str]:
     """The payload and its hash. Raises ValueError, saying what is wrong, if any bit has changed."""
     if kind.encode() not in data[:64]:
         raise ValueError(f"is not an {kind.replace('-', ' ')}, or its start is damaged")
     try:
-        envelope = msgpack.unpackb(data)
+        # msgpack would otherwise make room for as many items as a damaged length claims.
+        envelope = msgpack.unpackb(data, max_array_len=16, max_map_len=16)
         version, payload = envelope["version"], envelope["payload"]
     except (ValueError, TypeError, LookupError, msgpack.UnpackException):
         raise ValueError("is truncated or damaged") from None

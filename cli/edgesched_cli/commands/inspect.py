@@ -1,0 +1,141 @@
+"""`edgesched inspect`."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Annotated, Any
+
+import typer
+
+from edgesched_cli.printing import JsonOption, note, print_json, print_table
+
+Facts = dict[str, Any]
+
+_MOST_LISTED = 8
+_OBJECTIVES = {"entropy": "least entropy", "map": "highest top probability", "marginal": "fewest wrong variables"}
+_HEADLINE_FIGURES = ("reward", "entropy", "map_probability", "hit_rate", "accuracy", "cost")
+
+
+def command(
+    file: Annotated[
+        str, typer.Argument(metavar="BUNDLE|MODEL", help="A path, or a built-in name: bag10, bag10.msgpack.")
+    ],
+    as_json: JsonOption = False,
+) -> None:
+    """Check a model file or a bundle, and explain what it holds."""
+    from edgesched_models.describing import describe
+    from edgesched_models.durations import format_duration
+
+    facts = describe(file)
+    note(f"Loaded {facts['origin']}.")
+    if as_json:
+        print_json(facts)
+        return
+    states = f"{facts['states']:,}" if facts["states"] < 10**9 else f"about 2^{facts['states'].bit_length() - 1}"
+    step = format_duration(facts["step_seconds"])
+    print(f"{facts['name']}: a {facts['kind']} with {states} states and a step of {step}")
+    for rows in _tables(facts):
+        if len(rows) > 1:
+            print()
+            _print_columns(rows)
+    print()
+    _print_columns([*_model_summary(facts), *(_bundle_summary(facts) if facts["kind"] == "bundle" else ())])
+    if facts.get("training", {}).get("scores"):
+        _print_scores(facts["training"])
+
+
+def _print_columns(rows: list[list[str]]) -> None:
+    """Words read best aligned left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _listed(items: Iterable[object], separator: str = ", ") -> str:
+    texts = [str(item) for item in items]
+    more = f"{separator}... ({len(texts)} in all)" if len(texts) > _MOST_LISTED else ""
+    return separator.join(texts[:_MOST_LISTED]) + more or "nothing"
+
+
+def _subset(names: list[str]) -> str:
+    return " + ".join(names) or "nothing"
+
+
+def _tables(facts: Facts) -> Iterator[list[list[str]]]:
+    def values(variable: Facts) -> str:
+        return _listed(variable["values"]) + (
+            f" ({variable['regimes']} regimes each)" if variable["regimes"] > 1 else ""
+        )
+
+    def readings(sensor: Facts) -> str:
+        numbers = f"numbers in {len(sensor['edges']) + 1} bins" if sensor["edges"] else "Gaussian numbers"
+        return _listed(sensor["readings"]) if sensor["readings"] else numbers
+
+    yield [["Variable", "Values", "Depends on"]] + [
+        [name, values(each), _listed(each["parents"])] for name, each in facts["variables"].items()
+    ]
+    yield [["Sensor", "Watches", "Readings", "Cost", "To switch on", "Warm-up"]] + [
+        [
+            name,
+            _listed(each["watches"]),
+            readings(each),
+            *(f"{each[k]:g}" for k in ("cost", "switch_on_cost", "warmup")),
+        ]
+        for name, each in facts["sensors"].items()
+    ]
+    yield [["Control", "Probability", "Changes"]] + [
+        [name, f"{each['probability']:.3g}", _listed(each["changes"])] for name, each in facts["controls"].items()
+    ]
+    yield [["Alarm", "When", "Raised at", "Cleared below"]] + [
+        [name, f"{each['variable']} = {each['value']}", f"{each['raise_at']:g}", f"{each['clear_at']:g}"]
+        for name, each in facts["alarms"].items()
+    ]
+
+
+def _model_summary(facts: Facts) -> Iterator[list[str]]:
+    schedule = facts["schedule"]
+    counts = " to ".join(map(str, sorted({schedule["at_least"], schedule["at_most"]})))
+    if schedule["subsets"]:
+        yield ["Schedule", f"one of: {_listed(map(_subset, schedule['subsets']))}"]
+    else:
+        yield ["Schedule", f"{counts} of the sensors in each step"]
+    for group in schedule["exclusive"]:
+        yield ["", f"never on together: {_listed(group)}"]
+    if schedule["max_silence"] is not None:
+        yield ["", f"at most {schedule['max_silence']} steps in a row with no reading asked for"]
+    yield ["Episode", f"{facts['episode']['steps']:,} steps, scored from step {facts['episode']['score_from']}"]
+    if facts["particles"]:
+        yield ["Filter", f"particles ({facts['particles']:,}); entropy and the most probable state are by variable"]
+    else:
+        yield ["Filter", f"exact, by {facts['operator']}"]
+
+
+def _bundle_summary(facts: Facts) -> Iterator[list[str]]:
+    objective, policy, training = facts["objective"], facts["policy"], facts["training"]
+    focus = f", on {_listed(objective['focus'])}" if objective["focus"] else ""
+    yield ["Objective", f"{objective['kind']} ({_OBJECTIVES[objective['kind']]}){focus}"]
+    yield ["Budget", "none" if facts["budget"] is None else f"a mean cost of {facts['budget']:g} a step"]
+    if facts["price"]:
+        yield ["Price", f"{facts['price']:g} for each unit of cost"]
+    if policy["kind"] == "cycle":
+        runs = ((_subset(names), len(list(run))) for names, run in groupby(policy["cycle"]))
+        yield ["Policy", "a fixed cycle: " + _listed((name + f" for {n} steps" * (n > 1) for name, n in runs), "; ")]
+    else:
+        kind = f"a Q-network of {policy['onnx_bytes'] / 1000:.0f} KB" if policy["kind"] == "network" else "greedy"
+        yield ["Policy", f"{kind}, choosing among {len(facts['subsets'])} subsets of the sensors"]
+    record = [f"{key.replace('_', ' ')} {value}" for key, value in training.items() if isinstance(value, str | int)]
+    if record:
+        yield ["Training", ", ".join(record)]
+    yield ["SHA-256", f"{facts['sha256']} (hash and self-test passed)"]
+
+
+def _print_scores(training: Facts) -> None:
+    def cell(figure: Facts) -> str:
+        return " ± ".join(f"{figure[key]:.3f}" for key in ("mean", "ci95") if figure.get(key) is not None) or "n/a"
+
+    scores, run = training["scores"], training.get("scored_on")
+    figures = [figure for figure in _HEADLINE_FIGURES if any(figure in own for own in scores.values())]
+    where = f", on {run['episodes']:,} simulated episodes of {run['steps']:,} steps" if run else ""
+    print(f"\nScores after training{where} (means with 95% intervals):")
+    print_table(
+        [["policy", *figures], *([name, *(cell(own.get(f, {})) for f in figures)] for name, own in scores.items())]
+    )

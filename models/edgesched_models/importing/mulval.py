@@ -1,0 +1,59 @@
+"""MulVAL attack graphs. Each derived fact is a variable, and each rule that derives it is a path."""
+
+import math
+import re
+from collections import Counter
+from pathlib import Path
+
+from edgesched.errors import InputError
+from edgesched_models import writing
+from edgesched_models.importing.mulval_files import Vertex, read_graph
+from edgesched_models.importing.source import Assumptions, Source
+
+
+def read_attack_graph(vertices_path: Path, arcs_path: Path, assumptions: Assumptions) -> Source:
+    facts = [vertex for vertex in read_graph(vertices_path, arcs_path) if vertex.kind == "OR"]
+    if not facts:
+        raise InputError(f"{vertices_path}: has no derived (OR) vertex, so there is no attack to track.")
+    names = _names(facts)
+    # After a risk assessment a rule's metric includes all that leads to it, so it is no single step's chance.
+    cumulative = any(fact.probability for fact in facts)
+    stated = {rule: _stated_probability(rule, cumulative) for fact in facts for rule in fact.premises}
+
+    def lines(fact: Vertex) -> list[str]:
+        paths = [
+            {
+                "needs": [names[premise] for premise in rule.premises if premise.kind == "OR"],
+                "probability": stated[rule] or assumptions.exploit_probability,
+            }
+            for rule in fact.premises
+        ]
+        return [
+            *writing.comment(f"Vertex {fact.number}: {fact.label}"),
+            *writing.entries({"initial": 0, "attack": "or"}),
+            *writing.rows("paths", paths, [rule.label for rule in fact.premises]),
+        ]
+
+    unstated = sum(probability is None for probability in stated.values())
+    notes = [
+        "Each derived (OR) vertex is a variable. None holds at the start, and nothing is repaired.",
+        f"{unstated} of the {len(stated)} rules have no metric between 0 and 1. Each of those succeeds with "
+        f"probability {assumptions.exploit_probability:g} a step (--exploit-probability).",
+        *(["The metrics of derived vertices and rules are cumulative, and are left out."] if cumulative else []),
+    ]
+    variables = {names[fact]: lines(fact) for fact in facts}
+    return Source(vertices_path, "MulVAL attack graph", vertices_path.resolve().parent.name, variables, notes)
+
+
+def _stated_probability(rule: Vertex, cumulative: bool) -> float | None:
+    """The product of the metrics of a rule and its given facts, if they have any."""
+    counted = [each for each in (rule, *rule.premises) if each.kind == "LEAF" or (each is rule and not cumulative)]
+    metrics = [each.probability for each in counted if each.probability]
+    return float(f"{math.prod(metrics):.12g}") if metrics else None
+
+
+def _names(facts: list[Vertex]) -> dict[Vertex, str]:
+    """Labels without the quotes, commas and brackets that would trouble a command line."""
+    names = {fact: "_".join(re.findall(r"[\w.-]+", fact.label)) or "vertex" for fact in facts}
+    counts = Counter(names.values())
+    return {fact: name if counts[name] == 1 else f"{name}@{fact.number}" for fact, name in names.items()}

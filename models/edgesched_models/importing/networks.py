@@ -1,0 +1,36 @@
+"""Boolean networks, in any of their formats, as variables with rules."""
+
+import re
+from pathlib import Path
+
+from edgesched.errors import InputError
+from edgesched.files import read_bounded
+from edgesched_models import writing
+from edgesched_models.boolean_rules import quote_name
+from edgesched_models.importing.source import MOST_BYTES, Assumptions, Source
+
+
+def read_network(path: Path, assumptions: Assumptions) -> Source:
+    # These need biodivine-aeon, which MulVAL's files do not.
+    from edgesched_models.importing.network_text import read_rule_lines
+    from edgesched_models.importing.sbml import read_sbml
+
+    data = read_bounded(path, MOST_BYTES)
+    is_xml = path.suffix.lower() in (".sbml", ".xml") or re.match(rb"\W*<(\?xml|sbml|!--)", data[:200])
+    network = read_sbml(path, data) if is_xml else read_rule_lines(path)
+    if not network.rules:
+        raise InputError(f"{path}: has no genes. Give a .bnet, BoolNet, BooleanNet or SBML-qual network.")
+
+    # One order for all formats, so that a network gives the same model whichever it was saved in.
+    genes = sorted(network.rules, key=lambda name: (re.sub(r"\d+", lambda run: run[0].zfill(20), name.lower()), name))
+    inputs = [gene for gene in genes if network.rules[gene] is None]
+    notes = [
+        "All genes update together, from a uniform start; any initial values or update order are left out.",
+        f"After each update a gene flips with probability {assumptions.flip:g} (--flip).",
+        *([f"Inputs with no rule hold their value, apart from the flips: {', '.join(inputs)}."] if inputs else []),
+    ]
+    variables = {
+        gene: writing.entries({"rule": network.rules[gene] or quote_name(gene), "flip": assumptions.flip})
+        for gene in genes
+    }
+    return Source(path, f"{network.format} network", path.stem, variables, notes)
