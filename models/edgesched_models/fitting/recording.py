@@ -1,7 +1,7 @@
 """A recorded log as columns of cells, whatever kind of file it came from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,10 +10,17 @@ import pandas as pd
 from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
 
+IDLE = "none"
+
 
 def plain_name(name: str) -> str:
     """What is left of a column's name without its letter case and word separators."""
     return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def _find(name: str, names: Collection[str]) -> str | None:
+    similar = [name] if name in names else [each for each in names if plain_name(each) == plain_name(name)]
+    return similar[0] if len(similar) == 1 else None
 
 
 def tidy(number: float) -> Value:
@@ -83,6 +90,13 @@ class Column:
         numbers = np.unique(self.numbers[~np.isnan(self.numbers)]).tolist()
         return (*map(tidy, numbers), *(spellings[key] for key in sorted(spellings)))
 
+    def or_idle(self) -> "Column":
+        """For a control column. If most cells are empty, it lists actions, and an empty cell means IDLE."""
+        empty = ~self.filled
+        if empty.mean() <= 0.5:
+            return self
+        return Column(self.numbers, (*self.words, IDLE), np.where(empty, len(self.words), self.word_places))
+
     def places_in(self, values: Sequence[Value]) -> Ints:
         """[row]: each cell's place among `values`, or -1 if it is empty or is none of them."""
         places: dict[object, int] = {_key(value): place for place, value in enumerate(values)}
@@ -104,22 +118,28 @@ class Recording:
     elapsed: Floats | None = None  # [row] seconds on a steady clock; None if the rows are simply steps
     times: Floats | None = None  # [row] seconds since 1970, where the log has dates that can be read only one way
     notes: list[str] = field(default_factory=list)  # what was skipped or assumed in reading it
+    labels: dict[str, Column] = field(default_factory=dict)  # states that came from elsewhere than the columns
+    control: Column | None = None  # a gateway's log has a field for it
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def find(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs just in case and spacing."""
-        if name in self.columns:
-            return name
-        similar = [each for each in self.columns if plain_name(each) == plain_name(name)]
-        return similar[0] if len(similar) == 1 else None
+        return _find(name, self.columns)
 
     def column(self, name: str) -> Column:
         found = self.find(name)
         if found is None:
-            raise InputError(f"{self.source}: {unknown_name('column', name, self.columns)}")
+            raise InputError(f"{self.source}: {unknown_name('column', name, [*self.columns, *self.labels])}")
         return self.columns[found]
+
+    def label(self, name: str) -> Column | None:
+        """The true values of a state, if the log has them."""
+        for columns in (self.labels, self.columns):
+            if (found := _find(name, columns)) is not None:
+                return columns[found]
+        return None
 
     def gaps(self, step_seconds: float) -> Ints:
         """[row]: the steps since the row before, at least 1. Every row counts as a step of its own."""

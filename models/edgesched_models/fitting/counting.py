@@ -1,0 +1,46 @@
+"""From counts to tables of probabilities."""
+
+import math
+
+import numpy as np
+
+from edgesched.arrays import Floats, Ints
+
+_OUTLIERS = 0.004  # the share of any state's readings that may look like another state's
+
+
+def tally(indices: tuple[Ints, ...], shape: tuple[int, ...], weights: Floats | None = None) -> Floats:
+    """How often each combination of indices occurs. Those with a negative last index do not count."""
+    flat = np.zeros(len(indices[0]), np.intp)
+    for index, size in zip(indices[:-1], shape[:-1], strict=True):
+        flat = flat * size + index
+    wide = (*shape[:-1], shape[-1] + 1)
+    counts = np.bincount(flat * wide[-1] + indices[-1] + 1, weights, math.prod(wide))
+    return counts.reshape(wide)[..., 1:].astype(float)
+
+
+def normalised(weights: Floats) -> Floats:
+    rows: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    return rows
+
+
+def shrunk(counts: Floats, prior: Floats, strength: float) -> Floats:
+    """Each row's shares, as if `strength` more had been drawn from `prior`."""
+    return normalised(counts + strength * prior)
+
+
+def balance(totals: Floats) -> Floats:
+    """A weight for each label: equal, except for those seen too seldom to trust."""
+    weights: Floats = totals / (totals + 30)
+    return weights
+
+
+def likelihoods(counts: Floats, temper: float, prior: Floats | None = None) -> Floats:
+    """[row, bin] probabilities from counts, with the weight of their evidence scaled by `temper`.
+
+    Tempering pulls every row toward the rows' mean, so that 0 makes the sensor say nothing.
+    """
+    totals, bins = counts.sum(axis=-1, keepdims=True), counts.shape[-1]
+    pooled = normalised((balance(totals) * counts / np.maximum(totals, 1)).sum(axis=0) + 0.01 / bins)
+    table = (1 - _OUTLIERS) * shrunk(counts, pooled if prior is None else prior, bins / 2) + _OUTLIERS * pooled
+    return normalised(pooled * (table / pooled) ** temper)

@@ -1,0 +1,184 @@
+"""Sorting the columns of some recordings into states, a control and sensors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edgesched.arrays import Bools, Floats, Ints, Value
+from edgesched.errors import InputError, unknown_name
+from edgesched_models.fitting.recording import Column, Recording, plain_name
+from edgesched_models.fitting.timestamps import usual_step
+
+FOLDS = 5
+MOST_VALUES = 64  # of a state, a control or a sensor that gives text
+MOST_STATES = 4096
+FEWEST_ROWS = 20
+_NEW_RECORDING = 1 << 40  # the gap before a recording's first row
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The rows of all recordings, end to end."""
+
+    states: dict[str, tuple[Value, ...]]  # each variable's values
+    labels: Ints  # [row, variable] places among those; -1 throughout a row that lacks any
+    sensors: dict[str, Column]  # each holds only numbers, or is a list of readings
+    control_column: str | None
+    control_names: tuple[str, ...]
+    controls: Ints  # [row]; -1 is unknown
+    steps: Ints  # [row] on a clock that leaps between recordings
+    step_seconds: float
+    left_out: dict[str, str]  # column -> why
+    notes: list[str]
+
+    @cached_property
+    def labelled(self) -> Ints:
+        return np.flatnonzero(self.labels[:, 0] >= 0)
+
+    @cached_property
+    def gaps(self) -> Ints:
+        """[labelled row]: the steps since the labelled row before; 0 where that is too long to tell what happened."""
+        gaps = np.diff(self.steps[self.labelled], prepend=-_NEW_RECORDING)
+        return np.where(gaps <= min(5 * np.median(gaps), _NEW_RECORDING - 1), gaps, 0)
+
+    @property
+    def gap_count(self) -> int:
+        """The places within a recording where steps are missing."""
+        gaps = np.diff(self.steps)
+        return int(((gaps > 1) & (gaps < _NEW_RECORDING)).sum())
+
+    @cached_property
+    def folds(self) -> Ints:
+        """[labelled row]: which unbroken part of the time it lies in."""
+        return np.arange(len(self.labelled)) * FOLDS // len(self.labelled)
+
+    def run_starts(self, variable: int) -> Bools:
+        """[labelled row]: where the variable takes a new value, or a recording begins."""
+        changed = np.diff(self.labels[self.labelled, variable], prepend=-1) != 0
+        starts: Bools = changed | (np.diff(self.steps[self.labelled], prepend=-_NEW_RECORDING) >= _NEW_RECORDING)
+        return starts
+
+
+def gather(
+    recordings: list[Recording], states: Sequence[str], ignore: Sequence[str], control: str | None, step: float | None
+) -> Dataset:
+    notes = list(dict.fromkeys(f"{each.source}: {note}." for each in recordings for note in each.notes))
+    values, labels = _states(recordings, states)
+    names = {plain_name(name): name for each in reversed(recordings) for name in each.columns}
+    for name in ignore:
+        if plain_name(name) not in names:
+            raise InputError(f"{recordings[0].source}: --ignore: {unknown_name('column', name, names.values())}")
+    taken = [name for name in states if not any(name in each.labels for each in recordings)] + [control or ""]
+    sensors, left_out = {}, {}
+    for name in dict.fromkeys(_spelling(name, recordings) for each in recordings for name in each.columns):
+        if plain_name(name) in map(plain_name, ignore):
+            left_out[name] = "--ignore"
+        elif plain_name(name) not in map(plain_name, taken):
+            column = _without_stray_words(name, _joined(recordings, name), notes)
+            if reason := _reason_to_leave_out(column, [len(each) for each in recordings]):
+                left_out[name or "(unnamed)"] = reason
+            else:
+                sensors[name] = column
+    if not sensors:
+        reasons = "".join(f" {name}: {reason}." for name, reason in left_out.items())
+        raise InputError(f"{recordings[0].source}: has no column that could be a sensor.{reasons}")
+    step = step or _step(recordings, notes)
+    gaps = np.concatenate([np.append(_NEW_RECORDING, np.minimum(each.gaps(step)[1:], 1 << 30)) for each in recordings])
+    return Dataset(values, labels, sensors, *_controls(recordings, control), gaps.cumsum(), step, left_out, notes)
+
+
+def _spelling(name: str, recordings: list[Recording]) -> str:
+    """As the first recording that has the column spells it."""
+    return next(found for each in recordings if (found := each.find(name)) is not None)
+
+
+def _joined(recordings: list[Recording], name: str) -> Column:
+    parts = [Column(np.full(len(r), np.nan)) if r.find(name) is None else r.column(name) for r in recordings]
+    return Column.joined(parts)
+
+
+def _states(recordings: list[Recording], names: Sequence[str]) -> tuple[dict[str, tuple[Value, ...]], Ints]:
+    source, states, places = recordings[0].source, {}, []
+    if not names or len(set(map(plain_name, names))) < len(names):
+        raise InputError("--state: name each column that holds the true state, once.")
+    for name in names:
+        column = Column.joined([_label(each, name) for each in recordings])
+        values = states[name] = column.distinct()
+        if not 2 <= len(values) <= MOST_VALUES:
+            raise InputError(
+                f"{source}: the state {name!r} takes {len(values):,} values; it needs 2 to {MOST_VALUES}. "
+                + ("Give logs in which it changes." if len(values) < 2 else "Sort them into a few classes first.")
+            )
+        places.append(column.places_in(values))
+    if (count := np.prod([float(len(values)) for values in states.values()])) > MOST_STATES:
+        raise InputError(f"--state: these make {count:,.0f} combinations; the limit is {MOST_STATES:,}. Fit fewer.")
+    labels = np.stack(places, axis=1)
+    labels[(labels < 0).any(axis=1)] = -1
+    if (rows := (labels[:, 0] >= 0).sum()) < FEWEST_ROWS:
+        raise InputError(f"{source}: too little data: {rows} rows have labels, and a fit needs at least {FEWEST_ROWS}.")
+    return states, labels
+
+
+def _label(recording: Recording, name: str) -> Column:
+    column = recording.label(name)
+    if column is None:
+        problem = unknown_name("column", name, [*recording.labels, *recording.columns])
+        raise InputError(f"{recording.source}: --state: {problem} If the states are in another file, give --labels.")
+    return column
+
+
+def _controls(recordings: list[Recording], name: str | None) -> tuple[str | None, tuple[str, ...], Ints]:
+    parts = [each.control or (each.column(name).or_idle() if name else None) for each in recordings]
+    column = Column.joined([part or Column(np.full(len(r), np.nan)) for part, r in zip(parts, recordings, strict=True)])
+    values = column.distinct()
+    if len(values) > MOST_VALUES:
+        raise InputError(
+            f"{recordings[0].source}: the control {name!r} takes {len(values):,} values; the limit is {MOST_VALUES}. "
+            "Sort them into a few settings first."
+        )
+    return name, tuple(map(str, values)), column.places_in(values)
+
+
+def _step(recordings: list[Recording], notes: list[str]) -> float:
+    steps = [(each, np.nan if each.elapsed is None else usual_step(each.elapsed)) for each in recordings]
+    known = [(each, step) for each, step in steps if step > 0]
+    if not known:
+        notes.append("No column gives the time, so each row is taken as one step of 1s. Give --step or --time if not.")
+        return 1.0
+    longest, usual = max(known, key=lambda pair: len(pair[0]))
+    for each, step in known:
+        if len(each) >= FEWEST_ROWS and not 2 / 3 < step / usual < 3 / 2:
+            raise InputError(
+                f"{each.source}: has a row every {step:g} s, but {longest.source} has one every {usual:g} s. "
+                "Fit them apart, or give the shorter as --step."
+            )
+    return usual
+
+
+def _without_stray_words(name: str, column: Column, notes: list[str]) -> Column:
+    """Text among many different numbers is an error code or a remark."""
+    words, numbers = int((column.word_places >= 0).sum()), column.numbers[~np.isnan(column.numbers)]
+    if not words or (len(numbers) < 9 * words and len(np.unique(numbers)) <= MOST_VALUES):
+        return column
+    example = column.cell(int(np.argmax(column.word_places >= 0)))
+    notes.append(f"{name}: {words:,} cells of text, such as {str(example)[:30]!r}, were taken as empty.")
+    return Column(column.numbers)
+
+
+def _reason_to_leave_out(column: Column, lengths: list[int]) -> str | None:
+    filled = int(column.filled.sum())
+    if filled < FEWEST_ROWS / 2:
+        return f"only {filled} cells are filled" if filled else "empty"
+    if column.words:
+        count = len(column.distinct())
+        if count > min(MOST_VALUES, filled / 3):
+            return f"free text, with {count:,} different entries"
+        return "never changes" if count == 1 else None
+    if np.nanmin(column.numbers) == np.nanmax(column.numbers):
+        return "never changes"
+    changes: Floats = np.delete(np.diff(column.numbers), np.cumsum(lengths)[:-1] - 1)
+    if (changes > 0).mean() > 0.99:
+        return "rises with every row, like a row number or a clock"
+    return None

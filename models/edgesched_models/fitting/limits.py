@@ -1,0 +1,73 @@
+"""What a healthy sensor does not do, judged from its log: keep one value for too long, or read absurdly."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from edgesched.arrays import Ints
+from edgesched.sensors import Categorical, Sensor, StuckLimit
+from edgesched_models.fitting.recording import Column, tidy
+
+_OWN_LIMITS = 2  # so many values may have a limit of their own, such as the 0 of a light sensor at night
+_LONGEST_FEW = 5
+_SLACK_STEPS = 20
+_FEWEST_READS = 5
+_FALSE_ALARMS = 1e-4  # the chance that so many scattered readings agree by accident
+_ABSURD = 1000  # times the largest reading
+
+
+def with_limits(sensor: Sensor, column: Column, steps: Ints) -> Sensor:
+    """`steps` is each row's step number."""
+    if isinstance(sensor.response, Categorical):
+        values, codes = sensor.response.readings, column.places_in(sensor.response.readings)
+    else:
+        codes, numbers = pd.factorize(column.numbers)
+        values = numbers  # type: ignore[assignment]
+        bound = 10.0 ** math.ceil(math.log10(_ABSURD * np.abs(numbers).max()))
+        sensor = replace(sensor, valid=(-bound, bound))
+    # Time in which nothing was logged shows nothing of how long a value lasts.
+    gaps = np.diff(steps[codes >= 0], prepend=0)
+    steps, codes = np.minimum(gaps, 5 * int(np.median(gaps))).cumsum(), codes[codes >= 0]
+
+    kinds, spans, _ = _runs(codes, steps)
+    longest = np.zeros(len(values), int)
+    np.maximum.at(longest, kinds, spans)
+    stickiest = np.argsort(-longest, kind="stable")[: min(_OWN_LIMITS, len(values) - 1)].tolist()
+    usual = _limit(codes, steps, ~np.isin(np.arange(len(values)), stickiest))
+    stuck_at = {}
+    for code in stickiest:
+        own = _limit(codes, steps, np.arange(len(values)) == code)
+        if own.steps > 2 * usual.steps:
+            value = values[code]
+            stuck_at[value if isinstance(value, str) else tidy(float(value))] = own
+        else:
+            usual = StuckLimit(max(own.steps, usual.steps), max(own.reads, usual.reads))
+    return replace(sensor, stuck=usual, stuck_at=stuck_at)
+
+
+def _runs(codes: Ints, steps: Ints) -> tuple[Ints, Ints, Ints]:
+    """For each run of one value: its code, the steps that it spans, and its readings."""
+    first = np.flatnonzero(np.diff(codes, prepend=-1))
+    last = np.append(first[1:], len(codes)) - 1
+    return codes[first], steps[last] - steps[first] + 1, last - first + 1
+
+
+def _limit(codes: Ints, steps: Ints, covered: Ints) -> StuckLimit:
+    """A limit for the values marked in `covered`, that holds however seldom the sensor is read."""
+    kinds, spans, _ = _runs(codes, steps)
+    few = np.sort(np.pad(spans[covered[kinds]], (_LONGEST_FEW, 0)))[-_LONGEST_FEW:]
+    # The more the longest run stands out from the next few, the more the next record may exceed it.
+    limit = int(few[-1] + max(few[-1], 4 * (few[-1] - few.mean()))) + _SLACK_STEPS
+
+    # Seldom read, a coarse sensor gives the same value again and again though it changes in between.
+    share = min(np.bincount(codes, minlength=len(covered))[covered].max() / len(codes), 0.75)
+    reads = max(_FEWEST_READS, math.log(_FALSE_ALARMS) / math.log(max(share, 1e-9)))
+    stride = 2
+    while stride < min(limit, len(codes)):
+        for offset in {0, stride // 3, 2 * stride // 3}:
+            kinds, spans, counts = _runs(codes[offset::stride], steps[offset::stride])
+            reads = max(reads, 1.5 * counts[covered[kinds] & (spans > 0.75 * limit)].max(initial=0))
+        stride += (stride + 1) // 2
+    return StuckLimit(limit, math.ceil(reads))

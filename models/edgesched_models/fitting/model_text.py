@@ -1,0 +1,80 @@
+"""A fitted model as a file that people can read and edit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgesched.arrays import Floats
+from edgesched.model import Model, Variable
+from edgesched.sensors import Binned, Categorical, Sensor
+from edgesched_models import writing
+from edgesched_models.durations import format_duration
+from edgesched_models.tables import Space
+
+_ADVICE = (
+    "The logs do not show what a sensor costs or how long it takes to warm up: set `cost` and `warmup` below. "
+    "`valid` only catches absurd readings, so narrow it to the range in the sensor's data sheet. A sensor is stuck "
+    "once one value has lasted for more than both limits in `stuck`, or in `stuck_at` for that value."
+)
+
+
+def model_text(model: Model, preface: str, remarks: Sequence[str]) -> str:
+    """`remarks` has a comment for each sensor."""
+    variables = model.variables
+    space = Space(list(model.variable_index), [each.values for each in variables], [each.regimes for each in variables])
+    top = {"name": model.name, "step": format_duration(model.step_seconds), "control_column": model.control_column}
+    paragraphs = [[*writing.comment(preface), "#", *writing.comment(_ADVICE), *writing.entries(top)]]
+    paragraphs += [_variable(variable, space) for variable in variables]
+    paragraphs += [_sensor(sensor, remark, space) for sensor, remark in zip(model.sensors, remarks, strict=True)]
+    chances = _rounded(np.array([control.probability for control in model.controls])) if model.controls else []
+    for control, chance in zip(model.controls, chances, strict=True):
+        paragraphs.append([writing.header("controls", control.name), *writing.entries({"probability": chance})])
+        for index, table in control.tables.items():
+            head = writing.header("controls", control.name, "variables", variables[index].name)
+            paragraphs.append([head, *_table("transition", table, variables[index].parents, space)])
+    return writing.document(*paragraphs)
+
+
+def _variable(variable: Variable, space: Space) -> list[str]:
+    hidden = variable.regimes > 1
+    remark = f"Each value has {variable.regimes} hidden regimes, with a row and a column each. Posteriors sum them."
+    entries = {
+        "values": variable.values,
+        "regimes": variable.regimes if hidden else None,
+        "initial": _rounded(variable.initial),
+        "parents": [space.names[each] for each in variable.parents] if len(variable.parents) > 1 else None,
+    }
+    return [
+        *writing.comment(remark if hidden else ""),
+        writing.header("variables", variable.name),
+        *writing.entries(entries),
+        *_table("transition", variable.table, variable.parents, space),
+    ]
+
+
+def _sensor(sensor: Sensor, remark: str, space: Space) -> list[str]:
+    response = sensor.response
+    entries = {
+        "watches": [space.names[each] for each in sensor.watches],
+        "cost": 1,
+        "warmup": 0,
+        "valid": sensor.valid if isinstance(response, Binned) else None,
+        "stuck": sensor.stuck and vars(sensor.stuck),
+        "stuck_at": [{"value": value, **vars(limit)} for value, limit in sensor.stuck_at.items()] or None,
+        "edges": response.edges if isinstance(response, Binned) else None,
+        "readings": response.readings if isinstance(response, Categorical) else None,
+    }
+    head = [*writing.comment(remark), writing.header("sensors", sensor.name), *writing.entries(entries)]
+    return head + _table("likelihood", response.table, sensor.watches, space)
+
+
+def _table(name: str, table: Floats, over: tuple[int, ...], space: Space) -> list[str]:
+    return writing.rows(name, map(_rounded, table), [space.describe_row(over, row) for row in range(len(table))])
+
+
+def _rounded(row: Floats) -> list[float]:
+    """Four figures each, so that nothing possible becomes 0. The largest takes up the difference."""
+    numbers = [float(f"{each:.4g}") for each in row.tolist()]
+    largest = int(row.argmax())
+    numbers[largest] = round(1 - (sum(numbers) - numbers[largest]), 6)
+    return numbers

@@ -1,0 +1,82 @@
+"""`fit`: from labelled logs to a model file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from edgesched.errors import InputError
+from edgesched.files import check_writable, write_atomically
+from edgesched.model import Model
+from edgesched_models.durations import parse_duration
+from edgesched_models.fitting.channels import Channel, fit_channels
+from edgesched_models.fitting.dataset import gather
+from edgesched_models.fitting.findings import findings, verdict
+from edgesched_models.fitting.limits import with_limits
+from edgesched_models.fitting.model_text import model_text
+from edgesched_models.fitting.sources import Paths, path_list, read_logs
+from edgesched_models.fitting.validation import choose
+from edgesched_models.model_file import MOST_SENSORS, parse_model
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    model: Model  # as read back from `text`
+    text: str
+    findings: dict[str, Any]  # what `fit --json` prints
+
+
+def fit(
+    logs: Paths,
+    states: str | Sequence[str],
+    *,
+    ignore: str | Sequence[str] = (),
+    control: str | None = None,
+    time: str | None = None,
+    step: str | None = None,
+    labels: str | Path | None = None,
+    output: str | Path | None = None,
+    tell: Callable[[str], object] = lambda message: None,
+) -> Fit:
+    """Each keyword is the `fit` option of the same name. `tell` is given a line as each stage begins."""
+    paths = path_list(logs)
+    if output is not None:
+        _check_output(Path(output))
+    seconds = parse_duration(step) if step else None
+    if step and not (seconds and 1e-6 <= seconds <= 1e9):
+        raise InputError(f'--step is {step!r}; give a length of time above 0, such as "500ms", "1s" or "5min".')
+    states, ignore = ([each] if isinstance(each, str) else list(each) for each in (states, ignore))
+    data = gather(read_logs(paths, time_column=time, labels=labels), states, ignore, control, seconds)
+    if len(data.sensors) > MOST_SENSORS:
+        raise InputError(f"{paths[0]}: has {len(data.sensors)} sensors; the limit is {MOST_SENSORS}. Use fewer.")
+    files = ", ".join(Path(path).name for path in paths[:3]) + (f" and {len(paths) - 3} more" if paths[3:] else "")
+    tell(f"Loaded {len(data.labels):,} rows from {files}. Choosing bins.")
+    with threadpool_limits(1):
+        channels = fit_channels(data)
+        tell("Choosing regimes and tempering.")
+        model, choice, score = choose(data, channels)
+    sensors = tuple(with_limits(sensor, data.sensors[sensor.name], data.steps) for sensor in model.sensors)
+    model = replace(model, name=Path(output).stem if output else model.name, sensors=sensors)
+    preface = f"Fitted by `edgesched fit` to {len(data.labelled):,} labelled rows of {files}."
+    text = model_text(model, preface, [_remark(channel, choice.temper) for channel in channels])
+    result = Fit(parse_model(text, str(output or "model.toml")), text, findings(data, channels, choice, score))
+    if output is not None:
+        write_atomically(output, text.encode())
+    return result
+
+
+def _check_output(path: Path) -> None:
+    if path.suffix.lower() != ".toml":  # it could be one of the logs
+        raise InputError(f"{path}: a model file's name must end in .toml.")
+    check_writable(path)
+
+
+def _remark(channel: Channel, temper: float) -> str:
+    if not channel.temper:
+        return "It said nothing about the state on held-out time, so its rows are all alike."
+    return (
+        f"{verdict(channel).capitalize()}: one reading removes {channel.information:.0%} of the doubt on held-out "
+        f"time. Its evidence is tempered to {channel.temper * temper:.2g}."
+    )

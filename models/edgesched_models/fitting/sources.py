@@ -1,0 +1,71 @@
+"""Reading the logs that a user names, of either kind, and joining a file of labels to them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from edgesched.errors import InputError
+from edgesched.logs import is_gateway_log
+from edgesched_models.fitting.csv_files import read_csv_log
+from edgesched_models.fitting.gateway_logs import read_gateway_logs
+from edgesched_models.fitting.recording import Column, Recording
+
+Paths = str | Path | Sequence[str | Path]
+
+_HELD_INTERVALS = 5  # a label that is logged at intervals lasts for at most this many
+
+
+def path_list(paths: Paths) -> list[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)
+
+
+def read_logs(paths: Paths, *, time_column: str | None = None, labels: str | Path | None = None) -> list[Recording]:
+    """A recording for each CSV file, and for each run in gateway logs. `labels` is a CSV file of times and states."""
+    recordings = []
+    for from_gateway, group in groupby(path_list(paths), key=is_gateway_log):
+        if from_gateway:
+            recordings += read_gateway_logs(list(group))
+        else:
+            recordings += [read_csv_log(path, time_column) for path in group]
+    if not recordings:
+        raise InputError("Give at least one log.")
+    if labels is None:
+        return recordings
+    table = read_csv_log(labels)
+    labelled = [_with_labels(recording, table) for recording in recordings]
+    if not any(column.filled.any() for each in labelled for column in each.labels.values()):
+        raise InputError(
+            f"{labels}: none of its times fall within {recordings[0].source}. Times with no zone are taken as UTC; "
+            "write others like 2027-01-31 14:05+01:00."
+        )
+    return labelled
+
+
+def _with_labels(recording: Recording, table: Recording) -> Recording:
+    """Each row of `table` holds from its time until the next row."""
+    if recording.times is None or table.times is None:
+        raise InputError(
+            f"{(table if table.times is None else recording).source}: labels are matched by date and time, which "
+            "this file does not make clear. Give it a column of times like 2027-01-31 14:05:00."
+        )
+    order = table.times.argsort(kind="stable")
+    starts, columns = table.times[order], {name: column[order] for name, column in table.columns.items()}
+    rows = np.searchsorted(starts, recording.times, side="right") - 1
+    covered = (rows >= 0) & ~np.isnan(recording.times)
+    if not _lists_changes(list(columns.values())):
+        covered &= recording.times - starts[rows] <= _HELD_INTERVALS * np.median(np.diff(starts))
+        covered &= recording.times < starts[-1] + np.median(np.diff(starts))
+    labels = {}
+    for name, column in columns.items():
+        values = column.distinct()
+        labels[name] = Column.of(np.where(covered, column.places_in(values)[rows], -1), values)
+    return replace(recording, labels=labels, notes=recording.notes + [f"labels: {note}" for note in table.notes])
+
+
+def _lists_changes(columns: list[Column]) -> bool:
+    """Whether most rows differ from the one before, so that the last one holds to the end."""
+    changed = np.any([np.diff(column.places_in(column.distinct())) != 0 for column in columns], axis=0)
+    return bool(2 * changed.sum() >= changed.size)
