@@ -29,9 +29,9 @@ class Worker:
         self.submit(done.set)
         return done.wait(_LONGEST_EXIT_WAIT)
 
-    def close(self) -> None:
+    def close(self, timeout: float = _LONGEST_EXIT_WAIT) -> None:
         self._jobs.put(None)
-        self._thread.join(_LONGEST_EXIT_WAIT)
+        self._thread.join(timeout)
 
     def _work(self) -> None:
         while (job := self._jobs.get()) is not None:

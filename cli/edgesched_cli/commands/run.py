@@ -74,9 +74,11 @@ def command(
     logs_to_stdout = settings.log_folder is None
     if as_json and logs_to_stdout:
         raise InputError("--json and --log - both need stdout. Give --log a folder.")
-    simulator = view = None
+    simulator, view = None, None
     if settings.port is None:
-        from edgesched_sim.in_process import SimulatedLink as simulator
+        from edgesched_sim.in_process import SimulatedLink
+
+        simulator = SimulatedLink
     if sys.stderr.isatty() and not (logs_to_stdout and sys.stdout.isatty()):
         from edgesched_cli.live_view import LiveView
 

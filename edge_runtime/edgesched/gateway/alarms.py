@@ -16,7 +16,7 @@ class Alarms:
         self.places = {alarm.name: starts[alarm.variable] + alarm.value for alarm in model.alarms}
         self.raised = tuple(raised)
 
-    def update(self, marginals: Sequence[float]) -> tuple[str, ...]:
+    def update(self, marginals: Sequence[float], *, may_clear: bool = True) -> tuple[str, ...]:
         """A flag for each alarm that these marginals raise or clear."""
         before = self.raised
         if not (before or self._alarms):
@@ -25,6 +25,7 @@ class Alarms:
             alarm.name
             for alarm in self._alarms
             if marginals[self.places[alarm.name]] >= (alarm.clear_at if alarm.name in before else alarm.raise_at)
+            or (alarm.name in before and not may_clear)
         )
         return (
             *(CLEARED + name for name in before if name not in self.raised),

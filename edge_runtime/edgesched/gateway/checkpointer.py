@@ -53,7 +53,7 @@ class Checkpointer(Output):
         self._save()
         # Until the disk says that a run is under way, each restart would find the same balance to spend.
         if is_first and (not self._worker.wait() or "checkpoint" in self._tally.problems):
-            forfeit_balance(self._loop.stepper.scheduler, and_one_step=True)
+            forfeit_balance(self._loop.stepper.scheduler)
 
     def write(self, step: Step) -> None:
         if (self._loop.clock.monotonic() >= self._due or step.alarms != self._alarms) and not self._worker.backlog:

@@ -116,7 +116,8 @@ def load_settings(path: str | Path | None = None, **overrides: Any) -> Settings:
         mqtt = top.section("mqtt")
         if "password" in mqtt:
             mqtt.fail("password", "does not belong here. Use password_file, or set EDGESCHED_MQTT_PASSWORD.")
-        values["mqtt"] = MqttSettings(**_Reader(mqtt, path.parent).read(_MQTT) | {"url": mqtt.text("url")})
+        mqtt.text("url")  # the one key that is required
+        values["mqtt"] = MqttSettings(**_Reader(mqtt, path.parent).read(_MQTT))
     if given.get("simulate"):
         values.pop("port", None)
     if "port" in given:

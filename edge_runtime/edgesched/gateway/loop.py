@@ -1,6 +1,8 @@
 """The loop. It is handed its link (inside the stepper), its clock and its outputs."""
 
+import math
 import signal
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ from edgesched.logs.lines import Step
 Notify = Callable[[str], None]
 
 _LONGEST_SLEEP = 0.2  # how soon a request is noticed
+_PATIENCE = 2.0  # seconds; some supervisors send their one request twice
 
 
 class Output:
@@ -42,8 +45,18 @@ class Requests:
     @contextmanager
     def from_signals(self) -> Iterator["Requests"]:
         """SIGINT and SIGTERM stop the run, and SIGHUP reloads the bundle. Only the main thread can use this."""
-        meanings = {signal.SIGINT: "stop", signal.SIGTERM: "stop", signal.SIGHUP: "reload"}
-        before = {each: signal.signal(each, lambda got, _: setattr(self, meanings[got], True)) for each in meanings}
+        patience_ends = math.inf
+
+        def handle(number: int, _: object) -> None:
+            nonlocal patience_ends
+            if number == signal.SIGHUP:
+                self.reload = True
+            elif time.monotonic() > patience_ends:  # asked again, so the loop is stuck, perhaps on a full pipe
+                raise KeyboardInterrupt
+            else:
+                self.stop, patience_ends = True, min(patience_ends, time.monotonic() + _PATIENCE)
+
+        before = {each: signal.signal(each, handle) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
         try:
             yield self
         finally:

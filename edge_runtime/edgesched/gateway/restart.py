@@ -11,13 +11,12 @@ from pathlib import Path
 from edgesched.errors import InputError
 from edgesched.gateway.checkpoint import Checkpoint, fingerprint
 from edgesched.gateway.clock import Moment
-from edgesched.gateway.stepper import UNASKED, WARMING
+from edgesched.gateway.stepper import BELIEF_RESET, UNASKED, WARMING
 from edgesched.logs.lines import SIMULATED
 from edgesched.logs.names import log_files
 from edgesched.logs.reader import Entry, Log
 from edgesched.scheduler import Scheduler
 
-BELIEF_RESET = "belief_reset"
 _FILES_SEARCHED = 50
 _LONG_RUN = "Starting from the model's long-run distribution."
 
@@ -32,16 +31,20 @@ class Start:
     due: float | None = None  # the monotonic time of the first step; None is at once
 
 
-def forfeit_balance(scheduler: Scheduler, *, and_one_step: bool = False) -> None:
-    """Empty the balance. With `and_one_step`, the coming step earns nothing: a run before may have spent it."""
-    scheduler.restore(replace(scheduler.snapshot(), balance=-scheduler.rules.income if and_one_step else 0.0))
+def _set_balance(scheduler: Scheduler, balance: float) -> None:
+    scheduler.restore(replace(scheduler.snapshot(), balance=balance))
+
+
+def forfeit_balance(scheduler: Scheduler) -> None:
+    """Empty the balance, and let the coming step earn nothing, since the run before may have spent that too."""
+    _set_balance(scheduler, -scheduler.rules.income)
 
 
 def start_blind(scheduler: Scheduler, step: int) -> None:
     """Go on from `step`, knowing nothing of the state or of what has been spent."""
     scheduler.restore(replace(scheduler.snapshot(), step=step))
     scheduler.lose_track()
-    forfeit_balance(scheduler, and_one_step=True)
+    forfeit_balance(scheduler)
 
 
 def _real_logs(folder: Path | None) -> Iterator[tuple[Path, Entry, Entry]]:
@@ -74,7 +77,7 @@ def _catch_up(scheduler: Scheduler, checkpoint: Checkpoint, folder: Path | None)
         for _, entry in Log(files[::-1]):
             if entry["step"] <= scheduler.step:
                 continue
-            names = entry.get("seen", entry["readings"])
+            names = entry["seen"] if "seen" in entry else list(entry["readings"])
             believed = [name for name in names if not {UNASKED + name, WARMING + name} & set(entry["flags"])]
             scheduler.skip(entry["step"] - scheduler.step - 1)
             scheduler.choose(entry["control"])
@@ -98,8 +101,11 @@ def resume(scheduler: Scheduler, path: Path, log_folder: Path | None, period: fl
         start_blind(scheduler, last_step or 0)
         return Start(f"No checkpoint to use: {str(error).rstrip('.')}. {_LONG_RUN}", ("restart", BELIEF_RESET))
 
-    flags = ("restart",) if checkpoint.final else ("restart", "unclean_stop")
-    alarms = checkpoint.alarms if checkpoint.final else _catch_up(scheduler, checkpoint, log_folder)
+    # A later run may have been unable to replace the checkpoint.
+    is_stale = any(first["step"] > scheduler.step for _, _, first in islice(_real_logs(log_folder), 1))
+    is_clean = checkpoint.final and not is_stale
+    flags: tuple[str, ...] = ("restart",) if is_clean else ("restart", "unclean_stop")
+    alarms = checkpoint.alarms if is_clean else _catch_up(scheduler, checkpoint, log_folder)
     elapsed = now.seconds_since(checkpoint.saved)
     due = None
     if elapsed is None:
@@ -115,6 +121,8 @@ def resume(scheduler: Scheduler, path: Path, log_folder: Path | None, period: fl
         scheduler.skip(missed)
         due = now.monotonic + wait + passed * length
         news = f"Resumed from {path}, predicting across {missed:,} missed steps."
-    if not checkpoint.final:  # the balance may have been spent since, and the log need not show it
-        forfeit_balance(scheduler, and_one_step=elapsed is None or not period)
+    # After a crash the balance may have been spent, and the log need not show it. Off the old grid,
+    # the coming step may fall in a period whose income has been drawn already.
+    balance = max(scheduler.balance, 0.0) if is_clean else 0.0
+    _set_balance(scheduler, balance - (scheduler.rules.income if due is None or not period else 0.0))
     return Start(news, flags, alarms, due)

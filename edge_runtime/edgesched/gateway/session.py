@@ -12,9 +12,9 @@ from edgesched.gateway.checkpointer import Checkpointer, claim
 from edgesched.gateway.clock import Clock, Pacer
 from edgesched.gateway.loop import Loop, Notify, Output, Requests
 from edgesched.gateway.recorder import Announcer, Recorder
-from edgesched.gateway.restart import BELIEF_RESET, forfeit_balance, resume, start_blind
+from edgesched.gateway.restart import forfeit_balance, resume, start_blind
 from edgesched.gateway.settings import Settings
-from edgesched.gateway.stepper import Stepper
+from edgesched.gateway.stepper import BELIEF_RESET, Stepper
 from edgesched.gateway.tally import Tally
 from edgesched.links.base import Link
 from edgesched.logs.background import BackgroundSink
@@ -142,7 +142,7 @@ class _Session:
             from edgesched.gateway.mqtt import Publisher
 
             publisher = Publisher(settings.mqtt, os.environ, self.tally, self._notify)
-            self._stepper.outside_control = publisher.controls.take
+            self._stepper.outside_control = publisher.take_control
             self._add(publisher)
         if os.environ.get("NOTIFY_SOCKET"):
             from edgesched.gateway.systemd import Systemd
@@ -161,7 +161,7 @@ class _Session:
             self._add(Checkpointer(path, settings.checkpoint_seconds, self._loop, self.tally, self._notify))
         elif settings.port is not None:
             self._notify("With the log on stdout and no --checkpoint, a restart will forget the belief.")
-            forfeit_balance(stepper.scheduler, and_one_step=True)
+            forfeit_balance(stepper.scheduler)
         self._loop.pacer = Pacer(period, self._clock, due)
         if period and (wait := self._loop.pacer.remaining()) > 2:
             self._notify(f"The next step is due in {wait:.0f} s.")

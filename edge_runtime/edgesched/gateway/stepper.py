@@ -11,6 +11,7 @@ from edgesched.scheduler import Scheduler
 
 _LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}
 UNASKED, WARMING = "unasked:", "warming:"
+BELIEF_RESET = "belief_reset"
 
 
 class Stepper:
@@ -21,6 +22,7 @@ class Stepper:
         self.outside_control: Callable[[], str | None] | None = None  # it outranks the link's
         self.pending_flags: tuple[str, ...] = ()  # for the coming step's line
         self._shadow_steps = 0  # in a row, with every sensor on
+        self._is_blind = False  # the belief was reset, and no reading has come since
         self.alarms = Alarms(scheduler.model)
         self.adopt(scheduler)
 
@@ -45,7 +47,9 @@ class Stepper:
         posterior, believed, doubts = self._update(sensors, reply)
 
         marginals = posterior.marginal_vector.tolist()
-        flags = self.pending_flags + reply.flags + doubts + posterior.flags + self.alarms.update(marginals)
+        self._is_blind = not believed and (self._is_blind or BELIEF_RESET in self.pending_flags)
+        changes = self.alarms.update(marginals, may_clear=not self._is_blind)  # a reboot is no all-clear
+        flags = self.pending_flags + reply.flags + doubts + posterior.flags + changes
         self.pending_flags = ()
         return Step(
             scheduler.step,

@@ -64,7 +64,7 @@ class Tally(Output):
             "entropy": mean(self._entropy),
             "map_probability": mean(self._map_probability),
             "hit_rate": mean(self._hits, self._scored),
-            "cost": mean(self.cost),
+            "cost": mean(self.cost, self.steps + self.missed_steps),  # as the budget counts them
             "budget": self.header["budget"],
             "sensor_steps": dict(self.sensor_steps),
             "flags": dict(self.flags),

@@ -27,7 +27,7 @@ def compress(path: Path) -> None:
     with path.open("rb") as plain:
         fcntl.flock(plain, fcntl.LOCK_EX | fcntl.LOCK_NB)  # fails while a gateway is writing it
         # Short matches among random digits cost more than they save, and Z_FILTERED leaves them out.
-        packer = zlib.compressobj(9, wbits=31, memLevel=9, strategy=zlib.Z_FILTERED)
+        packer = zlib.compressobj(8, wbits=31, memLevel=9, strategy=zlib.Z_FILTERED)
         try:
             with draft.open("wb") as packed:
                 while chunk := plain.read(1 << 18):

@@ -94,7 +94,7 @@ class LineEncoder:
 
     def __init__(self, model: Model, *, joint: bool = False) -> None:
         self._joint = joint
-        number = "%r" if joint else "%.6f"
+        number = "%r" if joint else "%.8f"  # a ninth decimal would take a bag10 step to 100 bytes under plain gzip
         marginals = ",".join(
             f"{_to_json(variable.name).replace('%', '%%')}:[{','.join([number] * len(variable.values))}]"
             for variable in model.variables

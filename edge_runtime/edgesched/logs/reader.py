@@ -27,9 +27,19 @@ def _refuse(constant: str) -> NoReturn:
 _decode = json.JSONDecoder(parse_constant=_refuse).decode
 
 
-def _is_header(header: object) -> bool:
-    variables = header.get("variables") if isinstance(header, dict) else None
-    return isinstance(variables, dict) and all(isinstance(values, list) and values for values in variables.values())
+def _is_header(header: Entry) -> bool:
+    try:
+        json.dumps(header, allow_nan=False)  # 1e999 is JSON, and reads as infinity
+    except (ValueError, RecursionError):
+        return False
+    variables, sensors = header.get("variables"), header.get("sensors", [])
+    return (
+        isinstance(variables, dict)
+        and all(isinstance(values, list) and values for values in variables.values())
+        and bool(variables)
+        and isinstance(sensors, list)
+        and all(isinstance(name, str) for name in sensors)
+    )
 
 
 def _open(path: Path) -> BufferedIOBase:

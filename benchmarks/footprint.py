@@ -1,0 +1,77 @@
+"""What `edgesched run` asks of a gateway: start-up time, memory, processor time at 1 Hz, and disk."""
+
+import gzip
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from edgesched.logs.housekeeping import compress
+from kills import EDGESCHED, wait_until
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def seconds_to_first_line(command):
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout.readline()
+        return time.perf_counter() - started
+
+
+def start_up():
+    """The header and the first step are written together."""
+    imports = [sys.executable, "-uc", "import numpy, onnxruntime, msgpack, serial, typer; print()"]
+    gateway = [*EDGESCHED, "run", "--bundle", "bag10", "--steps", "1", "--log", "-"]
+    pairs = [(seconds_to_first_line(imports), seconds_to_first_line(gateway)) for _ in range(11)]
+    libraries, first_step = map(statistics.median, zip(*pairs, strict=True))
+    print(f"first step after {first_step:.3f} s; five imports {libraries:.3f} s; ratio {first_step / libraries:.2f}")
+
+
+def processor_seconds(pid):
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def at_one_hertz(folder, seconds):
+    port = folder / "node"
+    options = ["--port", port, "--period", "1", "--log", folder / "paced", "--metrics", folder / "edgesched.prom"]
+    with (
+        subprocess.Popen([*EDGESCHED, "sim", "--bundle", "bag10", "--link", port], **QUIET) as node,
+        subprocess.Popen([*EDGESCHED, "run", "--bundle", "bag10", *options], **QUIET) as gateway,
+    ):
+        try:
+            wait_until((folder / "edgesched.prom").exists)
+            before = processor_seconds(gateway.pid)
+            time.sleep(seconds)
+            share = (processor_seconds(gateway.pid) - before) / seconds
+            peak = int(Path(f"/proc/{gateway.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+        finally:
+            gateway.terminate()
+            node.terminate()
+    print(f"at 1 Hz over a pty: {share:.2%} of a core, peak {peak / 1024:.1f} MiB")
+
+
+def disk(folder, steps=10_000):
+    subprocess.run(
+        [*EDGESCHED, "run", "--bundle", "bag10", "--steps", str(steps), "--log", folder], check=True, **QUIET
+    )
+    (path,) = folder.glob("*.jsonl")
+    plain = path.read_bytes()
+    compress(path)
+    sizes = len(plain), os.path.getsize(f"{path}.gz"), len(gzip.compress(plain, 6))
+    print("bytes a step: {:.0f} plain, {:.1f} as stored, {:.1f} by gzip -6".format(*(size / steps for size in sizes)))
+
+
+def main(seconds=65):
+    start_up()
+    with tempfile.TemporaryDirectory() as name:
+        disk(Path(name))
+        at_one_hertz(Path(name), seconds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""A long run with link faults and the broker down, watching the belief, memory and descriptors.
+
+The node is in this process, so that ten million steps take minutes. All else is as on a gateway:
+logs rotate, are compressed and capped, and checkpoints, metrics and the MQTT queue are in use.
+"""
+
+import argparse
+import json
+import math
+import os
+import random
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+from edgesched.gateway import Output, Settings, run
+from edgesched.gateway.settings import MqttSettings
+from edgesched.links.base import Delivery, Reply
+from edgesched.logs.writer import Limits
+from edgesched_sim.in_process import SimulatedLink
+
+SAMPLES = 20
+
+
+class FaultyLink(SimulatedLink):
+    """Loses 5% of replies, garbles 1% of readings, and is unplugged about once in 2,000 steps."""
+
+    source = "soak"
+
+    def __init__(self, model, seed):
+        super().__init__(model, seed)
+        self._random, self._outage, self._was_reset = random.Random(seed), 0, False
+
+    def exchange(self, step, sensors):
+        reply, luck = super().exchange(step, sensors), self._random.random()
+        if luck < 0.0005:
+            self._outage, self._was_reset = self._random.randrange(1, 200), True
+        if self._outage:
+            self._outage -= 1
+            return Reply(Delivery.CLOSED)
+        if luck < 0.05:
+            return Reply(Delivery.LOST)
+        readings = dict.fromkeys(reply.readings, "garbage") if luck > 0.99 else reply.readings
+        was_reset, self._was_reset = self._was_reset, False
+        return Reply(Delivery.ANSWERED, readings, reply.control, was_reset, ("node_reset",) * was_reset)
+
+
+class Gauge(Output):
+    def __init__(self, steps):
+        self._every = max(steps // SAMPLES, 1)
+        self.samples, self.bad_beliefs = [], 0
+
+    def write(self, step):
+        total = sum(step.marginals)
+        self.bad_beliefs += not (math.isfinite(step.entropy) and abs(total - round(total)) < 1e-9 < total)
+        if step.number % self._every == 0:
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            self.samples.append((pages * os.sysconf("SC_PAGE_SIZE") / 2**20, len(os.listdir("/proc/self/fd"))))
+            print(f"step {step.number:,}: %.1f MiB, %d descriptors" % self.samples[-1], file=sys.stderr, flush=True)
+
+
+def soak(steps, bundle="bag10"):
+    cap = min(200 * steps, 50_000_000)
+    with tempfile.TemporaryDirectory() as name, socket.socket() as dead_broker:
+        folder = Path(name)
+        dead_broker.bind(("127.0.0.1", 0))  # and never listens
+        settings = Settings(
+            bundle,
+            port="soak",
+            steps=steps,
+            period=0,
+            seed=1,
+            log=folder,
+            log_limits=Limits(total_bytes=cap, sync_seconds=5),
+            checkpoint_seconds=1,
+            metrics=folder / "edgesched.prom",
+            metrics_seconds=1,
+            mqtt=MqttSettings(f"mqtt://127.0.0.1:{dead_broker.getsockname()[1]}"),
+        )
+        gauge = Gauge(steps)
+        tally = run(settings, FaultyLink, outputs=[gauge])
+        log_bytes = sum(path.stat().st_size for path in folder.glob("*.jsonl*"))
+    memory, descriptors = zip(*gauge.samples[SAMPLES // 4 :], strict=True)  # once the queues have filled
+    return {
+        "steps": tally.steps,
+        "unanswered_steps": tally.unanswered,
+        "bad_beliefs": gauge.bad_beliefs,
+        "memory_mib": [round(min(memory), 1), round(max(memory), 1)],
+        "descriptors": [min(descriptors), max(descriptors)],
+        "dropped": tally.dropped,
+        "log_bytes": log_bytes,
+        "log_cap": cap,
+    }
+
+
+def main(steps=10_000_000):
+    print(json.dumps(soak(steps)))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=10_000_000)
+    main(parser.parse_args().steps)
