@@ -94,16 +94,19 @@ class Housekeeper:
         return [path for _, path in numbered_files(self._folder)[:-1] if path != self._current]
 
     def _tidy(self) -> None:
-        self._prune()
-        for path in self._closed_files():
+        files = self._closed_files()
+        settled = [path for path in files if path.suffix == ".gz"]  # a file counts only once it has shrunk
+        self._prune(settled)
+        for path in files:
             if path.suffix != ".gz":
-                with suppress(OSError):
+                try:
                     compress(path)
-                self._prune()
+                except OSError:
+                    settled.append(path)
+                else:
+                    settled.append(Path(f"{path}.gz"))
+        self._prune(settled)
 
-    def _prune(self) -> None:
+    def _prune(self, files: list[Path]) -> None:
         if self._closed_bytes is not None:
-            files = self._closed_files()
-            # A plain file is about to shrink, so it counts only once compressed, unless the backlog is large.
-            backlog = sum(path.stat().st_size for path in files if path.suffix != ".gz")
-            prune(files, self._closed_bytes + min(backlog, self._closed_bytes // 6))
+            prune(sorted({path for path in files if path.exists()}), self._closed_bytes)

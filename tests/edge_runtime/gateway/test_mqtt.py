@@ -1,0 +1,180 @@
+import json
+import os
+import pwd
+import socket
+import subprocess
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+from edgesched import InputError
+from edgesched.gateway import Output, Requests, Settings, run
+from edgesched.gateway.broker import Broker
+from edgesched.gateway.settings import MqttSettings
+from edgesched.logs import read_log
+from gateway_rig import PUMP, ScriptedLink, by_hand, drive, logged, pump, started, wait_until, worn
+from support import require_program
+
+REPAIRS = PUMP + "[controls.wait]\nprobability = 0.5\n[controls.mend]\nprobability = 0.5\n"
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def mosquitto(folder, port, options="allow_anonymous true"):
+    user, log = pwd.getpwuid(os.getuid()).pw_name, folder / "broker.log"
+    (folder / "broker.conf").write_text(f"user {user}\nlistener {port} 127.0.0.1\n{options}\n")
+    command = [require_program("mosquitto"), "-c", folder / "broker.conf"]
+    with log.open("w") as output, subprocess.Popen(command, stderr=output) as broker:
+        try:
+            wait_until(lambda: " running" in log.read_text())
+            yield
+        finally:
+            broker.kill()
+
+
+@contextmanager
+def subscriber(port):
+    client, messages, subscribed = Client(CallbackAPIVersion.VERSION2), [], []
+    client.on_message = lambda _, __, message: messages.append((message.topic, json.loads(message.payload)))
+    client.on_subscribe = lambda *_: subscribed.append(True)
+    client.connect("127.0.0.1", port)
+    client.subscribe("g/#", 1)
+    client.loop_start()
+    try:
+        wait_until(lambda: subscribed)
+        yield client, lambda topic: [payload for each, payload in messages if each == f"g/{topic}"]
+    finally:
+        client.disconnect()
+        client.loop_stop()
+
+
+def plain(port, **options):
+    return MqttSettings(f"mqtt://127.0.0.1:{port}", topic="g", **options)
+
+
+def run_until(folder, mqtt, is_done, bundle=None):
+    """In real time, with every reading 1. `is_done` gets each step and the notes so far."""
+    requests, notes = Requests(), []
+
+    class Watcher(Output):
+        def write(self, step):
+            requests.stop = is_done(step, "\n".join(notes))
+
+    settings = Settings(bundle or pump(), port="p", period=0.01, steps=3000, log=folder, mqtt=mqtt)
+    link = ScriptedLink(lambda *_: 1)
+    tally = run(settings, lambda *_: link, outputs=[Watcher()], requests=requests, notify=notes.append)
+    assert requests.stop, notes
+    return tally, "\n".join(notes)
+
+
+def test_posteriors_alarms_and_status_arrive_and_the_last_two_are_retained(tmp_path, port):
+    with mosquitto(tmp_path, port), subscriber(port) as (_, got):
+        drive(tmp_path, lambda *_: 1, 5, pump(PUMP.replace("alarms.wear", 'alarms."a/#"')), mqtt=plain(port))
+        wait_until(lambda: len(got("posterior")) == 5 and got("status")[-1]["state"] == "stopped")
+        assert got("posterior") == logged(tmp_path)
+        assert [(each["state"], each["step"]) for each in got("alarms/a%2F%23")] == [("cleared", 1), ("raised", 3)]
+        with subscriber(port) as (_, late):
+            wait_until(lambda: late("status") and late("alarms/a%2F%23"))
+            assert late("alarms/a%2F%23")[0]["probability"] == pytest.approx(by_hand([1] * 3))
+
+
+def test_killed_gateway_leaves_its_last_will(tmp_path, port):
+    config = tmp_path / "run.toml"
+    config.write_text(f'bundle="bag10"\nsimulate=true\nperiod=0.1\nlog="l"\n[mqtt]\nurl="{plain(port).url}"\ntopic="g"')
+    with mosquitto(tmp_path, port), subscriber(port) as (_, got), started("run", "--config", config) as gateway:
+        wait_until(lambda: got("status"))
+        gateway.kill()
+        wait_until(lambda: len(got("status")) == 2)
+    assert [(each["state"], each.get("source")) for each in got("status")] == [
+        ("online", "simulated"),
+        ("offline", None),
+    ]
+
+
+def test_broker_that_comes_late_gets_the_alarm_and_older_posteriors_are_counted(tmp_path, port):
+    with ExitStack() as stack:
+        readers = []
+
+        def is_done(step, notes):
+            if not readers and step.number >= 20 and "No connection" in notes:
+                stack.enter_context(mosquitto(tmp_path, port))
+                readers.append(stack.enter_context(subscriber(port))[1])
+            return bool(readers and readers[0]("posterior") and readers[0]("alarms/wear"))
+
+        tally, notes = run_until(tmp_path, plain(port, queue=5), is_done)
+        wait_until(lambda: readers[0]("alarms/wear")[-1]["state"] == "raised")
+    assert tally.dropped["mqtt"] > 0
+    assert "Connected to the MQTT broker" in notes
+    assert worn(logged(tmp_path)[-1]) > 0.8
+
+
+@pytest.mark.parametrize("holds", [False, True])
+def test_control_governs_one_step_unless_it_holds_and_a_retained_event_is_ignored(tmp_path, port, holds):
+    with mosquitto(tmp_path, port), subscriber(port) as (client, got):
+        client.publish("c", "wait", qos=1, retain=True).wait_for_publish(30)
+        controls, sent = [], []
+
+        def is_done(step, _):
+            controls.append(step.control)
+            if got("posterior") and not sent:
+                sent.append(client.publish("c", "mend\n", qos=1))
+            return "mend" in controls[:-3]
+
+        run_until(tmp_path, plain(port, control_topic="c", control_holds=holds), is_done, pump(REPAIRS))
+    assert controls[-4:] == ["mend", *["mend" if holds else None] * 3]
+    assert ("wait" in controls) == holds
+
+
+def test_tls_verifies_the_broker_and_the_password_is_never_shown(tmp_path, port, monkeypatch):
+    cert, key, users = tmp_path / "cert.pem", tmp_path / "key.pem", tmp_path / "users"
+    options = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=b -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([require_program("openssl"), *options.split(), "-keyout", key, "-out", cert], check=True)
+    subprocess.run([require_program("mosquitto_passwd"), "-b", "-c", users, "pi", "hunter2"], check=True)
+    monkeypatch.setenv("EDGESCHED_MQTT_PASSWORD", "hunter2")
+    (tmp_path / "wrong").write_text("hunter3\n")
+    good = MqttSettings(f"mqtts://127.0.0.1:{port}", username="pi", ca_file=str(cert))
+    with mosquitto(tmp_path, port, f"certfile {cert}\nkeyfile {key}\npassword_file {users}"):
+        tally, said = run_until(tmp_path, good, lambda step, _: step.number >= 3)
+        assert tally.dropped["mqtt"] == 0
+        for change, reason in (
+            ({"ca_file": None}, "certificate verify failed"),
+            ({"url": f"mqtts://localhost:{port}"}, "mismatch"),
+            ({"password_file": str(tmp_path / "wrong")}, "Not authorized"),
+        ):
+            tally, notes = run_until(tmp_path, replace(good, **change), lambda _, notes: "No connection" in notes)
+            assert reason in notes
+            assert tally.dropped["mqtt"] == tally.steps
+            said += notes
+    assert "hunter" not in said + json.dumps(list(read_log(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"url": "mqtt://pi:hunter2@127.0.0.1"}, "must not hold credentials"),
+        ({"url": "127.0.0.1"}, "must be mqtts://"),
+        ({"url": "mqtt://127.0.0.1:99999"}, "must be mqtts://"),
+        ({"topic": "a/#"}, "wildcards"),
+        ({"ca_file": "ca.pem"}, "has no TLS"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_connection(tmp_path, port, options, message):
+    with pytest.raises(InputError, match=message) as caught:
+        drive(tmp_path, lambda *_: 0, 1, mqtt=replace(plain(port), **options))
+    assert "hunter2" not in str(caught.value)
+
+
+def test_password_is_not_sent_in_clear_to_another_machine():
+    """A Broker does not connect until it is started."""
+    with pytest.raises(InputError, match="in clear"):
+        Broker(MqttSettings("mqtt://broker.invalid", username="pi"), "id", {"EDGESCHED_MQTT_PASSWORD": "hunter2"})

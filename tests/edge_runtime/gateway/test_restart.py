@@ -1,0 +1,174 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from edgesched import InputError
+from edgesched.gateway import Requests, checkpointer
+from edgesched.gateway.checkpoint import Checkpoint
+from edgesched.logs import read_log
+from gateway_rig import LONG_RUN, PUMP, After, FakeClock, benchmark, by_hand, drive, logged, pump, worn
+
+OTHER = PUMP.replace("[0.6, 0.4]", "[0.55, 0.45]")
+
+
+def crash(folder, script, steps, bundle=None, **options):
+    """Leave what a kill would: the log, and the checkpoint that was saved before the first step."""
+    path, kept = folder / "checkpoint.msgpack", []
+
+    def script_and_keep(step, sensors):
+        kept.append(path.read_bytes())
+        return script(step, sensors)
+
+    drive(folder, script_and_keep, steps, bundle, **options)
+    path.write_bytes(kept[0])
+
+
+@pytest.mark.parametrize("stop", [drive, crash])
+def test_restart_keeps_all_evidence_and_predicts_across_the_downtime(tmp_path, stop):
+    clock = FakeClock()
+    stop(tmp_path, lambda *_: 1, 5, clock=clock)
+    clock.now += 7.5
+    clock.offset -= 10**7
+    drive(tmp_path, lambda *_: None, 1, clock=clock)
+    last = logged(tmp_path)[-1]
+    assert (last["step"], last["alarms"]) == (13, ["wear"])
+    assert last["flags"] == ["restart", *["unclean_stop"] * (stop is crash), "no_reply"]
+    assert worn(last) == pytest.approx(by_hand([1] * 5 + [None] * 8), abs=1e-8)
+
+
+def test_reboot_is_predicted_across_when_both_clocks_were_synchronised(tmp_path):
+    clock = FakeClock()
+    clock.is_synchronised = True
+    drive(tmp_path, lambda *_: 1, 5, clock=clock)
+    clock.reboot(20.5)
+    drive(tmp_path, lambda *_: None, 1, clock=clock)
+    assert worn(logged(tmp_path)[-1]) == pytest.approx(by_hand([1] * 5 + [None] * 21), abs=1e-8)
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[-20] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("mishap", ["no clock", "clock went back", "damaged", "empty", "deleted", "another model"])
+def test_unknown_past_gives_the_long_run_distribution_flagged(tmp_path, mishap):
+    clock, path = FakeClock(), tmp_path / "checkpoint.msgpack"
+    clock.is_synchronised = mishap == "clock went back"
+    drive(tmp_path, lambda *_: 0, 5, pump(OTHER if mishap == "another model" else PUMP), clock=clock)
+    {
+        "no clock": lambda: clock.reboot(60),
+        "clock went back": lambda: clock.reboot(-3600),
+        "damaged": lambda: flip_a_bit(path),
+        "empty": lambda: path.write_bytes(b""),
+        "deleted": path.unlink,
+        "another model": lambda: None,
+    }[mishap]()
+    drive(tmp_path, lambda *_: 1, 1, clock=clock)
+    last = logged(tmp_path)[-1]
+    assert (last["step"], last["flags"]) == (6, ["restart", "belief_reset"])
+    assert worn(last) == pytest.approx(by_hand([1], LONG_RUN), abs=1e-8)
+
+
+def test_reboot_alone_does_not_clear_an_alarm(tmp_path):
+    clock = FakeClock()
+    drive(tmp_path, lambda *_: 1, 5, clock=clock)
+    clock.reboot(60)
+    drive(tmp_path, lambda step, _: None if step < 9 else 0, 4, clock=clock)
+    assert [each.get("alarms") for each in logged(tmp_path)[5:]] == [["wear"]] * 3 + [None]
+
+
+def test_clean_restart_keeps_the_balance_and_a_crash_forfeits_it(tmp_path):
+    for stop, balance in ((drive, 0.7), (crash, 0.1)):
+        clock, folder = FakeClock(), tmp_path / stop.__name__
+        stop(folder, lambda *_: 0, 6, pump(budget=0.1), clock=clock)
+        drive(folder, lambda *_: 0, 1, pump(budget=0.1), clock=clock)
+        assert logged(folder)[-1]["balance"] == pytest.approx(balance)
+
+
+@pytest.mark.parametrize("kind", ["crash", "clean", "crash and reboot", "clean and reboot", "read-only"])
+def test_restart_loop_faster_than_the_period_cannot_overspend(tmp_path, monkeypatch, kind):
+    def refuse(*_):
+        raise InputError("read-only")
+
+    clock, bundle, seconds = FakeClock(), pump(budget=1), 0
+    for turn in range(12):
+        if kind == "read-only" and turn == 1:
+            monkeypatch.setattr(checkpointer, "write_atomically", refuse)
+        before = clock.now
+        (crash if "crash" in kind else drive)(tmp_path, lambda *_: 0, 1, bundle, clock=clock, period=60)
+        clock.now += 1
+        seconds += clock.now - before
+        if "reboot" in kind:
+            clock.reboot(0)
+    assert 1 <= sum(each["cost"] for each in logged(tmp_path)) <= 1 + seconds / 60
+
+
+def test_second_gateway_cannot_share_a_checkpoint(tmp_path):
+    with pytest.raises(InputError, match="another gateway is using it"):
+        drive(tmp_path, lambda *_: 0, 1, outputs=[After(lambda _: drive(tmp_path, lambda *_: 0, 1))])
+
+
+def test_checkpoint_of_format_1_still_opens(tmp_path):
+    shutil.copy(Path(__file__).parent / "format1.checkpoint", tmp_path / "checkpoint.msgpack")
+    assert Checkpoint.load(tmp_path / "checkpoint.msgpack").alarms == ("wear",)
+    clock = FakeClock()
+    clock.now = 104.5
+    drive(tmp_path, lambda *_: 1, 1, clock=clock)
+    assert worn(logged(tmp_path)[0]) == pytest.approx(by_hand([1] * 6), abs=1e-8)
+
+
+def reload_at_step_3(tmp_path, data):
+    path, requests, notes = tmp_path / "site.msgpack", Requests(), []
+    path.write_bytes(pump().contents.to_bytes())
+
+    def script(step, _):
+        if step == 3:
+            path.write_bytes(data)
+            requests.reload = True
+        return 1
+
+    drive(tmp_path, script, 5, path, requests=requests, notes=notes)
+    pairs = list(read_log(tmp_path))
+    assert [entry["step"] for _, entry in pairs] == [1, 2, 3, 4, 5]
+    return *pairs[3], "\n".join(notes)
+
+
+def test_reload_of_a_new_policy_for_the_same_model_keeps_the_belief(tmp_path):
+    new = pump(PUMP.replace("raise_at = 0.8", "raise_at = 0.7"), budget=5)
+    header, step, _ = reload_at_step_3(tmp_path, new.contents.to_bytes())
+    assert (header["bundle_sha256"], step["flags"]) == (new.sha256, ["reloaded"])
+    assert worn(step) == pytest.approx(by_hand([1] * 4), abs=1e-8)
+
+
+def test_reload_of_another_model_starts_from_its_long_run(tmp_path):
+    _, step, _ = reload_at_step_3(tmp_path, pump(OTHER).contents.to_bytes())
+    assert step["flags"] == ["reloaded", "belief_reset"]
+    assert worn(step) == pytest.approx(by_hand([1], LONG_RUN), abs=1e-8)
+
+
+def test_bad_bundle_leaves_the_old_one_running(tmp_path):
+    header, step, notes = reload_at_step_3(tmp_path, pump(OTHER).contents.to_bytes()[:-9])
+    assert (header["bundle_sha256"], step["flags"]) == (pump().sha256, ["reload_refused"])
+    assert worn(step) == pytest.approx(by_hand([1] * 4), abs=1e-8)
+    assert "the old one keeps running" in notes
+
+
+def test_kills_and_torn_tails_lose_and_alter_nothing(tmp_path):
+    (tmp_path / "pump.msgpack").write_bytes(pump(budget=0.3).contents.to_bytes())
+    figures = benchmark("kills.py", "--kills", 5, "--bundle", tmp_path / "pump.msgpack")
+    assert figures["restarts_that_resumed"] >= 1
+    assert figures["share_of_budget_spent"] <= 1
+    for count in ("kills_that_changed_an_earlier_step", "steps_out_of_order", "readings_unlike_the_nodes"):
+        assert figures[count] == 0
+    assert figures["restarts_that_lost_the_belief"] == 0
+
+
+def test_short_soak_stays_finite_and_flat():
+    figures = benchmark("soak.py", "--steps", 20_000)
+    assert (figures["bad_beliefs"], figures["dropped"]) == (0, {"log": 0, "mqtt": 20_000})
+    assert figures["unanswered_steps"] > 500
+    assert figures["memory_mib"][1] - figures["memory_mib"][0] < 3
+    assert figures["descriptors"][1] - figures["descriptors"][0] <= 6  # files that threads have open for a moment
+    assert figures["log_bytes"] <= figures["log_cap"]
