@@ -21,9 +21,10 @@ class Record:
     failures: int = 0  # in a row
     value: float | None = None  # the last encoded reading
     since: int = 0  # the step in which that value first came
-    repeats: int = 0
+    repeats: int = 0  # readings of it that count toward the stuck limit
     probe_at: int = 0
     probe_wait: int = 0
+    counted_at: int = 0  # the step of the last reading that counted
 
 
 class Health:
@@ -62,10 +63,15 @@ class Health:
 
     def _is_stuck(self, sensor: Sensor, record: Record, code: float, step: int) -> bool:
         if code != record.value:
-            record.value, record.since, record.repeats = code, step, 0
-        record.repeats += 1
+            record.value, record.since, record.counted_at, record.repeats = code, step, step, 1
+            return False
         limit = sensor.stuck_at.get(sensor.response.decode(code), sensor.stuck)
-        return limit is not None and step - record.since >= limit.steps and record.repeats > limit.reads
+        if limit is None:
+            return False
+        # A burst of readings says little about the time round it, so only those that are spread out count.
+        if step - record.counted_at >= max(1, limit.steps // limit.reads):
+            record.repeats, record.counted_at = record.repeats + 1, step
+        return step - record.since >= limit.steps and record.repeats > limit.reads
 
     def _count_failure(self, index: int, fault: str, limit: int, step: int) -> None:
         record = self.records[index]

@@ -108,7 +108,7 @@ class _Blocks:
     def run(
         self, beliefs: Beliefs, codes: Mapping[int, Floats], controls: Ints, out: Floats
     ) -> tuple[Beliefs, int] | None:
-        """Fill the start of `out`. Gives the belief there and how many steps that is; None if a reading is ruled out."""
+        """Fill the start of `out`. Gives the belief there and the steps done; None if a reading is ruled out."""
         width = self._filter.width
         length = min(max(self._length, int((len(controls) * width) ** 0.5 / 4) | 1), len(controls))
         if width > _FEW_STATES:  # products are then dear, and only wide ones are efficient

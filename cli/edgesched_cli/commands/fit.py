@@ -54,8 +54,14 @@ def _print_findings(found: dict[str, Any]) -> None:
     print_table([["state", "rows", "events"], *states])
     print()
     sensors = [
-        [name, each["verdict"], f"{each['information']:.0%}", str(each["bins"]), f"{each['tempering']:g}"]
-        + [f"{each['empty']:.0%}"]
+        [
+            name,
+            each["verdict"],
+            f"{each['information']:.0%}",
+            str(each["bins"]),
+            f"{each['tempering']:g}",
+            f"{each['empty']:.0%}",
+        ]
         for name, each in sorted(found["sensors"].items(), key=lambda pair: -pair[1]["information"])
     ]
     print_table([["sensor", "verdict", "doubt removed", "bins", "tempering", "empty"], *sensors])

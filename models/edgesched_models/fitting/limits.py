@@ -15,6 +15,8 @@ _LONGEST_FEW = 5
 _SLACK_STEPS = 20
 _FEWEST_READS = 5
 _FALSE_ALARMS = 1e-4  # the chance that so many scattered readings agree by accident
+_STRETCHES = np.array([1, 1.5, 2, 3, 4, 6])
+_SPARSE_STEPS = 20  # between readings, under a tight budget
 _ABSURD = 1000  # times the largest reading
 
 
@@ -63,11 +65,16 @@ def _limit(codes: Ints, steps: Ints, covered: Ints) -> StuckLimit:
 
     # Seldom read, a coarse sensor gives the same value again and again though it changes in between.
     share = min(np.bincount(codes, minlength=len(covered))[covered].max() / len(codes), 0.75)
-    reads = max(_FEWEST_READS, math.log(_FALSE_ALARMS) / math.log(max(share, 1e-9)))
+    limits = np.ceil(limit * _STRETCHES)
+    reads = np.full(len(limits), max(_FEWEST_READS, math.log(_FALSE_ALARMS) / math.log(max(share, 1e-9))))
     stride = 2
-    while stride < min(limit, len(codes)):
+    while stride < min(limits[-1], len(codes)):
         for offset in {0, stride // 3, 2 * stride // 3}:
             kinds, spans, counts = _runs(codes[offset::stride], steps[offset::stride])
-            reads = max(reads, 1.5 * counts[covered[kinds] & (spans > 0.75 * limit)].max(initial=0))
+            long = covered[kinds] & (spans > 0.75 * limit)
+            repeats = counts[long] * (spans[long] > 0.75 * limits[:, None])
+            reads = np.maximum(reads, 1.5 * repeats.max(axis=1, initial=0))
         stride += (stride + 1) // 2
-    return StuckLimit(limit, math.ceil(reads))
+    # A longer time needs fewer readings. Take the pair that is quickest for dense and sparse reading together.
+    best = (limits + 2 * np.maximum(limits, _SPARSE_STEPS * reads)).argmin()
+    return StuckLimit(int(limits[best]), math.ceil(reads[best]))

@@ -1,0 +1,58 @@
+"""`edgesched replay`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgesched_cli.commands.fit import LabelsOption, LogsArgument, TimeOption
+from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
+
+_FAULT_HELP = (
+    "Inject dead, out_of_range or stuck, as KIND[:SENSOR][=VALUE][@PERCENT]. By default the most-read sensor "
+    "fails 25% into each log. Repeatable."
+)
+
+
+def command(
+    bundle: Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle, or a built-in name such as station.")],
+    logs: LogsArgument,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")] = None,
+    policies: Annotated[str | None, typer.Option(metavar="A,B", help="Only these, and the bundle.")] = None,
+    fault: Annotated[list[str] | None, typer.Option(metavar="KIND", help=_FAULT_HELP)] = None,
+    time: TimeOption = None,
+    labels: LabelsOption = None,
+    seed: SeedOption = 0,
+    json: JsonOption = False,
+) -> None:
+    """Run a bundle and simpler policies over labelled logs, showing each only the readings it asks for."""
+    from edgesched import Bundle
+    from edgesched_train.replay import replay
+
+    loaded = Bundle.load(bundle)
+    note(f"Loaded {loaded.origin}.")
+    result = replay(
+        loaded,
+        logs,
+        policies=comma_list(policies),
+        faults=fault or (),
+        time=time,
+        labels=labels,
+        seed=seed,
+        report=report,
+        progress=True,
+    )
+    for line in result.notes:
+        note(f"note: {line}")
+    if json:
+        print_json(result.as_json())
+    else:
+        print(result.description)
+        for title, rows in result.tables().items():
+            print(f"\n{title}")
+            print_table(rows)
+        print("", *result.detections, result.recommendation.reason, sep="\n")
+        if result.recommendation.command:
+            print(f"To export it:\n  {result.recommendation.command}")
+    if report:
+        note(f"Wrote {report}.")

@@ -1,0 +1,133 @@
+"""`replay`: a bundle and its baselines over held-out logs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from edgesched.bundle import Bundle, Contents
+from edgesched.errors import InputError, unknown_name
+from edgesched.files import check_writable
+from edgesched.policies import Periodic
+from edgesched.rules import Terms
+from edgesched.scheduler import Scheduler
+from edgesched_models.fitting import read_logs
+from edgesched_models.fitting.sources import Paths
+from edgesched_train.baselines import Baseline, baselines_for
+from edgesched_train.progress import progress_bar
+from edgesched_train.replay.faults import Fault, inject, parse_fault
+from edgesched_train.replay.figures import Scorecard
+from edgesched_train.replay.playback import Playback, play
+from edgesched_train.replay.recommendation import recommend
+from edgesched_train.replay.results import Detection, Replay
+from edgesched_train.replay.tapes import Tape, make_tape, scored_variables
+
+_WITHOUT_FAULT = "bundle_without_fault"
+
+
+def replay(
+    bundle: Bundle | str | Path,
+    logs: Paths,
+    *,
+    policies: Sequence[str] | None = None,
+    faults: Sequence[str] = (),
+    time: str | None = None,
+    labels: str | Path | None = None,
+    seed: int = 0,
+    report: str | Path | None = None,
+    progress: bool = False,
+) -> Replay:
+    """Each keyword is the `replay` option of the same name."""
+    bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+    contents, model = bundle.contents, bundle.model
+    if report is not None:
+        _check_report(Path(report))
+    injected = [parse_fault(text, model) for text in faults]
+    recordings = read_logs(logs, time_column=time, labels=labels)
+    variables = scored_variables(model, contents.objective.focus, recordings)
+    tapes = [make_tape(recording, model, variables) for recording in recordings]
+    if all((tape.labels < 0).all() for tape in tapes):
+        raise InputError(f"{tapes[0].source}: no row has a true state. Fill them in, or give them with --labels.")
+    entries, card = _entries(contents, policies, seed, progress), Scorecard(model, variables, tapes, seed)
+    rows = sum(map(len, tapes))
+
+    with threadpool_limits(1), progress_bar("replaying", rows * (len(entries) + bool(injected)), progress) as bar:
+
+        def run(entry: Baseline, tapes: list[Tape]) -> list[Playback]:
+            scheduler = Scheduler(bundle, policy=entry.spec, terms=entry.terms, seed=seed)
+            return [play(scheduler, tape, bar.update) for tape in tapes]
+
+        clean = own = run(entries["bundle"], tapes)
+        if injected:
+            injected = [replace(fault, sensor=fault.sensor or _most_read(clean, contents)) for fault in injected]
+            for fault in injected:
+                tapes = [inject(tape, fault, model.sensors[model.sensor_index[fault.sensor or ""]]) for tape in tapes]
+            own = run(entries["bundle"], tapes)
+        played = {"bundle": own, _WITHOUT_FAULT: clean} if injected else {"bundle": own}
+        sums, reads = {}, {}
+        for name in dict.fromkeys([*played, *entries]):
+            playbacks = played.get(name) or run(entries[name], tapes)
+            sums[name], reads[name] = card.sums(playbacks), dict(_reads(playbacks).most_common())
+
+    result = Replay(
+        policies={name: {key: card.estimate(each) for key, each in pairs.items()} for name, pairs in sums.items()},
+        reads=reads,
+        recommendation=recommend(contents, entries, sums, card),
+        detections=[_detection(fault, tapes, own, clean, card) for fault in injected],
+        variables=[model.variables[each].name for each in variables],
+        rows=rows,
+        recordings=len(tapes),
+        events=int(sums["bundle"]["events_caught"][1].sum()),
+        blocks=card.blocks,
+        notes=list(dict.fromkeys(f"{each.source}: {note}." for each in recordings for note in each.notes)),
+    )
+    if report is not None:
+        from edgesched_train.replay.report import write_report  # matplotlib is slow to import
+
+        write_report(report, bundle, result, card, list(zip(tapes, own, strict=True)))
+    return result
+
+
+def _check_report(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):  # it could be one of the logs
+        raise InputError(f"{path}: a report's name must end in .html.")
+    check_writable(path)
+
+
+def _entries(contents: Contents, names: Sequence[str] | None, seed: int, progress: bool) -> dict[str, Baseline]:
+    baselines = baselines_for(contents, seed)
+    usual = ["bundle", "all_sensors", *baselines.names()]
+    for name in names or ():
+        if name not in (*usual, "timer", "greedy"):
+            raise InputError(f"--policies: {unknown_name('policy', name, usual)}")
+    wanted = usual if names is None else names
+    entries = {"bundle": Baseline(contents.policy, contents.terms)}
+    if "all_sensors" in wanted:
+        entries["all_sensors"] = Baseline(Periodic((0,)), Terms((tuple(range(len(contents.model.sensors))),)))
+    return entries | baselines.make([name for name in dict.fromkeys(wanted) if name not in entries], progress)
+
+
+def _reads(playbacks: list[Playback]) -> Counter[str]:
+    return sum((playback.reads for playback in playbacks), Counter[str]())
+
+
+def _most_read(playbacks: list[Playback], contents: Contents) -> str:
+    return max(contents.model.sensor_index, key=_reads(playbacks).__getitem__)
+
+
+def _detection(
+    fault: Fault, tapes: list[Tape], own: list[Playback], clean: list[Playback], card: Scorecard
+) -> Detection:
+    delays, confidences = [], []
+    for tape, *playbacks in zip(tapes, own, clean, strict=True):
+        start, raised = fault.first_row(tape), playbacks[0].flag_rows.get(f"{fault.kind}:{fault.sensor}", [])
+        row = next((row for row in raised if row >= start), None)
+        if row is not None:
+            delays.append(tape.gaps[start + 1 : row + 1].sum())
+            tops = [[each.marginals[row:, at.values].max(axis=1) for at in card.scored] for each in playbacks]
+            confidences.append(np.mean(tops, axis=1))
+    figures = [np.median(delays).item(), *np.hstack(confidences).mean(axis=1).tolist()] if delays else [None] * 3
+    return Detection(fault.kind, fault.sensor or "", len(tapes), len(delays), *figures)

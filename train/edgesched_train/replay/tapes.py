@@ -1,0 +1,102 @@
+"""A recording, lined up with a model's sensors, states and controls."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgesched.arrays import Ints
+from edgesched.errors import InputError, unknown_name
+from edgesched.model import Model
+from edgesched.sensors import Categorical, Sensor
+from edgesched_models.fitting import Column, Recording
+from edgesched_models.fitting.recording import IDLE
+from edgesched_models.fitting.timestamps import usual_step
+
+
+@dataclass(frozen=True, eq=False)
+class Tape:
+    source: str
+    readings: dict[str, NDArray[Any]]  # sensor -> [row] numbers or objects; NaN where there is none
+    labels: Ints  # [row, scored variable] indices of values; -1 where unknown
+    controls: list[str | None]
+    gaps: Ints  # [row] steps since the row before
+
+    def __len__(self) -> int:
+        return len(self.gaps)
+
+
+def scored_variables(model: Model, focus: tuple[int, ...], recordings: list[Recording]) -> list[int]:
+    """Those that the logs label; of them, only those that the policy was trained for, if there are any."""
+    labelled = [at for name, at in model.variable_index.items() if any(_label(r, name, model) for r in recordings)]
+    if not labelled:
+        raise InputError(
+            f"{recordings[0].source}: has no column of true states named {' or '.join(list(model.variable_index)[:8])}. "
+            "Add one, or give the states in another file with --labels."
+        )
+    return [variable for variable in labelled if variable in focus] or labelled
+
+
+def _label(recording: Recording, name: str, model: Model) -> Column | None:
+    """A column that has a sensor's name holds its readings, even if a variable has that name too."""
+    return recording.labels.get(name) if name in model.sensor_index else recording.label(name)
+
+
+def make_tape(recording: Recording, model: Model, variables: list[int]) -> Tape:
+    step = np.nan if recording.elapsed is None else usual_step(recording.elapsed)
+    if step < model.step_seconds / 1.5:
+        raise InputError(
+            f"{recording.source}: has a row every {step:g} s, but the model's step is {model.step_seconds:g} s. "
+            "Give a log with a row for each step, or fit the model with the right --step."
+        )
+    labels = np.full((len(recording), len(variables)), -1, np.int16)
+    for place, variable in enumerate(model.variables[index] for index in variables):
+        if (column := _label(recording, variable.name, model)) is not None:
+            labels[:, place] = _known(recording, column, variable.values, f"value of {variable.name}")
+    if (labels < 0).all():
+        recording.notes.append("has no labels, so it counts only toward cost")
+    readings = {sensor.name: _readings(recording, sensor) for sensor in model.sensors}
+    return Tape(recording.source, readings, labels, _controls(recording, model), recording.gaps(model.step_seconds))
+
+
+def _known(recording: Recording, column: Column, values: tuple[Any, ...], kind: str) -> Ints:
+    places = column.places_in(values)
+    for row in np.flatnonzero((places < 0) & column.filled)[:1]:
+        raise InputError(
+            f"{recording.source}: line {recording.lines[row]}: {unknown_name(kind, column.cell(row), values)} "
+            "Mend the log, or fit the model to logs that include it."
+        )
+    return places
+
+
+def _readings(recording: Recording, sensor: Sensor) -> NDArray[Any]:
+    if recording.find(sensor.name) is None:
+        raise InputError(
+            f"{recording.source}: has no readings of the sensor {sensor.name!r}, only of "
+            f"{', '.join(list(recording.columns)[:16]) or 'nothing'}. Replay needs a log of every sensor, such as a "
+            "shadow run's; or train without this one (--sensors)."
+        )
+    column = recording.column(sensor.name)
+    if not isinstance(sensor.response, Categorical):
+        if words := int((column.word_places >= 0).sum()):
+            recording.notes.append(f"{words:,} cells of text in {sensor.name} were taken as empty")
+        return column.numbers
+    places = column.places_in(sensor.response.readings)
+    readings = np.array([*sensor.response.readings, np.nan], object)[places]
+    for row in np.flatnonzero((places < 0) & column.filled):  # the scheduler flags these, as it would in the field
+        readings[row] = column.cell(row)
+    return readings
+
+
+def _controls(recording: Recording, model: Model) -> list[str | None]:
+    column, name = recording.control, model.control_column or "control"
+    if column is None and recording.find(name) is not None:
+        column = recording.column(name).or_idle() if IDLE in model.control_index else recording.column(name)
+    if not model.controls or column is None:
+        if model.controls:
+            recording.notes.append(f"has no column {name!r}, so every control is unknown")
+        return [None] * len(recording)
+    names = tuple(model.control_index)
+    controls: list[str | None] = np.array([*names, None])[_known(recording, column, names, "control")].tolist()
+    return controls
