@@ -1,5 +1,6 @@
 """The bundle: everything that a gateway needs, as plain data in one msgpack file."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from edgesched.packing import pack, unpack
 from edgesched.policies import Greedy, Network, Periodic, Policy
 from edgesched.rules import Rules, Terms
 from edgesched.selftest import SelfTest, run_self_test
+from edgesched.validity import check_engine, check_model, check_terms, distinct_below, require
 
 FORMAT = "edgesched-bundle"
 FORMAT_VERSION = 1
@@ -40,6 +42,16 @@ class Contents:
     @property
     def filter_name(self) -> str:
         return f"particles ({self.engine.count})" if isinstance(self.engine, Particles) else "exact"
+
+    def check(self) -> None:
+        """Raises ValueError or TypeError unless the parts fit together."""
+        check_model(self.model)
+        check_engine(self.model, self.engine)
+        check_terms(self.model, self.terms)
+        require(distinct_below(self.objective.focus, len(self.model.variables)), "the objective")
+        if isinstance(self.policy, Periodic):
+            require(distinct_below(set(self.policy.cycle), len(self.terms.subsets)), "the cycle")
+        json.dumps(self.training, allow_nan=False)
 
     def to_bytes(self) -> bytes:
         return seal(FORMAT, FORMAT_VERSION, pack(self))
@@ -74,12 +86,14 @@ class Bundle:
             raise BundleError(f"{origin} {error}. {remedy}") from None
         try:
             contents = unpack(Contents, payload)
+            contents.check()
             results = run_self_test(*contents.assemble())
+            passed = contents.self_test is not None and results.matches(contents.self_test)
         except Exception as error:  # numpy and onnxruntime share no base class for bad arrays and graphs
             raise BundleError(
                 f"{origin} is not a valid bundle ({error}). Make it again with `edgesched train`."
             ) from error
-        if contents.self_test is None or not results.matches(contents.self_test):
+        if not passed:
             raise BundleError(
                 f"{origin} fails its self-test: this machine computes other results than the one that "
                 "made it. Reinstall numpy and onnxruntime, or train it again."

@@ -80,10 +80,12 @@ def _fits(kind: Any, data: object) -> bool:
     outer = get_origin(kind) or kind
     if dataclasses.is_dataclass(outer):
         return isinstance(data, dict) and data.get("type") == kind.__name__
+    if isinstance(data, bool):  # which Python counts as an int, but numpy as a mask
+        return outer is bool
     if outer is Literal:
         return isinstance(data, str) and data in get_args(kind)
     forms: dict[Any, Any] = {tuple: list, float: (float, int), None: NoneType}
-    return isinstance(data, forms.get(outer, outer))
+    return isinstance(data, forms.get(outer, outer)) and not (isinstance(data, float) and math.isnan(data))
 
 
 def _build(kind: Any, data: Any) -> Any:

@@ -5,6 +5,8 @@ import numpy as np
 from edgesched.arrays import Floats, Ints
 from edgesched.model import Model
 
+_CACHED_ENTRIES = 1 << 15  # states are moved in pieces of this size, which stay in the cache
+
 
 class Sampler:
     """States are [..., variable] integer arrays. All variables move in one vectorised step."""
@@ -15,20 +17,20 @@ class Sampler:
         self.dtype = np.min_scalar_type(max(model.sizes))
         self._control_sums = np.cumsum([control.probability for control in model.controls] or [1.0])
 
-        # states @ strides is each variable's row in its own table: exact in float32 below 2^24.
+        # strides @ states is each variable's row in its own table: exact in float32 below 2^24.
         self._strides = np.zeros((count, count), np.float32)
         for index, variable in enumerate(model.variables):
             for place, parent in enumerate(variable.parents):
-                self._strides[parent, index] = model.combinations(variable.parents[place + 1 :])
+                self._strides[index, parent] = model.combinations(variable.parents[place + 1 :])
 
-        # Every table is stacked in one list of rows; `_first_row` is [control, variable].
+        # Every table is stacked in one list of rows; `_first_row` is [variable, control].
         tables = [variable.table for variable in model.variables]
         chosen = np.tile(np.arange(count), (max(len(model.controls), 1), 1))
         for index, control in enumerate(model.controls):
             for replaced, table in control.tables.items():
                 chosen[index, replaced] = len(tables)
                 tables.append(table)
-        self._first_row = np.cumsum([0, *map(len, tables)])[chosen]
+        self._first_row = np.cumsum([0, *map(len, tables)])[chosen.T]
         self._chance_of_first = np.concatenate([table[:, 0] for table in tables])
 
         # Variables of more than two states search one rising list of (row + running sum).
@@ -52,15 +54,25 @@ class Sampler:
 
     def move(self, states: Ints, controls: Ints, rng: np.random.Generator) -> Ints:
         """The next states. `controls` are known, and broadcast against the leading axes."""
-        flat = states.reshape(-1, states.shape[-1]).astype(np.float32)
-        rows = (flat @ self._strides).astype(np.intp).reshape(states.shape)
-        rows += self._first_row[controls]
-        uniform = rng.random(states.shape)
+        flat = states.transpose(-1, *range(states.ndim - 1)).reshape(states.shape[-1], -1)
+        each_own = np.size(controls) > 1 and len(self._control_sums) > 1
+        controls = np.broadcast_to(controls, states.shape[:-1]).ravel() if each_own else np.ravel(controls)[:1]
+        moved, at_once = np.empty(flat.shape, self.dtype), max(1, _CACHED_ENTRIES // len(flat))
+        for start in range(0, flat.shape[1], at_once):
+            some = slice(start, start + at_once)
+            moved[:, some] = self._move(flat[:, some], controls[some] if each_own else controls, rng)
+        return moved.T.reshape(states.shape)
+
+    def _move(self, states: Ints, controls: Ints, rng: np.random.Generator) -> Ints:
+        """[variable, count] states one step on."""
+        rows = (self._strides @ states.astype(np.float32)).astype(np.intp)
+        rows += self._first_row.take(controls, axis=1)
+        uniform = rng.random(rows.shape)
         moved: Ints = (uniform >= self._chance_of_first.take(rows)).astype(self.dtype)
         if self._wide.size:
-            rows = rows[..., self._wide]
-            heights = np.minimum(rows + uniform[..., self._wide], np.nextafter(rows + 1.0, 0))
-            moved[..., self._wide] = self._ladder.searchsorted(heights, side="right") - self._row_start[rows]
+            rows = rows[self._wide]
+            heights = np.minimum(rows + uniform[self._wide], np.nextafter(rows + 1.0, 0))
+            moved[self._wide] = self._ladder.searchsorted(heights, side="right") - self._row_start[rows]
         return moved
 
     def read(self, sensor: int, states: Ints, uniform: Floats) -> Floats:

@@ -10,7 +10,8 @@ from edgesched.errors import ModelError
 from edgesched.files import locate, origin, read_bounded
 from edgesched.model import Alarm, Model, Schedule, Variable
 from edgesched.sections import Section
-from edgesched_models.compiler import FILTERS, MOST_PARTICLES
+from edgesched.validity import MOST_PARTICLES
+from edgesched_models.compiler import FILTERS
 from edgesched_models.durations import parse_duration
 from edgesched_models.sensor_sections import read_sensor
 from edgesched_models.tables import Space

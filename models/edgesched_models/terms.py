@@ -1,6 +1,5 @@
 """From a model's schedule and the user's budget to the list of subsets that a policy chooses among."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,9 +8,8 @@ import numpy as np
 from edgesched.errors import InputError, ModelError, unknown_name
 from edgesched.model import Model
 from edgesched.rules import Rules, Terms
+from edgesched.validity import MOST_AMOUNT, MOST_SLOW_TOGETHER, MOST_SUBSETS
 
-MOST_SUBSETS = 4096
-MOST_SLOW_TOGETHER = 12
 _MOST_SEARCHED = 50 * MOST_SUBSETS
 
 
@@ -35,10 +33,10 @@ def restrict_sensors(model: Model, names: Sequence[str]) -> Model:
 
 def make_terms(model: Model, budget: float | None = None, price: float = 0.0) -> Terms:
     """A budget always allows reading nothing. One that cannot be met is refused."""
-    if budget is not None and not 0 < budget < math.inf:
-        raise InputError(f"--budget is {budget}; it must be above 0.")
-    if not 0 <= price < math.inf:
-        raise InputError(f"--price is {price}; it must be 0 or more.")
+    if budget is not None and not 0 < budget <= MOST_AMOUNT:
+        raise InputError(f"--budget is {budget}; it must be above 0, and at most {MOST_AMOUNT:g}.")
+    if not 0 <= price <= MOST_AMOUNT:
+        raise InputError(f"--price is {price}; it must be from 0 to {MOST_AMOUNT:g}.")
     subsets = _subsets(model)
     if budget is not None and () not in subsets:
         subsets.insert(0, ())

@@ -11,6 +11,7 @@ from edgesched_models.tables import ROW_TOLERANCE, Space, read_distribution, rea
 MOST_VARIABLES = 1000
 MOST_VARIABLE_STATES = 4096
 MOST_CONTROLS = 1000
+MOST_CONSTANTS = 16  # each variable takes one of numpy's 64 axes, even if it has one state
 
 
 def read_space(top: Section) -> Space:
@@ -27,6 +28,8 @@ def read_space(top: Section) -> Space:
     for section, size in zip(sections.values(), space.sizes, strict=True):
         if size > MOST_VARIABLE_STATES:
             section.fail("values", f"makes {size} states; the limit is {MOST_VARIABLE_STATES}. Split the variable.")
+    if space.sizes.count(1) > MOST_CONSTANTS:
+        top.fail("variables", f"has more than {MOST_CONSTANTS} entries with a single value. Remove them.")
     return space
 
 

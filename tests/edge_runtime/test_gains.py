@@ -10,7 +10,7 @@ from edgesched.filters import ExactFilter, ParticleFilter
 from edgesched.lookahead import Lookahead
 from edgesched.model import Schedule
 from edgesched.objectives import Objective
-from edgesched.outcomes import joint_outcomes
+from edgesched.outcomes import all_outcomes
 from edgesched.rules import Rules
 from edgesched_models import make_terms
 from edgesched_models.compiler import PLANNERS, assemble
@@ -34,7 +34,7 @@ class Case:
         self.expected = [self.oracle.start, self.oracle.start @ np.linalg.matrix_power(self.oracle.matrices[None], 2)]
 
     def groups(self, sets=SETS):
-        return [joint_outcomes(self.model, each, 100) for each in sets]
+        return all_outcomes(self.model, tuple(sets), 100)
 
     def run(self, method, *more):
         return method(self.beliefs, self.filter.reader(method.events)(self.beliefs) if method.events else None, *more)
@@ -113,6 +113,6 @@ def test_lookahead_on_particles_comes_near_the_exact_gains(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_merging_outcomes_never_overstates_a_gain(seed):
     case, objective = Case(seed), Objective("entropy")
-    merged = case.run(gains.TableGains(case.model, objective, [joint_outcomes(case.model, (0, 1, 2), 3)]))
+    merged = case.run(gains.TableGains(case.model, objective, all_outcomes(case.model, ((0, 1, 2),), 3)))
     assert (merged >= -1e-12).all()
     assert (merged <= case.brute_force(objective, [(0, 1, 2)]) + 1e-12).all()

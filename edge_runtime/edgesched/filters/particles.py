@@ -8,7 +8,8 @@ import numpy as np
 from edgesched.arrays import Floats, Ints
 from edgesched.errors import InputError
 from edgesched.filters.base import Beliefs, Filter, Reader, sum_p_log_p
-from edgesched.filters.events import Event, number
+from edgesched.filters.events import Event
+from edgesched.filters.tallies import Tally
 from edgesched.model import UNKNOWN, Model
 from edgesched.sampling import Sampler
 
@@ -71,26 +72,9 @@ class ParticleFilter(Filter):
             states[..., variable] = self._rng.permutation(self.width) % self.model.sizes[variable]
         return self._equally_weighted(states)
 
-    def indicators(self, events: list[Event]) -> "Indicators":
-        return Indicators(events, self._sampler.dtype)
-
     def reader(self, events: list[Event]) -> Reader:
-        """Each event is a head and a last condition, so one matrix product gives them all."""
-        heads, rows = number([event[:-1] for event in events])
-        tails, columns = number([event[-1:] for event in events])
-        head, tail = self.indicators(heads), self.indicators(tails)
-        places = np.array(rows) * len(tails) + np.array(columns)
-        # float32 halves the time of a large product, and sampling error dwarfs its rounding.
-        dtype = np.float32 if len(heads) > 1 else np.float64
-
-        def read(beliefs: Beliefs) -> Floats:
-            by_variable = np.ascontiguousarray(_states(beliefs).swapaxes(1, 2))
-            weighted = head(by_variable) * beliefs.weights[:, None].astype(dtype)
-            both = weighted @ tail(by_variable).astype(dtype).swapaxes(1, 2)
-            probabilities: Floats = both.reshape(len(both), -1).take(places, axis=1).astype(float)
-            return probabilities
-
-        return read
+        tally = Tally(events, self.model.sizes)
+        return lambda beliefs: tally(beliefs.weights, _states(beliefs))
 
     def entropy(self, beliefs: Beliefs) -> Floats:
         return np.abs(sum_p_log_p(self.marginals(beliefs)))
@@ -110,25 +94,7 @@ class ParticleFilter(Filter):
         sums = beliefs.weights.cumsum(axis=1)
         ends = np.ceil(sums / sums[:, -1:] * self.width - self._rng.random((len(sums), 1)))
         copies = np.diff(ends, prepend=0).astype(np.intp)
-        states = _states(beliefs)
-        return states.reshape(-1, states.shape[2]).repeat(copies.ravel(), axis=0).reshape(states.shape)
-
-
-class Indicators:
-    """Maps [batch, variable, particle] states to [batch, event, particle] truth values."""
-
-    def __init__(self, events: list[Event], dtype: np.dtype[np.generic]) -> None:
-        depth = max(1, *map(len, events))
-        always = (0, 0, np.iinfo(dtype.name).max)
-        padded = np.array([event + (always,) * (depth - len(event)) for event in events])
-        variables, low, high = padded.transpose(2, 1, 0)
-        self._layers = list(
-            zip(variables, low[..., None].astype(dtype), (high - low)[..., None].astype(dtype), strict=True)
-        )
-
-    def __call__(self, states: Ints) -> Ints:
-        # States are unsigned, so one below `low` wraps round and fails the same comparison.
-        holds, *others = (states.take(variables, axis=1) - low < span for variables, low, span in self._layers)
-        for other in others:
-            holds &= other
-        return cast(Ints, holds)
+        chosen = np.arange(copies.size).repeat(copies.ravel()).reshape(copies.shape) % self.width
+        # In memory each variable's particles lie together, which is how they are moved and read.
+        by_variable = _states(beliefs).swapaxes(1, 2)
+        return np.stack([each.take(row, axis=1) for each, row in zip(by_variable, chosen, strict=True)]).swapaxes(1, 2)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from edgesched.errors import InputError, ModelError, unknown_name
 from edgesched.filters import Engine, Particles
 from edgesched.model import Model
+from edgesched.validity import MOST_EXACT_STATES, MOST_PARTICLES
 from edgesched_models.compiler.contractions import plan_contractions
 from edgesched_models.compiler.gather import plan_gather
 from edgesched_models.compiler.matrices import plan_dense, plan_sparse
@@ -12,14 +13,12 @@ from edgesched_models.compiler.plan import Plan, assemble
 
 FILTERS = ("auto", "exact", "particles")
 DEFAULT_PARTICLES = 2000
-MOST_PARTICLES = 100_000
-MOST_EXACT_STATES = 1 << 24
-_MOST_EXACT_BYTES = 2 << 30
+_MOST_EXACT_BYTES = 1 << 30
 
 # Left to choose, the compiler stays exact within these bounds.
 _AUTO_STATES = 1 << 20
 _AUTO_MICROSECONDS = 500_000
-_AUTO_BYTES = 256 << 20
+_AUTO_BYTES = 160 << 20  # with the libraries and the beliefs, a gateway then stays under 300 MiB
 
 PLANNERS: dict[str, Callable[[Model], Plan | None]] = {
     "dense": plan_dense,
@@ -44,7 +43,7 @@ def compile_model(model: Model, method: str = "auto", particles: int | None = No
             return assemble(model, best)
     if forced:
         raise ModelError(
-            f"{model.name}: too large for the exact filter, which holds up to 2^24 states and 2 GiB; this model has "
+            f"{model.name}: too large for the exact filter, which holds up to 2^24 states and 1 GiB; this model has "
             f"{len(model.variables)} variables and about 2^{model.state_count.bit_length() - 1} states. "
             "Use the particle filter (--filter particles)."
         )

@@ -6,6 +6,7 @@ that depends on it has moved, so cycles are exact; each value kept makes the arr
 
 import math
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,10 +15,12 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.model import Model, align
 from edgesched.operators import Contraction
-from edgesched_models.compiler.plan import Plan, Step, variant_count
+from edgesched_models.compiler.plan import Plan, Step, View, variant_count
 
 _MOST_KERNEL_ENTRIES = 1 << 16
 _ORDERS_TRIED = 60
+_LARGE_STATES = 1 << 16  # past this, a longer search is soon paid back
+_FLAG = (-1, True)  # an axis that is no variable
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class _Group:
 
 
 def contraction_microseconds(width: int, contexts: int, consumed: int, new: int) -> float:
-    reordering = 2e-3 * width if contexts > 1 else 0
+    reordering = 1e-3 * width if contexts > 1 else 0
     products = 0.1 * contexts + 1e-4 * contexts * consumed * new + 4e-5 * width * new
     return 1.5 + reordering + products + 5e-4 * (width + width // consumed * new)
 
@@ -49,32 +52,50 @@ def plan_contractions(model: Model) -> Plan:
     # A variable's old value is summed out no sooner than it moves, even if nothing depends on it.
     needs = [frozenset((index, *variable.parents)) for index, variable in enumerate(model.variables)]
     rng = random.Random(0)
-    orders = dict.fromkeys(_order(model, needs, rng) for _ in range(_ORDERS_TRIED))
-    time, groups = min((_grouped(model, needs, order) for order in orders), key=lambda result: result[0])
+    tries = _ORDERS_TRIED * (4 if model.state_count > _LARGE_STATES else 1)
+    orders = dict.fromkeys(_order(model, needs, rng) for _ in range(tries))
+    options = (_grouped(model, needs, order) for order in orders)
+    timed = ((time + sum(map(_scatter_microseconds, _views(model, groups))), groups) for time, groups in options)
+    time, groups = min(timed, key=lambda option: option[0])
 
-    layout = tuple(variable for group in groups for variable in group.moved)
-    axes = [(variable, False) for variable in layout]  # (variable, whether it is the new value)
     steps, kernel_bytes = [], 0
+    for group, (view, over) in zip(groups, _views(model, groups), strict=True):
+        steps.append(Step(group.moved, partial(_build, model, group, over, view)))
+        copies = variant_count(model, group.moved) + (3 if model.controls else 0)
+        kernel_bytes += 8 * model.combinations(over + group.moved) * copies
+    array_bytes = 24 * max(group.width for group in groups) * (2 if len(model.controls) > 1 else 1)
+    return Plan(
+        layout=tuple(variable for group in groups for variable in group.moved),
+        steps=tuple(steps),
+        microseconds=time,
+        bytes=kernel_bytes + array_bytes,
+        flagged_views=tuple(view for view, _ in _views(model, groups, flagged=True)),
+    )
+
+
+def _views(model: Model, groups: list[_Group], *, flagged: bool = False) -> Iterator[tuple[View, tuple[int, ...]]]:
+    """For each group, its view of the array, and the old values that its kernel runs over.
+
+    With `flagged`, each passes one more axis of two to the next, ahead of the values it makes.
+    """
+    axes = [(variable, False) for group in groups for variable in group.moved]  # (variable, whether it is new)
     for group in groups:
         context = [axis for axis in axes if not axis[1] and axis[0] in group.context]
         consumed = [axis for axis in axes if not axis[1] and axis[0] in group.consumed]
-        untouched = [axis for axis in axes if axis not in context + consumed]
-        order = [axes.index(axis) for axis in context + consumed + untouched]
-        view = _coalesced([model.sizes[variable] for variable, _ in axes], order)
-        over = tuple(variable for variable, _ in context + consumed)
-        steps.append(Step(group.moved, partial(_build, model, group, over, view)))
-        kernel_bytes += 8 * model.combinations(over + group.moved) * variant_count(model, group.moved)
-        axes = context + untouched + [(variable, True) for variable in group.moved]
-    return Plan(layout, tuple(steps), time, kernel_bytes + 24 * max(group.width for group in groups))
+        used = context + [axis for axis in axes if axis == _FLAG] + consumed
+        untouched = [axis for axis in axes if axis not in used]
+        shape = [2 if axis == _FLAG else model.sizes[axis[0]] for axis in axes]
+        yield _coalesced(shape, [*map(axes.index, used + untouched)]), tuple(each for each, _ in context + consumed)
+        axes = context + untouched + [_FLAG] * flagged + [(variable, True) for variable in group.moved]
 
 
-def _build(
-    model: Model,
-    group: _Group,
-    over: tuple[int, ...],
-    view: tuple[tuple[int, ...], tuple[int, ...]],
-    tables: list[Floats],
-) -> Contraction:
+def _scatter_microseconds(found: tuple[View, tuple[int, ...]]) -> float:
+    """numpy reorders an array by runs along its last axis, and short runs are slow."""
+    (shape, order), _ = found
+    return 0 if len(order) == 1 else 5e-3 * math.prod(shape) / shape[order[-1]]
+
+
+def _build(model: Model, group: _Group, over: tuple[int, ...], view: View, tables: list[Floats]) -> Contraction:
     kernel = joint_table(model, tables, group.moved, over)
     return Contraction(*view, kernel.reshape(model.combinations(tuple(group.context)), -1, kernel.shape[1]))
 
@@ -121,7 +142,7 @@ def _grouped(model: Model, needs: list[frozenset[int]], order: tuple[int, ...]) 
     return best[-1]
 
 
-def _coalesced(shape: list[int], order: list[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _coalesced(shape: list[int], order: list[int]) -> View:
     """The same transposition on fewer axes: neighbours that stay neighbours become one."""
     runs: list[list[int]] = []
     for axis in order:

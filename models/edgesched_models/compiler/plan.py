@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.model import Model
 from edgesched.operators import Branch, Contraction, Dense, Operators, Stage
+
+View = tuple[tuple[int, ...], tuple[int, ...]]
+"""A contraction's shape and order."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Plan:
     steps: tuple[Step, ...]
     microseconds: float
     bytes: int
+    flagged_views: tuple[View, ...] = ()  # if every step is a contraction: its view in `_chain`
 
 
 def variant_count(model: Model, variables: tuple[int, ...]) -> int:
@@ -35,23 +41,51 @@ def assemble(model: Model, plan: Plan) -> Operators:
     """Controls share every stage that they do not change."""
     stages: list[Stage] = []
     places: dict[tuple[int, ...], int] = {}
-    routes = []
-    for control in range(max(len(model.controls), 1)):
-        tables = model.tables(control)
-        route = []
-        for number, step in enumerate(plan.steps):
-            key = (number, *(id(tables[variable]) for variable in step.variables))
+
+    def route_of(tables: list[Floats]) -> tuple[int, ...]:
+        keys = [(number, *(id(tables[each]) for each in step.variables)) for number, step in enumerate(plan.steps)]
+        for key, step in zip(keys, plan.steps, strict=True):
             if key not in places:
                 places[key] = len(stages)
                 stages.append(step.build(tables))
-            route.append(places[key])
-        routes.append(tuple(route))
+        return tuple(places[key] for key in keys)
 
+    routes = [route_of(model.tables(control)) for control in range(max(len(model.controls), 1))]
     weights = [control.probability for control in model.controls] or [1.0]
     branches = [Branch(weight, route) for weight, route in zip(weights, routes, strict=True) if weight]
+    if len(plan.flagged_views) > 1 and len(branches) > 1:
+        plain = route_of([variable.table for variable in model.variables])
+        branches = _chain(branches, plain, plan.flagged_views, stages)
     for position in range(len(plan.steps)):
         branches = _merge_at(position, branches, stages)
     return Operators(plan.layout, tuple(stages), tuple(routes), tuple(branches))
+
+
+def _chain(
+    branches: list[Branch], plain: tuple[int, ...], views: tuple[View, ...], stages: list[Stage]
+) -> list[Branch]:
+    """Join the branches that each leave the `plain` route at one stage, as repairs of single nodes do.
+
+    Between its stages the joined route carries a flag: has the control acted yet? That doubles the
+    array, but the route is followed once, not once for each stage.
+    """
+    by_position: list[list[Branch]] = [[] for _ in plain]
+    others = []
+    for branch in branches:
+        changed = [position for position, stage in enumerate(branch.route) if stage != plain[position]] or [0]
+        (by_position[changed[0]] if len(changed) == 1 else others).append(branch)
+    if sum(map(bool, by_position)) < min(3, len(plain)):
+        return branches
+
+    kernels = {place: cast(Contraction, stage).kernel for place, stage in enumerate(stages)}
+    total, first = sum(branch.weight for group in by_position for branch in group), len(stages)
+    for position, (group, view) in enumerate(zip(by_position, views, strict=True)):
+        waits = kernels[plain[position]]
+        acts = sum((branch.weight / total * kernels[branch.route[position]] for branch in group), 0 * waits)
+        blocks = [[waits, acts], [0 * waits, waits]][: 2 if position else 1]  # [flag before][flag after]
+        is_last = position == len(plain) - 1
+        stages.append(Contraction(*view, np.block([row[is_last:] for row in blocks])))
+    return [Branch(total, tuple(range(first, len(stages)))), *others]
 
 
 def _merge_at(position: int, branches: list[Branch], stages: list[Stage]) -> list[Branch]:
