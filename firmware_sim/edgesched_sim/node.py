@@ -15,6 +15,7 @@ OnSample = Callable[[int, dict[str, Value]], None]
 class Node:
     def __init__(self, board: Board, device_id: str, on_sample: OnSample) -> None:
         self._board, self._device_id, self._on_sample = board, device_id, on_sample
+        self._lease_ends, self._lapses = math.inf, 0
         self.reset()
 
     def reset(self) -> None:

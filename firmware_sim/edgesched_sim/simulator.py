@@ -17,7 +17,7 @@ from edgesched_sim.board import Board
 from edgesched_sim.faults import Faults, FaultyWorld, boot_noise
 from edgesched_sim.node import Node
 from edgesched_sim.terminal import Terminal
-from edgesched_sim.world import ModelWorld, World
+from edgesched_sim.world import ModelWorld, World, WorldEnded
 
 LOG_FORMAT = 1
 _POLL_SECONDS = 0.05
@@ -50,8 +50,10 @@ class Simulator:
         self._stopping = Event()
         self._booting = faults.boot_noise
         self.served = 0  # steps
+        self.ending: str | None = None  # why it stopped by itself
         self._terminal: Terminal | None = Terminal(link)
         self.port = str(link or self._terminal.device)
+        self._log(b"")
 
     def stop(self) -> None:
         self._stopping.set()
@@ -61,6 +63,8 @@ class Simulator:
             while self._terminal and not self._stopping.is_set():
                 if data := self._terminal.read(_POLL_SECONDS):
                     self._answer(self._terminal, data)
+        except WorldEnded as reason:
+            self.ending = str(reason)
         finally:
             self._pull_plug()
 
@@ -101,8 +105,13 @@ class Simulator:
         self.served += 1
         if self._log_path:
             entry = {"step": step, "readings": readings, "truth": self._world.truth, "format": LOG_FORMAT}
+            self._log(json.dumps(entry).encode() + b"\n")
+
+    def _log(self, line: bytes) -> None:
+        """Appends, so that a restarted simulator keeps the truth of the steps before."""
+        if self._log_path:
             with file_errors(self._log_path, "write"), open(self._log_path, "ab", buffering=0) as log:
-                log.write(json.dumps(entry).encode() + b"\n")
+                log.write(line)
 
     @contextmanager
     def in_background(self) -> Iterator["Simulator"]:

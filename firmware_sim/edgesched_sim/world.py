@@ -12,6 +12,10 @@ _BLOCK = 256  # steps drawn at a time, as numpy's overhead is most of the cost o
 _LONGEST_GAP = 10_000  # steps; no more of a gap are simulated, so that a node answers in time
 
 
+class WorldEnded(Exception):
+    """There are no more steps. The text says why."""
+
+
 class World(Protocol):
     @property
     def control(self) -> str | None:

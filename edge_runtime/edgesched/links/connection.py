@@ -42,14 +42,14 @@ class Connection:
                 self.port, self._silent_steps = self._open_port(), 0
             except PortDown as reason:
                 if isinstance(reason, PortBusy) and not self._has_answered:
-                    raise LinkError(f"{self.name} {reason}.") from None
+                    raise LinkError(f"{self.name} {reason}") from None
                 self.report(str(reason))
         return self.port
 
     def report(self, trouble: str) -> None:
         if trouble != self._trouble:
             self._trouble = trouble
-            self._notify(f"{self.name} {trouble}{'' if trouble.endswith('?') else '.'} Still trying.")
+            self._notify(f"{self.name} {trouble} Still trying.")
 
     def answered(self) -> None:
         self._has_answered, self._silent_steps, self._reopen_after = True, 0, _REOPEN_AFTER_SECONDS[0]

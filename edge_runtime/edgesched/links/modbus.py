@@ -31,7 +31,7 @@ class ModbusLink:
         self._connection = Connection(port, lambda: Port(port, plan.baud, plan.parity, plan.stop_bits), notify)
         self._bus = Bus(plan.baud, plan.timeout)
         self._coils = Coils(self._bus, plan.coils, model)
-        self._reported: set[str] = set()
+        self._reported: set[tuple[str, type[NoAnswer]]] = set()
 
     def open(self) -> str | None:
         if port := self._connection.open(monotonic() + START_SECONDS):
@@ -47,7 +47,7 @@ class ModbusLink:
         start = monotonic()
         port = self._connection.open(start + self._outage_wait)
         if port is None:
-            return Reply(Delivery.CLOSED, flags=("link_down",))
+            return Reply(Delivery.CLOSED)
         self._bus.port, self._bus.deadline = port, start + self._timeout
         try:
             if reply := self._poll(step, sensors):
@@ -55,7 +55,7 @@ class ModbusLink:
         except PortDown as reason:
             self._connection.failed(reason)
         sleep(max(start + self._outage_wait - monotonic(), 0))
-        return Reply(Delivery.LOST, flags=("no_reply",))
+        return Reply(Delivery.LOST)
 
     def close(self) -> None:
         if self._connection.port:
@@ -72,14 +72,13 @@ class ModbusLink:
         self._coils.switch_off_all_but(sensors)
         readings, flags, out_of_time = self._read_sensors(step, sensors)
         control = self._read_control()
-        if self._units <= self._bus.overdue:
-            self._connection.unanswered(
-                f"does not answer. Check the wiring, and the speed and units in {self._map_path}"
-            )
-            return None
         if self._bus.answering:
             self._connection.answered()
-        if out_of_time and not readings:
+        elif self._bus.overdue:
+            self._connection.unanswered(
+                f"does not answer. Check the wiring, and the speed and units in {self._map_path}."
+            )
+        if self._units <= self._bus.overdue or (out_of_time and not readings):
             return None
         power_lost, self._coils.dropped_out = self._coils.dropped_out, False
         return Reply(Delivery.ANSWERED, readings, control, power_lost, (*flags, *["coil_dropped"] * power_lost))
@@ -114,9 +113,15 @@ class ModbusLink:
         return point.decode(self._bus.read(point.unit, point.table, point.register, point.count))
 
     def _explain(self, place: str, reason: NoAnswer) -> None:
-        if isinstance(reason, Refused) and place not in self._reported:
-            self._reported.add(place)
-            self._notify(
-                f"{self._map_path}: {place} was refused by its device ({reason}). "
-                "Check its table, register and coil; addresses count from 0."
+        """Tell the operator, once, of a failure that only they can mend."""
+        if isinstance(reason, Refused):
+            problem = (
+                f"was refused by its device ({reason}). Check its table, register and coil; addresses count from 0."
             )
+        elif isinstance(reason, OutOfTime) and not self._bus.overdue:
+            problem = "was not read, as the step ran out of time. If that is common, raise the period or the baud rate."
+        else:
+            return
+        if (place, type(reason)) not in self._reported:
+            self._reported.add((place, type(reason)))
+            self._notify(f"{self._map_path}: {place} {problem}")

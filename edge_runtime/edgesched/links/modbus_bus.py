@@ -9,7 +9,7 @@ from time import monotonic
 
 from pymodbus.client.mixin import ModbusClientMixin
 from pymodbus.exceptions import ModbusException
-from pymodbus.framer import FramerRTU
+from pymodbus.framer.base import FramerRTU
 from pymodbus.pdu import ModbusPdu
 
 from edgesched.links.modbus_map import BIT_TABLES
@@ -109,6 +109,7 @@ class Bus:
             if reply:
                 self._quiet_at = monotonic() + self._gap
                 self.answering.add(unit)
+                self._resting_until.pop(unit, None)
                 return reply
         raise self._distrust(unit, due)
 

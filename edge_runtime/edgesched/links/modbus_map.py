@@ -59,7 +59,7 @@ class Point:
             return None
         if self.values:
             return self.values.get(int(raw)) if raw == int(raw) else None
-        if (self.scale, self.offset) == (1, 0):
+        if self.scale == 1 and self.offset == 0:
             return raw
         scaled = float(Decimal(raw) * self.scale + self.offset)
         return scaled if math.isfinite(scaled) else None

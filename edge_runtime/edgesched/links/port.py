@@ -18,7 +18,7 @@ _FAILURES = (OSError, termios.error)  # SerialException is an OSError, and termi
 
 
 class PortDown(Exception):
-    """The port cannot be opened, or has gone away. The text gives the reason."""
+    """The port cannot be opened, or has gone away. The text is the rest of a sentence that starts with its name."""
 
 
 class PortBusy(PortDown):
@@ -28,12 +28,12 @@ class PortBusy(PortDown):
 def _failure(error: BaseException) -> PortDown:
     number = error.args[0] if error.args else None
     if number in (errno.EWOULDBLOCK, errno.EBUSY):
-        return PortBusy("is in use by another program, such as a second gateway. Stop that one, or give another port")
+        return PortBusy("is in use by another program, such as a second gateway. Stop that one, or give another port.")
     if number == errno.ENOENT:
         return PortDown("does not exist. Is it plugged in, and is the path right?")
     if number == errno.EACCES:
-        return PortDown("may not be opened by this user. Add the user to the port's group, which is often dialout")
-    return PortDown(f"failed: {os.strerror(number) if isinstance(number, int) else error}")
+        return PortDown("may not be opened by this user. Add the user to the port's group, which is often dialout.")
+    return PortDown(f"failed: {os.strerror(number) if isinstance(number, int) else error}.")
 
 
 class Port:
@@ -98,5 +98,5 @@ def _read_device(descriptor: int, seconds: float) -> bytes:
         return b""
     data = os.read(descriptor, _CHUNK)
     if not data:
-        raise PortDown("was unplugged")
+        raise PortDown("was unplugged.")
     return data

@@ -70,7 +70,7 @@ class SerialLink:
             if self._roster is None:
                 self._greet(start + self._outage_wait)
             if self._roster is None or self._connection.port is None:
-                return Reply(Delivery.CLOSED, flags=("link_down",))
+                return Reply(Delivery.CLOSED)
             request = Request(self._session, step % STEP_MODULUS, self._lease_ms, self._roster.mask(sensors))
             try:
                 answer = self._asker.ask(self._connection.port, request, start + self._timeout)
@@ -86,7 +86,7 @@ class SerialLink:
             self._end_session()
             if self._asker.copies > 1:  # an earlier copy may have been sampled before the reset
                 break
-        return Reply(Delivery.LOST, flags=("no_reply",))
+        return Reply(Delivery.LOST)
 
     def close(self) -> None:
         if self._roster and self._connection.port:

@@ -1,0 +1,69 @@
+"""`edgesched sim`."""
+
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgesched.errors import InputError
+from edgesched_cli.printing import note
+
+_DEMO_BUNDLE = "bag10"
+
+
+def command(
+    bundle: Annotated[str | None, typer.Option(help="A bundle's path, or a built-in such as bag10.msgpack.")] = None,
+    link: Annotated[Path | None, typer.Option(help="Make this path a symlink to the node's port.")] = None,
+    log: Annotated[Path | None, typer.Option(help="Append each step's readings and truth to this file.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="The same seed gives the same world.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Play back this log in place of the model. Needs [train].")] = None,
+    device_id: Annotated[str, typer.Option(help="The id that the node greets with.")] = "sim",
+    demo: Annotated[bool, typer.Option("--demo", help="Also start a gateway on the port, and score it.")] = False,
+    steps: Annotated[int | None, typer.Option(min=1, help="The demo's length. [default: 100]")] = None,
+    period: Annotated[float | None, typer.Option(help="The demo's seconds a step. [default: 0.1]")] = None,
+    corrupt: Annotated[float, typer.Option(help="The chance that a frame is damaged, in each direction.")] = 0.0,
+    drop: Annotated[float, typer.Option(help="The chance that a frame is lost, in each direction.")] = 0.0,
+    delay: Annotated[float, typer.Option(help="Seconds to wait before each step's reply.")] = 0.0,
+    boot_noise: Annotated[bool, typer.Option("--boot-noise", help="Answer with junk once after each boot.")] = False,
+    reset_every: Annotated[int, typer.Option(metavar="STEPS", help="Reset the node this often.")] = 0,
+    unplug_every: Annotated[int, typer.Option(metavar="STEPS", help="Remove the port mid-step this often.")] = 0,
+    unplug_for: Annotated[float, typer.Option(help="Seconds that it stays unplugged.")] = 1.0,
+    stuck: Annotated[
+        list[str] | None, typer.Option(metavar="SENSOR[=READING]", help="Repeat one reading for ever. Repeatable.")
+    ] = None,
+    dead: Annotated[list[str] | None, typer.Option(metavar="SENSOR", help="Report a fault. Repeatable.")] = None,
+) -> None:
+    """Be a sensor node on a pseudo-terminal, for `edgesched run --port`, until stopped."""
+    from edgesched import Bundle
+    from edgesched_sim.faults import Faults
+    from edgesched_sim.simulator import Simulator
+
+    if not demo and bundle is None:
+        raise InputError("Give --bundle, or try --demo.")
+    if not demo and (steps, period) != (None, None):
+        raise InputError("--steps and --period belong to the gateway. Give them to `edgesched run`, or add --demo.")
+    faults = Faults(
+        corrupt, drop, delay, boot_noise, reset_every, unplug_every, unplug_for, (*(stuck or ()),), (*(dead or ()),)
+    )
+    name = bundle or _DEMO_BUNDLE
+    loaded, world = Bundle.load(name), None
+    if csv:
+        from edgesched_sim.recorded import RecordedWorld
+
+        world = RecordedWorld(loaded.model, csv)
+        note("\n".join([f"Playing back {csv}.", *world.notes]))
+
+    def start(link: Path | None, log: Path | None) -> Simulator:
+        return Simulator(loaded.model, link=link, log=log, seed=seed, faults=faults, device_id=device_id, world=world)
+
+    if demo:
+        from edgesched_cli.demo import run_demo
+
+        raise typer.Exit(run_demo(start, name, link, log, steps or 100, 0.1 if period is None else period))
+    simulator = start(link, log)
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, lambda *_: simulator.stop())
+    note(f"Loaded {loaded.origin}. A simulated node is on {simulator.port}; Ctrl-C stops it.")
+    simulator.serve()
+    note(f"{simulator.ending or 'Stopped.'} Served {simulator.served:,} steps.")

@@ -1,0 +1,48 @@
+"""`edgesched sim --demo`: a simulated node, and the real `run` command on its port."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+from edgesched.errors import InputError
+from edgesched.files import file_errors
+from edgesched_cli.printing import note
+from edgesched_sim.scoring import score
+from edgesched_sim.simulator import Simulator
+
+_LOGS = Path("edgesched-logs")
+
+
+def run_demo(
+    start: Callable[[Path, Path], Simulator],
+    bundle: str,
+    link: Path | None,
+    log: Path | None,
+    steps: int,
+    period: float,
+) -> int:
+    """The gateway's exit status. Its logs get a new folder, so no real gateway inherits its checkpoint."""
+    if log and log.exists():
+        raise InputError(f"{log}: exists, and the demo is scored from a log of its own. Give --log a new file.")
+    with TemporaryDirectory(prefix="edgesched-demo-") as scratch:
+        truth = log or Path(scratch, "node.jsonl")
+        with start(link or Path(scratch, "port"), truth).in_background() as simulator:
+            note(f"Demo: the node on {simulator.port} is SIMULATED, so its readings are not real.")
+            with file_errors(_LOGS, "make this folder"):
+                _LOGS.mkdir(exist_ok=True)
+                logs = _LOGS / Path(mkdtemp(prefix="demo-", dir=_LOGS)).name
+            options = {"bundle": bundle, "port": simulator.port, "steps": steps, "period": period, "log": logs}
+            arguments = [f"--{name}={value}" for name, value in options.items()]
+            with subprocess.Popen([sys.executable, "-m", "edgesched_cli", "run", *arguments]) as gateway:
+                for each in (signal.SIGINT, signal.SIGTERM):
+                    signal.signal(each, lambda *_: gateway.terminate())
+        if gateway.returncode == 0 and simulator.served:
+            result = score(logs, truth)
+            print(f"Against the node's own log: {result.wrong_readings} of {result.readings:,} readings were wrong,")
+            print(f"and {result.unanswered:,} of {result.steps:,} steps went unanswered.")
+            if result.accuracy is not None:
+                print(f"The most probable state had {result.accuracy:.0%} of the hidden variables right.")
+    return gateway.returncode

@@ -1,0 +1,115 @@
+"""The Arduino library, compiled for an Uno and run in simavr."""
+
+import json
+import queue
+import subprocess
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from edgesched.links.messages import Bye, Gone
+from edgesched_models import load_model
+from edgesched_sim.conformance import conform
+from edgesched_sim.examiner import Examiner
+from link_rigs import FLOW, HEAT, SLOW, byte_damage, link_to, proxy, until_answered
+from support import ROOT, quick_bundle, require_program, require_rig, run_cli
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    require_program("avr-g++")
+    require_rig(Path("/usr/include/simavr").exists(), "libsimavr-dev")
+    require_rig(Path("/usr/share/arduino/hardware/arduino/avr").exists(), "arduino-core-avr")
+    folder = tmp_path_factory.mktemp("firmware")
+    make = [require_program("make"), "-sC", ROOT / "firmware_sim/arduino", f"BUILD={folder}"]
+    subprocess.run(make, check=True)
+    subprocess.run([*make, f"SKETCH={Path(__file__).with_name('Awkward.ino')}"], check=True)
+    return folder
+
+
+class Uno:
+    def __init__(self, process):
+        self._process, self._lines, self._high = process, queue.Queue(), set()
+        self.port = next(line for line in process.stdout if line.startswith("port ")).split()[1]
+        threading.Thread(target=lambda: [self._lines.put(line.split()) for line in process.stdout]).start()
+
+    def order(self, command):
+        print(command, file=self._process.stdin, flush=True)
+        while self.next_event() != ["ok"]:
+            pass
+
+    def next_event(self):
+        words = self._lines.get(timeout=20)
+        if words[0] == "pin":
+            (self._high.add if words[2] == "1" else self._high.discard)(int(words[1]))
+        return words
+
+    def high_pins(self):
+        self.order("")
+        return self._high
+
+
+@contextmanager
+def running(build, sketch):
+    command = [build / "rig", build / f"{sketch}.elf"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Uno(process)
+        finally:
+            process.stdin.close()
+            process.wait()
+
+
+def test_the_example_passes_the_conformance_suite(build):
+    with running(build, "Station") as uno:
+        assert [each for each in conform(uno.port, timeout=4, model=load_model("station")) if each.failure] == []
+
+
+def test_run_logs_the_voltages_on_the_pins_through_a_damaged_line(build, tmp_path):
+    (tmp_path / "station.msgpack").write_bytes(quick_bundle("station").contents.to_bytes())
+    with running(build, "Station") as uno, proxy(uno.port, byte_damage(0.1, 1), byte_damage(0.05, 2)) as port:
+        for channel, millivolts in enumerate([5000, 0, 1000, 4000]):
+            uno.order(f"adc {channel} {millivolts}")
+        options = ["--port", port, "--period", 0, "--steps", 40, "--timeout", 5, "--log", "-"]
+        result = run_cli("run", "--bundle", "station.msgpack", *options, cwd=tmp_path)
+        assert uno.high_pins() == set()
+    steps = [json.loads(line) for line in result.stdout.splitlines()[1:]]
+    pairs = {pair for step in steps for pair in step["readings"].items()}
+    assert len(steps) == 40
+    assert not any("no_reply" in step["flags"] for step in steps)
+    assert set() < pairs <= {("hygrometer", 100), ("light_scatter", 0), ("particulates", 204), ("gas", "high")}
+
+
+def test_pins_go_off_before_others_go_on_and_when_the_lease_runs_out(build):
+    with running(build, "Station") as uno:
+        node = Examiner(uno.port, 115200, 10)
+        node.step(1, mask=0b1000)
+        node.step(2, mask=0b0100, lease_ms=100)
+        assert [" ".join(uno.next_event()) for _ in range(4)] == ["pin 5 1", "pin 5 0", "pin 4 1", "pin 4 0"]
+        node.step(3, mask=0b0011)
+        assert uno.high_pins() == {2, 3}
+        node.expect(Bye(node.session).encode(), Gone)
+        assert uno.high_pins() == set()
+        node.close()
+
+
+def test_names_numbers_controls_and_shared_pins_work_as_documented(build):
+    with running(build, "Awkward") as uno, link_to(uno.port, device_id="bench 100%", timeout=10) as link:
+        assert link.open() == "?"
+        assert uno.high_pins() == {7}
+        replies = [link.exchange(step, [HEAT, FLOW]) for step in range(1, 7)]
+        assert uno.high_pins() == {6}
+    assert [reply.readings.get(HEAT) for reply in replies] == [-0.005, -(2**31), -2.68, None, None, 0]
+    assert [reply.control for reply in replies] == ["open *valve*", "?"] * 3
+    assert {reply.readings[FLOW] for reply in replies} == {"é=ü!fault"}
+
+
+def test_a_reset_is_noticed_and_restarts_the_warm_up(build):
+    with running(build, "Awkward") as uno, link_to(uno.port, timeout=10) as link:
+        link.open()
+        assert [link.exchange(step, [SLOW]).readings for step in (1, 2, 3)] == [{}, {}, {SLOW: 7}]
+        uno.order("reset")
+        _, reply = until_answered(link, 4, [SLOW])
+    assert (reply.readings, reply.power_lost, reply.flags) == ({}, True, ("node_reset",))
