@@ -55,20 +55,26 @@ def check_writable(path: str | Path) -> None:
         raise InputError(f"{path}: cannot write in {path.parent}. Create that folder or choose another.")
 
 
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Yield a draft to write. It takes the place of `path` only if the block finishes."""
+    path = Path(path)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    with file_errors(path, "write"):
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
 def write_atomically(path: str | Path, data: bytes, *, durable: bool = True) -> None:
     """Replace `path` so that a reader sees the old contents or the new, never a part.
 
     With `durable` that also holds after a power cut.
     """
-    path = Path(path)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    with file_errors(path, "write"):
-        try:
-            with draft.open("wb") as file:
-                file.write(data)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())

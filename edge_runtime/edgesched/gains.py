@@ -21,6 +21,7 @@ from edgesched.outcomes import Outcomes
 
 _CACHED_ENTRIES = 1 << 17  # intermediate arrays are cut to about this size
 _ONE_MATRIX_ENTRIES = 1 << 15
+_FEW_STATES = 64
 _EVENT_WORK = 8  # an event costs about this many multiplications
 
 
@@ -77,7 +78,9 @@ class InformationGains:
     def __call__(self, beliefs: Beliefs, probabilities: Floats) -> Floats:
         gains: Floats = probabilities.dot(self._noise)
         if self._matrix is None:
-            gains -= sum_p_log_p(self._channels(probabilities.T).swapaxes(1, 2)).T
+            outcomes = self._channels(probabilities.T)
+            outcomes += 1e-100
+            gains -= np.einsum("gob,gob->bg", outcomes, np.log(outcomes))
         else:
             outcomes = probabilities.dot(self._matrix)
             outcomes *= np.log(outcomes)
@@ -134,7 +137,8 @@ class PosteriorGains:
         self._filter, self._groups = belief_filter, groups
         self._likelihoods = None
         if belief_filter.width * self._starts[-1] <= 16 * _CACHED_ENTRIES:
-            self._likelihoods = np.concatenate([self._spread(group) for group in groups])
+            likelihoods = np.concatenate([self._spread(group) for group in groups])
+            self._likelihoods = np.asfortranarray(likelihoods) if belief_filter.width <= _FEW_STATES else likelihoods
 
     def _spread(self, group: Outcomes) -> Floats:
         return self._filter.spread(Beliefs(np.empty(0)), group.watches, group.table.T)
@@ -146,9 +150,14 @@ class PosteriorGains:
         return gains
 
     def _scores(self, weights: Floats, likelihoods: Floats) -> Floats:
-        rows = max(1, _CACHED_ENTRIES // likelihoods.size)
-        joints = (weights[start : start + rows, None] * likelihoods for start in range(0, len(weights), rows))
-        scores = [self._score(Beliefs(joint.reshape(-1, weights.shape[1]))) for joint in joints]
+        rows, width, scores = max(1, _CACHED_ENTRIES // likelihoods.size), weights.shape[1], []
+        for start in range(0, len(weights), rows):
+            if width <= _FEW_STATES:  # numpy reduces a short axis far faster when it is the slow one in memory
+                joint = np.multiply(weights.T[:, start : start + rows, None], likelihoods.T[:, None], order="C")
+                joint = joint.reshape(width, -1).T
+            else:
+                joint = (weights[start : start + rows, None] * likelihoods).reshape(-1, width)
+            scores.append(self._score(Beliefs(joint)))
         return np.concatenate(scores).reshape(len(weights), -1)
 
 

@@ -11,7 +11,7 @@ from edgesched.filters import Beliefs, Filter
 from edgesched.gains import plan_gains
 from edgesched.model import Model
 from edgesched.objectives import Objective
-from edgesched.outcomes import joint_outcomes, watched_by
+from edgesched.outcomes import all_outcomes, watched_by
 from edgesched.rules import Rules
 
 _JOINT_WORK = 1 << 19  # past this for one belief, a subset's gain is the sum of its sensors' gains
@@ -66,10 +66,9 @@ class Lookahead:
                 f"{model.name}: the {objective.kind} objective is too large to compute on this model. "
                 "Use --objective marginal, or --focus on a few variables."
             )
-        self.work = work  # for one belief, in multiplications
         self.is_joint = sets is not singles
         self._sum_over = rules.members.T.astype(float)
-        self._gains = build([joint_outcomes(model, each, most) for each in sets])
+        self._gains = build(all_outcomes(model, tuple(sets), most))
         self.events = self._gains.events
 
     def __call__(self, beliefs: Beliefs, probabilities: Floats, ready: Bools | None) -> Floats:

@@ -36,7 +36,15 @@ class Sparse:
             weights = weights.take(self.sources, axis=1) * self.entries
         if len(weights) == 1:
             return np.bincount(self.targets, weights[0], self.width)[None]
-        return np.array([np.bincount(self.targets, row, self.width) for row in weights])
+        order, reached, starts = self._by_target
+        moved = np.zeros((len(weights), self.width))
+        moved[:, reached] = np.add.reduceat(weights.take(order, axis=1), starts, axis=1)
+        return moved
+
+    @cached_property
+    def _by_target(self) -> tuple[Ints, Ints, Ints]:
+        order = self.targets.argsort(kind="stable")
+        return order, *np.unique(self.targets[order], return_index=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,14 @@
 """Several sensors read together, seen as one sensor with a short list of outcomes."""
 
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.model import Model, align
 
-_MERGE_ROUNDS = 8
+_MERGE_ROUNDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,18 +21,27 @@ def watched_by(model: Model, sensors: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(sorted({variable for sensor in sensors for variable in model.sensors[sensor].watches}))
 
 
-def joint_outcomes(model: Model, sensors: tuple[int, ...], most: int) -> Outcomes:
-    """Every joint reading of `sensors`. Past `most` of them, those that say much the same are merged.
+@lru_cache(maxsize=2)  # several policies on one model all want the same, and merging takes a while
+def all_outcomes(model: Model, sets: tuple[tuple[int, ...], ...], most: int) -> list[Outcomes]:
+    """Every joint reading of each set of sensors. Past `most` of them, those that say much the same are merged.
 
     Merging only discards information, so a gain computed from the result is never overstated.
     """
-    watches = watched_by(model, sensors)
-    table = np.ones((model.combinations(watches), 1))
-    for index in sensors:
-        sensor = model.sensors[index]
-        own = align(_merge(sensor.response.table, most), sensor.watches, watches, model.sizes)
-        table = _merge((table[:, :, None] * own[:, None, :]).reshape(len(table), -1), most)
-    return Outcomes(watches, table)
+
+    @cache
+    def of(sensors: tuple[int, ...]) -> Outcomes:
+        watches = watched_by(model, sensors)
+        if not sensors:
+            return Outcomes(watches, np.ones((1, 1)))
+        if len(sensors) == 1:
+            sensor = model.sensors[sensors[0]]
+            return Outcomes(watches, align(_merge(sensor.response.table, most), sensor.watches, watches, model.sizes))
+        first, last = (
+            align(part.table, part.watches, watches, model.sizes) for part in (of(sensors[:-1]), of(sensors[-1:]))
+        )
+        return Outcomes(watches, _merge((first[:, :, None] * last[:, None, :]).reshape(len(first), -1), most))
+
+    return [of(sensors) for sensors in sets]
 
 
 def _merge(table: Floats, most: int) -> Floats:

@@ -37,7 +37,8 @@ def default_budgets(evaluation: Evaluation) -> list[Terms]:
 def budget_curve(contents: Contents, all_terms: Sequence[Terms], seed: int, progress: bool) -> tuple[CurvePoint, ...]:
     """The networks get less than the usual training, except the bundle's own at its own budget."""
     model, engine, objective = contents.model, contents.engine, contents.objective
-    episodes = affordable_episodes(make_filter(model, engine), CURVE_STEPS, _SECONDS_A_POINT, fewest=4, most=200)
+    belief_filter, rules = make_filter(model, engine), Rules(model, contents.terms)
+    episodes = affordable_episodes(belief_filter, rules, CURVE_STEPS, _SECONDS_A_POINT, fewest=4, most=200)
     points = []
     with progress_bar("training at other budgets", len(all_terms), progress and bool(all_terms)) as bar:
         for terms in all_terms:

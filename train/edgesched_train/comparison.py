@@ -75,18 +75,22 @@ class _Player:
         self.powered: list[Bools] = []
 
     def play(self, count: int, seed: tuple[int, ...], score_from: int) -> Floats:
-        """[figure, episode] means over the scored steps."""
+        """[figure, episode] means over the scored steps. Cost is over all steps, as the budget is."""
         episodes = Episodes(self._filter, self._rules, count, seed)
         totals, steps = np.zeros((len(FIGURES), count)), len(self.sums_over_time)
+        spent = np.zeros(count)
         for step in range(steps):
             subsets, costs = episodes.play_step(self._policy)
             figures = self._measure(episodes, costs)
             self.sums_over_time[step] += figures.sum(axis=1)
+            spent += costs
             if step + 1 >= score_from:
                 totals += figures
             if len(self.powered) < min(steps, TIMELINE_STEPS):
                 self.powered.append(self._rules.members[subsets[0]])
-        return totals / (steps - score_from + 1)
+        totals /= steps - score_from + 1
+        totals[FIGURES.index("cost")] = spent / steps
+        return totals
 
     def _measure(self, episodes: Episodes, costs: Floats) -> Floats:
         beliefs, truth = episodes.beliefs, self._filter.model.visible(episodes.truth)
@@ -112,7 +116,7 @@ def compare(
     belief_filter = make_filter(model, engine, seed)
     price = max(entry.terms.price for entry in policies.values())
     players = {name: _Player(belief_filter, entry, goal, price, steps) for name, entry in policies.items()}
-    at_once = batch_rows(belief_filter)
+    at_once = batch_rows(belief_filter, Rules(model, next(iter(policies.values())).terms))
     with threadpool_limits(1), progress_bar("simulating", episodes * len(players), progress) as bar:
         for batch, start in enumerate(range(0, episodes, at_once)):
             first = None

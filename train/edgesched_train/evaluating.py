@@ -8,6 +8,7 @@ from edgesched.bundle import Bundle
 from edgesched.errors import InputError
 from edgesched.files import check_writable
 from edgesched.filters import make_filter
+from edgesched.rules import Rules
 from edgesched_models import make_terms
 from edgesched_train.baselines import Baseline, make_baselines
 from edgesched_train.budget_curve import budget_curve, default_budgets
@@ -48,8 +49,8 @@ def evaluate(
         check_writable(report)
     curve_terms = [make_terms(model, parse_budget(budget, model)) for budget in budgets or ()]
     if episodes is None:
-        belief_filter = make_filter(model, contents.engine)
-        episodes = affordable_episodes(belief_filter, steps, _SECONDS_A_POLICY, fewest=3, most=DEFAULT_EPISODES)
+        belief_filter, rules = make_filter(model, contents.engine), Rules(model, contents.terms)
+        episodes = affordable_episodes(belief_filter, rules, steps, _SECONDS_A_POLICY, fewest=3, most=DEFAULT_EPISODES)
 
     names = policies and [name for name in dict.fromkeys(policies) if name != "bundle"]
     entries = {"bundle": Baseline(contents.policy, contents.terms), **make_baselines(contents, seed, names, progress)}

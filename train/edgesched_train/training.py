@@ -78,16 +78,17 @@ def _scores(
 ) -> dict[str, Any]:
     """On fresh episodes. Where energy is saved or sensors warm up, they are long enough to show it."""
     model, engine, steps = problem.model, problem.engine, problem.model.episode_steps
-    if baselines.saves_energy or Rules(model, problem.terms).has_state:
+    rules = Rules(model, problem.terms)
+    if baselines.saves_energy or rules.has_state:
         steps = max(steps, LONG_RUN_STEPS)
     if model.state_count > JOINT_STATES:
         engine = stand_in(model, engine, problem.goal, _SCORING_PARTICLES)
-    names = [name for name in ("greedy", "greedy_entropy", "greedy_map", "round_robin") if name in baselines.names()]
-    if "greedy" in names and baselines.saves_energy:
-        names = ["greedy", "round_robin"]
+    names = (
+        ["greedy", "round_robin"] if "greedy" in baselines.names() else ["greedy_entropy", "greedy_map", "round_robin"]
+    )
     entries = {"bundle": Baseline(policy, problem.terms), **baselines.make(names, progress)}
     seconds = _SCORING_SECONDS * min(1.0, settings.effort)
-    episodes = affordable_episodes(make_filter(model, engine), steps, seconds, fewest=4, most=2000)
+    episodes = affordable_episodes(make_filter(model, engine), rules, steps, seconds, fewest=4, most=2000)
     results = compare(
         model, engine, entries, problem.goal, episodes=episodes, steps=steps, seed=settings.seed + 1, progress=progress
     )

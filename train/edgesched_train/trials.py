@@ -30,8 +30,10 @@ class Trials:
 
     def __call__(self, variants: int, policy_for: Callable[[Ints], Policy]) -> Floats:
         """[variant] scores. `policy_for` is told which variant each row of a batch must play."""
-        episodes = affordable_episodes(self.filter, self.steps * variants, self._seconds, fewest=3, most=4000)
-        at_once = min(episodes, max(3, 2 * batch_rows(self.filter) // variants))
+        episodes = affordable_episodes(
+            self.filter, self.rules, self.steps * variants, self._seconds, fewest=3, most=4000
+        )
+        at_once = min(episodes, max(3, 4 * batch_rows(self.filter, self.rules) // variants))
         policy = policy_for(np.arange(variants).repeat(at_once))
         totals = np.zeros(variants * at_once)
         batches = round(episodes / at_once)

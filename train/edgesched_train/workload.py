@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from edgesched.filters import Engine, ExactFilter, Filter, Particles
+from edgesched.lookahead import most_outcomes
 from edgesched.model import Model
 from edgesched.objectives import Objective
+from edgesched.rules import Rules
 from edgesched_train.scoring import Goal
 
 JOINT_STATES = 1 << 14
@@ -14,7 +16,7 @@ JOINT_STATES = 1 << 14
 
 _EXACT_IS_CHEAP_STATES = 1 << 11
 _FEW_CELLS = 256
-_BATCH_ENTRIES = 1 << 18  # of the largest array in a step; more would fall out of the cache
+_BATCH_ENTRIES = 1 << 17  # of the largest array in a step; more would fall out of the cache
 
 
 def needs_joint(model: Model, goal: Goal) -> bool:
@@ -38,16 +40,22 @@ def belief_entries(belief_filter: Filter) -> int:
     return belief_filter.width * (1 if isinstance(belief_filter, ExactFilter) else len(belief_filter.model.variables))
 
 
-def step_microseconds(belief_filter: Filter) -> float:
-    """Roughly, for one row of a batch."""
+def _joint_readings(rules: Rules, model: Model) -> int:
+    return len(rules.members) * most_outcomes(model, list(rules.terms.subsets))
+
+
+def step_microseconds(belief_filter: Filter, rules: Rules) -> float:
+    """Roughly, for one row of a batch, under a policy that looks one step ahead."""
     model = belief_filter.model
-    tables = sum(variable.table.size for variable in model.variables) if len(model.variables) == 1 else 0
-    return 1.5 + 0.05 * len(model.sensors) + 0.014 * belief_entries(belief_filter) + 3e-5 * tables
+    dense = 3e-5 * model.variables[0].table.size if len(model.variables) == 1 else 0
+    lookahead = 0.02 * _joint_readings(rules, model)
+    return 1.5 + 0.05 * len(model.sensors) + 0.014 * belief_entries(belief_filter) + dense + lookahead
 
 
-def batch_rows(belief_filter: Filter) -> int:
-    return int(np.clip(_BATCH_ENTRIES // belief_entries(belief_filter), 1, 2048))
+def batch_rows(belief_filter: Filter, rules: Rules) -> int:
+    largest = max(belief_entries(belief_filter), _joint_readings(rules, belief_filter.model))
+    return int(np.clip(_BATCH_ENTRIES // largest, 1, 2048))
 
 
-def affordable_episodes(belief_filter: Filter, steps: int, seconds: float, fewest: int, most: int) -> int:
-    return int(np.clip(1e6 * seconds / (steps * step_microseconds(belief_filter)), fewest, most))
+def affordable_episodes(belief_filter: Filter, rules: Rules, steps: int, seconds: float, fewest: int, most: int) -> int:
+    return int(np.clip(1e6 * seconds / (steps * step_microseconds(belief_filter, rules)), fewest, most))

@@ -115,15 +115,15 @@ class Filter(ABC):
 
     def marginal_modes(self, beliefs: Beliefs) -> tuple[Ints, Floats]:
         """Each variable's most probable value and that value's probability, both [batch, variable]."""
-        by_variable = np.pad(self.marginals(beliefs), ((0, 0), (0, 1)))[:, self._value_grid]
-        return by_variable.argmax(axis=2), by_variable.max(axis=2)
+        marginals = self.marginals(beliefs)
+        modes = marginals.take(self._value_grid, axis=1).argmax(axis=2)
+        return modes, np.take_along_axis(marginals, self._value_grid[:, 0] + modes, axis=1)
 
     @cached_property
     def _value_grid(self) -> Ints:
-        """[variable, value] places in `marginals`, padded with -1."""
-        grid = np.full((len(self.value_slices), max(each.stop - each.start for each in self.value_slices)), -1)
-        for row, each in zip(grid, self.value_slices, strict=True):
-            row[: each.stop - each.start] = range(each.start, each.stop)
+        """[variable, value] places in `marginals`. A variable with fewer values repeats its last."""
+        starts, stops = np.array([(each.start, each.stop) for each in self.value_slices]).T[..., None]
+        grid: Ints = np.minimum(starts + np.arange((stops - starts).max()), stops - 1)
         return grid
 
     def updater(self, variables: tuple[int, ...], likelihood: Floats) -> Update:

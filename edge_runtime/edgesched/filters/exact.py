@@ -38,8 +38,8 @@ class ExactFilter(Filter):
         self._rows: dict[tuple[int, ...], Ints] = {}
 
     def start(self, batch: int) -> Beliefs:
-        initial = reduce(np.kron, (self.model.variables[variable].initial for variable in self.grid.variables))
-        return Beliefs(np.tile(initial, (batch, 1)))
+        initials = (self.model.variables[variable].initial for variable in self.grid.variables)
+        return Beliefs(reduce(np.multiply.outer, initials).reshape(1, -1).repeat(batch, axis=0))
 
     def predict(self, beliefs: Beliefs, controls: int | Ints) -> Beliefs:
         if isinstance(controls, int):
@@ -97,7 +97,7 @@ class ExactFilter(Filter):
         self._room -= self.width
         if self._room < 0:
             return in_general
-        by_state = self.spread(self.start(0), variables, likelihood)
+        by_state = self.spread(Beliefs(likelihood), variables, likelihood)
         column = by_state[0]
 
         def update(beliefs: Beliefs) -> tuple[Beliefs, Bools | None]:

@@ -81,12 +81,12 @@ class Grid:
 
         def read(beliefs: Beliefs) -> Floats:
             weights, batch = beliefs.weights, len(beliefs.weights)
-            if not right_first:
-                both = (u @ weights.reshape(batch, height, width)).reshape(-1, width).dot(v)
-            elif batch == 1:  # dot is quicker to call than matmul
+            if batch == 1 and right_first:  # dot is quicker to call than matmul
                 both = u.dot(weights.reshape(height, width).dot(v))
+            elif right_first:
+                both = u @ (weights.reshape(batch, height, width) @ v)
             else:
-                both = u @ weights.reshape(-1, width).dot(v).reshape(batch, height, -1)
+                both = (u @ weights.reshape(batch, height, width)) @ v
             probabilities: Floats = both.reshape(batch, -1).take(places, axis=1)
             return probabilities
 

@@ -74,6 +74,7 @@ def open_session(onnx: bytes) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; official builds report by default
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # in case the program imported it earlier
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # errors arrive as exceptions

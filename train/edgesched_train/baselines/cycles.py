@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.rules import Rules
 
-_BALANCED_LENGTH = 100  # a cycle is repeated to about this length, so that rounding wastes little budget
+_BALANCED_LENGTH = 200  # a cycle is repeated to about this length, so that rounding wastes little budget
 _LONGEST_PAUSE = 100_000
 
 
@@ -34,16 +34,16 @@ class CycleWriter:
         if not self.can_pause(timetable.filler):
             return tuple(step for visit in visits for step in visit)
         idle = self._index[timetable.filler]
-        pauses = [max(timetable.pause, self._steps_to_save(visit, idle)) for visit in visits]
-        length = sum(pauses) + sum(map(len, visits))
-        repeats = 1 if all(float(pause).is_integer() for pause in pauses) else math.ceil(_BALANCED_LENGTH / length)
+        needs = [self._steps_to_save(visit, idle) for visit in visits]
         cycle: list[int] = []
-        owed = 0.0
-        for visit, pause in list(zip(visits, pauses, strict=True)) * repeats:
-            owed += pause
-            waited = min(math.ceil(owed - 1e-9), _LONGEST_PAUSE)
-            owed -= waited
-            cycle += [idle] * waited + visit
+        owed = 0.0  # steps of saving; a cheap visit leaves some over for the next
+        while not cycle or (owed < -1e-9 and len(cycle) < _BALANCED_LENGTH):
+            for visit, need in zip(visits, needs, strict=True):
+                waited = min(max(timetable.pause, math.ceil(owed + need - 1e-9)), _LONGEST_PAUSE)
+                owed += need - waited
+                cycle += [idle] * waited + visit
+            if sum(needs) <= timetable.pause * len(needs):  # the budget is not what sets the pace
+                break
         return tuple(cycle)
 
     def _visit(self, subset: int, timetable: Timetable) -> list[int]:

@@ -64,7 +64,7 @@ class _Trainer:
         self._gains_are_exact = self._observe.lookahead is not None and self._observe.lookahead.is_joint
         self._sets = ReadingSets(rules)
         self._successors = Successors(belief_filter, self._sets.sets, self._observe.features.events)
-        self.settings: ExpectedSettings = size_training(belief_filter, rules, self._observe, self._successors, effort)
+        self.settings: ExpectedSettings = size_training(belief_filter, rules, self._successors, effort)
         self._episodes = Episodes(belief_filter, rules, self.settings.episodes, (seed, 0))
         self._exploration = Exploration(self._episodes, self._rng)
         self._build_networks()

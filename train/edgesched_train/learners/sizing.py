@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgesched.filters import ExactFilter, Filter
-from edgesched.policies.network import Observer
 from edgesched.rules import Rules
 from edgesched_train.learners.successors import Successors
 from edgesched_train.workload import step_microseconds
@@ -34,15 +33,12 @@ class ExpectedSettings:
     reserve: float = 0.2
 
 
-def size_training(
-    belief_filter: Filter, rules: Rules, observer: Observer, successors: Successors, effort: float
-) -> ExpectedSettings:
+def size_training(belief_filter: Filter, rules: Rules, successors: Successors, effort: float) -> ExpectedSettings:
     """Harder problems get more iterations; dearer steps get fewer episodes side by side."""
     model, subsets = belief_filter.model, len(rules.members)
     tried = min(subsets, max(_FEWEST_TRIED, _BRANCHES // successors.outcomes))
     branch = 0.6 + belief_filter.width * (6e-4 + 2e-5 * successors.width)
-    row = step_microseconds(belief_filter) + tried * successors.outcomes * branch
-    row += 1e-3 * observer.lookahead.work if observer.lookahead else 0
+    row = step_microseconds(belief_filter, rules) + tried * successors.outcomes * branch
     row *= 1 if isinstance(belief_filter, ExactFilter) else 1.5
     episodes = int(np.clip(8 * round(700 / row), 16, 128))
 
@@ -50,7 +46,7 @@ def size_training(
     horizon = np.clip(model.episode_steps / 5, 20, 100)
     if long_sighted:
         horizon = max(100, 10 * int(rules.warmups.max()))
-    iterations = (6000 if long_sighted or subsets > tried else 3000) * min(1.0, 20_000 / (episodes * row))
+    iterations = (5000 if long_sighted else 4000 if subsets > tried else 2400) * min(1.0, 20_000 / (episodes * row))
     settings = ExpectedSettings(
         iterations=max(1, round(effort * iterations)),
         episodes=episodes,

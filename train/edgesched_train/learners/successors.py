@@ -14,7 +14,7 @@ from edgesched.filters.events import Event
 from edgesched.gains import stack_tables
 from edgesched.lookahead import most_outcomes
 from edgesched.model import Model
-from edgesched.outcomes import joint_outcomes
+from edgesched.outcomes import all_outcomes
 from edgesched_train.scoring import Score
 
 _MOST_SUMMARIES = 256  # more are projected onto this many random directions
@@ -62,7 +62,7 @@ class Branches:
 class Successors:
     def __init__(self, belief_filter: Filter, sets: list[tuple[int, ...]], events: list[Event]) -> None:
         model = self._model = belief_filter.model
-        groups = [joint_outcomes(model, each, min(most_outcomes(model, sets), _MOST_OUTCOMES)) for each in sets]
+        groups = all_outcomes(model, tuple(sets), min(most_outcomes(model, sets), _MOST_OUTCOMES))
         self._tables = np.float32(stack_tables([group.table for group in groups]))  # [set, outcome, row]
         self.outcomes = self._tables.shape[1]
         # states @ strides[set] is each state's row in the set's table.
