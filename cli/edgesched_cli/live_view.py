@@ -14,7 +14,8 @@ from edgesched.worker import Worker
 _FRAME_SECONDS = 0.1
 _WIDEST_BAR, _NARROWEST_BAR, _WIDEST_LABEL = 30, 8, 32
 # With wrapping off, a line of wide characters is cut short, and the count of lines stays true.
-_NO_WRAP, _WRAP, _ERASE_BELOW = "\x1b[?7l", "\x1b[?7h", "\x1b[J"
+_NO_WRAP, _WRAP = "\x1b[?7l", "\x1b[?7h"
+_ERASE_LINE, _ERASE_BELOW = "\x1b[K", "\x1b[J"
 
 
 def _printable(text: str) -> str:
@@ -107,7 +108,8 @@ class LiveView(Output):
 
     def _draw(self, text: str, height: int = 0) -> None:
         """Replace the last frame by `text`, of which the next call will replace `height` lines."""
-        back = f"\r\x1b[{self._height}A{_ERASE_BELOW}" if self._height else ""
+        if self._height:  # erasing it all in one go would push each frame into tmux's history
+            text = f"\r\x1b[{self._height}A{_ERASE_LINE}\n{_ERASE_BELOW}\x1b[A{text}"
         self._height = height
         with suppress(OSError):
-            os.write(self._descriptor, (back + text).encode(self._encoding, "replace"))
+            os.write(self._descriptor, text.encode(self._encoding, "replace"))

@@ -9,7 +9,7 @@ from edgesched.logs.lines import Step
 from edgesched.posterior import Posterior
 from edgesched.scheduler import Scheduler
 
-_LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}
+_LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}  # in case a link sets none itself
 UNASKED, WARMING = "unasked:", "warming:"
 BELIEF_RESET = "belief_reset"
 

@@ -1,14 +1,12 @@
 """A log as CSV: one row for each step."""
 
 import csv
-import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from edgesched.files import file_errors
+from edgesched.files import replacing
 from edgesched.logs.reader import Entry, Log
 from edgesched_train.run_report.history import History, kind_of
 
@@ -49,22 +47,11 @@ def _cells(history: History, header: Entry, entry: Entry) -> list[object]:
     return [_cell(cell) if type(cell) is str else cell for cell in cells]
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    with file_errors(path, "write"):
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
 def write_csv(path: Path, log: Log, histories: list[History]) -> None:
     """The columns are those of all the models in the log."""
     kinds = {kind_of(history.header): (history, list(_columns(history))) for history in histories}
     columns = list(dict.fromkeys(column for _, own in kinds.values() for column in own))
-    with _replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors=_HALF_CHARACTERS) as file:
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors=_HALF_CHARACTERS) as file:
         writer = csv.writer(file)
         writer.writerow(columns)
         current = None
