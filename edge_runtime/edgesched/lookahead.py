@@ -17,7 +17,7 @@ from edgesched.rules import Rules
 _JOINT_WORK = 1 << 19  # past this for one belief, a subset's gain is the sum of its sensors' gains
 _MOST_WORK = 1 << 28
 _TOTAL_OUTCOMES = 8192
-_FEWEST_OUTCOMES, _MOST_OUTCOMES = 12, 256
+_FEWEST_OUTCOMES, _MOST_MERGED_OUTCOMES, _MOST_EXACT_OUTCOMES = 12, 32, 256
 
 
 class ReadingSets:
@@ -47,7 +47,8 @@ class ReadingSets:
 def most_outcomes(model: Model, sets: list[tuple[int, ...]]) -> int:
     """How many outcomes each of these sets of sensors keeps apart."""
     exact = max(math.prod(model.sensors[sensor].response.table.shape[1] for sensor in each) for each in sets)
-    return min(exact, max(_FEWEST_OUTCOMES, min(_TOTAL_OUTCOMES // len(sets), _MOST_OUTCOMES)))
+    share = max(_FEWEST_OUTCOMES, _TOTAL_OUTCOMES // len(sets))
+    return exact if exact <= min(share, _MOST_EXACT_OUTCOMES) else min(share, _MOST_MERGED_OUTCOMES)
 
 
 class Lookahead:

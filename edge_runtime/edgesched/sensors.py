@@ -14,7 +14,7 @@ import numpy as np
 from edgesched.arrays import Floats, Ints, Value
 
 _GAUSSIAN_OFFSETS = np.linspace(-2.5, 2.5, 11)  # bin edges round each mean, in standard deviations
-_MOST_GAUSSIAN_EDGES = 63
+_MOST_GAUSSIAN_EDGES = 31
 _LEAST_LOG_DENSITY = -115.0  # e^-115 is 1e-50: an outlier must not underflow a state to impossible
 
 

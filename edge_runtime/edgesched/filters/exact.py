@@ -28,6 +28,8 @@ class ExactFilter(Filter):
         self.grid = Grid(operators.layout, tuple(model.sizes[variable] for variable in operators.layout))
         self._value_counts = [len(model.variables[variable].values) for variable in operators.layout]
         self._axis_of = np.argsort(operators.layout)
+        self._counts_in_order = np.array(self._value_counts)[self._axis_of]
+        self._value_strides = np.array([math.prod(self._value_counts[axis + 1 :]) for axis in self._axis_of])
         # Where every state can follow every other, a move leaves no weight that needs lifting.
         least = [variable.table.min() for variable in model.variables]
         for control in model.controls:
@@ -124,8 +126,7 @@ class ExactFilter(Filter):
     def mode(self, beliefs: Beliefs) -> tuple[Ints, Floats]:
         visible = self._visible(beliefs)
         best = visible.argmax(axis=1)
-        values = np.array(np.unravel_index(best, self._value_counts))[self._axis_of].T
-        return values, visible[np.arange(len(best)), best]
+        return best[:, None] // self._value_strides % self._counts_in_order, visible[np.arange(len(best)), best]
 
     def joint(self, beliefs: Beliefs) -> Floats:
         visible = self._visible(beliefs)
