@@ -15,7 +15,7 @@ from edgesched.packing import pack, unpack
 from edgesched.policies import Greedy, Network, Periodic, Policy
 from edgesched.rules import Rules, Terms
 from edgesched.selftest import SelfTest, run_self_test
-from edgesched.validity import check_engine, check_model, check_terms, distinct_below, require
+from edgesched.validity import check_engine, check_model, check_network, check_terms, distinct_below, require
 
 FORMAT = "edgesched-bundle"
 FORMAT_VERSION = 1
@@ -51,6 +51,8 @@ class Contents:
         require(distinct_below(self.objective.focus, len(self.model.variables)), "the objective")
         if isinstance(self.policy, Periodic):
             require(distinct_below(set(self.policy.cycle), len(self.terms.subsets)), "the cycle")
+        if isinstance(self.policy, Network):
+            check_network(self.policy.onnx)
         json.dumps(self.training, allow_nan=False)
 
     def to_bytes(self) -> bytes:

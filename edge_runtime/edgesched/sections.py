@@ -1,11 +1,11 @@
 """Reading the tables of a TOML file, with errors that name the file, the place and the remedy."""
 
 import math
-import tomllib
 from collections.abc import Collection, Iterator
 from typing import Any, NoReturn
 
 from edgesched.errors import InputError, unknown_name
+from edgesched.long_rows import parse_toml
 
 _REQUIRED: Any = object()
 
@@ -22,7 +22,7 @@ class Section:
     def parse(cls, data: bytes, source: str, error: type[InputError] = InputError) -> "Section":
         """The top level of a TOML file."""
         try:
-            return cls(tomllib.loads(data.decode("utf-8-sig")), source, error=error)
+            return cls(parse_toml(data.decode("utf-8-sig")), source, error=error)
         except UnicodeDecodeError:
             raise error(f"{source}: is not UTF-8 text. Save it as UTF-8, as TOML requires.") from None
         except (ValueError, RecursionError) as problem:

@@ -6,6 +6,7 @@ Each check raises ValueError.
 """
 
 import math
+import re
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -90,6 +91,16 @@ def check_terms(model: Model, terms: Terms) -> None:
         require(sum(model.sensors[sensor].warmup > 0 for sensor in subset) <= MOST_SLOW_TOGETHER, "a subset")
     require(_amounts(terms.price, terms.budget) and terms.budget != 0, "the price or budget")
     require(terms.budget is None or () in terms.subsets, "the list of subsets")
+
+
+def check_network(onnx: bytes) -> None:
+    """onnxruntime 1.21 reads external data from an absolute path, whatever folder it is confined to.
+
+    A tensor names its file under the key "location". protobuf puts the key's length before it: 8,
+    which ends in a zero byte if it is padded. Neither byte can stand before a user's text in the metadata.
+    """
+    if re.search(rb"[\x00\x08]location", onnx):
+        raise ValueError("its network names a file of external data")
 
 
 def check_engine(model: Model, engine: Engine) -> None:

@@ -66,7 +66,7 @@ def _read(top: Section, default_name: str) -> ModelFile:
     steps = episode.integer("steps", _default_episode(variables, space), low=1, high=1_000_000)
 
     model = Model(
-        name=top.text("name", default_name),
+        name=top.text("name", "") or default_name,
         variables=variables,
         sensors=tuple(read_sensor(name, section, space) for name, section in sensors.items()),
         controls=controls,

@@ -18,13 +18,17 @@ def read_sensor(name: str, section: Section, space: Space) -> Sensor:
     watches = section.find_all("watches", section.items("watches"), "variable", space.index)
     if not watches:
         section.fail("watches", "is empty; name at least one variable.")
+    response = _read_response(section, space, watches)
     stuck_at: dict[Value, StuckLimit] = {}
     for entry in section.list_of_sections("stuck_at"):
-        stuck_at[entry.get("value", int | float | str, "a reading")] = _read_stuck_limit(entry, "value")
+        value = entry.get("value", int | float | str, "a reading")
+        if response.encode(value) is None or (isinstance(value, int) and abs(value) >= 1 << 63):
+            entry.fail("value", f"is {str(value)[:60]}, which this sensor cannot read. Give one of its readings.")
+        stuck_at[value] = _read_stuck_limit(entry, "value")
     return Sensor(
         name=name,
         watches=watches,
-        response=_read_response(section, space, watches),
+        response=response,
         cost=section.number("cost", 1),
         switch_on_cost=section.number("switch_on_cost", 0),
         warmup=section.integer("warmup", 0, high=MOST_WARMUP),

@@ -86,11 +86,15 @@ def _distribution(section: Section, key: str, row: object, where: str, columns: 
         section.fail(key, f"{where}must be a list of numbers in square brackets.")
     if len(row) != columns:
         section.fail(key, f"{where}has {len(row)} numbers; it needs {columns}.")
-    if min(row) < 0 or max(row) > 2 or not abs(math.fsum(row) - 1) <= ROW_TOLERANCE * (1 + 1e-9):
-        problem = "has a negative number" if min(row) < 0 else f"sums to {sum(min(each, 1e15) for each in row):.6g}"
+    try:
+        numbers = np.array(row, float)
+    except OverflowError:
+        numbers = np.array([math.inf])
+    total = np.clip(numbers, 0, 1e15).sum()
+    if numbers.min() < 0 or not abs(total - 1) <= ROW_TOLERANCE * (1 + 1e-9):
+        problem = "has a negative number" if numbers.min() < 0 else f"sums to {total:.6g}"
         section.fail(key, f"{where}{problem}; each row must hold probabilities that sum to 1.")
-    normalised = np.array(row, float) / math.fsum(row)
-    return np.where(normalised > 0, np.maximum(normalised, _LEAST_PROBABILITY), 0)
+    return np.where(numbers > 0, np.maximum(numbers / total, _LEAST_PROBABILITY), 0)
 
 
 def read_distribution(section: Section, key: str, columns: int) -> Floats:

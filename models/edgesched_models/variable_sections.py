@@ -87,6 +87,8 @@ def _read_effects(section: Section, space: Space, moves: list[Move]) -> dict[int
         index = section.find("variables", name, "variable", space.index)
         effects[index] = read_move(table, space, index, moves[index].parents)
     settings, success = section.section("set"), section.number("success", 1, high=1)
+    if "success" in section and not settings.data:
+        section.fail("success", "is the chance that `set` takes effect, but nothing is set. Add `set`, or remove it.")
     for name in settings:
         index = section.find("set", name, "variable", space.index)
         move = effects.get(index, moves[index])

@@ -46,7 +46,9 @@ def test_folder_or_either_file_gives_the_graph(given, imported):
 
 def test_files_saved_by_a_spreadsheet_give_the_same_graph(imported):
     vertices = "\ufeffMy graph\nid;label;type;metric\n\n" + VERTICES.replace(',"', ';"').replace('",', '";').lower()
-    model = imported(vertices.replace("\n", "\r\n"), ARCS.replace(",", "\t") + "\t\t\n1\t2\t-1\n")
+    model = imported(
+        vertices.replace("\n", "\r\n"), ARCS.replace(",", "\t").replace("1", "1.0E+00") + "\t\t\n1\t2\t-1\n"
+    )
     assert chances(model).tolist() == [[0.5, 0.75, 1, 1], [0, 1, 0.5, 1]]
 
 
@@ -67,9 +69,10 @@ def test_metrics_between_0_and_1_replace_the_option_unless_they_are_cumulative(i
         (VERTICES + '7,"again","LEAF",1', ARCS, "line 8: vertex 7 is listed twice"),
         (VERTICES.replace("LEAF", "XOR"), ARCS, "line 3: .* not 'XOR'"),
         (VERTICES.replace("6,", "six,"), ARCS, "line 6: starts with 'six'"),
+        (VERTICES, "?" + ARCS, "line 1: starts with"),
         ("", "", "no derived"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_graph_is_refused_with_its_place(vertices, arcs, message, imported):
     with pytest.raises(InputError, match=message):

@@ -106,6 +106,7 @@ def test_sensor_error_sets_each_likelihood(imported):
         ("CycD, cycd", "differs only in case"),
         ("a, b\ntargets, factors\nb, a", "line 1: .* above the header"),
         ("a *= b\nb = a", "line 2"),
+        ("factors, targets\nb, a", "line 1: the columns must be"),
         ("# nothing", "no genes"),
         ("a, " + "(" * 50_000 + "b" + ")" * 50_000, "limit"),
         ("a, " + " ^ ".join(f"b{n}" for n in range(40)), "xor"),

@@ -1,5 +1,7 @@
 """Reading the probabilities of many events off weighted particles."""
 
+from functools import reduce
+
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
@@ -31,10 +33,8 @@ class _Indicators:
     def __call__(self, states: Ints) -> Bools:
         """[batch, variable, particle] states to [batch, tested event, particle]. The first event is certain."""
         # States are unsigned, so one below `low` wraps round and fails the same comparison.
-        holds: Bools
-        holds, *others = (states.take(variables, axis=1) - low < span for variables, low, span in self._layers)
-        for other in others:
-            holds &= other
+        layers = (states.take(variables, axis=1) - low < span for variables, low, span in self._layers)
+        holds: Bools = reduce(np.logical_and, layers)
         return holds
 
     def complete(self, sums: Floats) -> Floats:
@@ -51,7 +51,7 @@ class Tally:
         self._head, self._tail = _Indicators(heads, sizes), _Indicators(tails, sizes)
         self._places = self._tail.places[columns] * self._head.count + self._head.places[rows]
         # float32 halves the time of a large product, and sampling error dwarfs its rounding.
-        self._dtype = np.float32 if len(heads) > 1 else np.float64
+        self._dtype = "float32" if len(heads) > 1 else "float64"
 
     def __call__(self, weights: Floats, states: Ints) -> Floats:
         """[batch, event], for [batch, particle] weights and [batch, particle, variable] states."""

@@ -12,7 +12,7 @@ from edgesched.files import file_errors
 from edgesched_models.importing.source import read_text
 
 _PREMISES = {"OR": ("AND", "LEAF"), "AND": ("OR", "LEAF"), "LEAF": ()}
-_NUMBER = re.compile(r"(\d{1,18})(\.0*)?")
+_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d*)?([eE][-+]?\d\d?)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,24 +74,25 @@ def read_graph(vertices_path: Path, arcs_path: Path) -> list[Vertex]:
 
 def _number(cell: str) -> int:
     """The vertex number in a cell, or -1."""
-    match = _NUMBER.fullmatch(cell)
-    return int(match[1]) if match else -1
+    return int(float(cell)) if _NUMBER.fullmatch(cell) and float(cell).is_integer() else -1
 
 
 def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     """Each row's place and cells. MulVAL writes no header, but a person may have added one, or a title."""
     text = read_text(path)
-    separator = re.search(r'^[ "]*\d+[ "]*([,;\t|])', text, re.MULTILINE)
+    separator = re.search(r'^[ "]*\d[\d.eE+]*[ "]*([,;\t|])', text, re.MULTILINE)
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator[1] if separator else ",", skipinitialspace=True)
     started = False
     try:
         for row in reader:
             cells, place = [cell.strip() for cell in row], f"{path}, line {reader.line_num}"
-            if any(cells) and _number(cells[0]) >= 0:
+            if not any(cells) or cells[0].startswith("#"):
+                continue
+            if _number(cells[0]) >= 0:
                 started = True
                 yield place, cells
-            elif started and any(cells) and not cells[0].startswith("#"):
+            elif started or (len(cells) > 2 and _NUMBER.fullmatch(cells[-1])):
                 raise InputError(f"{place}: starts with {cells[0][:40]!r}, not a vertex number. Mend or remove it.")
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None

@@ -61,6 +61,8 @@ def _bnet_lines(path: Path, lines: list[Line]) -> Iterator[Definition]:
     header = next((number for number, text in lines if _HEADER.fullmatch(text)), 0)
     for number, text in lines:
         match = _RULE.fullmatch(text)
+        if not header and {"targets", "factors"} <= set(re.findall(r"\w+", text.lower())):
+            raise InputError(f"{path}, line {number}: the columns must be targets, then factors. Remove any others.")
         if _HEADER.fullmatch(text) or (number < header and not match):  # a title may stand above the header
             continue
         if not match or number < header:

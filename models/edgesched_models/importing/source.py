@@ -1,5 +1,6 @@
 """What every importer is given, and what it gives back."""
 
+import unicodedata
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -36,6 +37,6 @@ class Source:
 
 def read_text(path: Path) -> str:
     try:
-        return read_bounded(path, MOST_BYTES).decode("utf-8-sig")
+        return unicodedata.normalize("NFC", read_bounded(path, MOST_BYTES).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
