@@ -7,9 +7,11 @@ int32_t samples = 0;
 
 Reading readFlow() { return Reading::text("é=ü!fault"); }
 Reading readHeat() {
-  const Reading cases[] = {Reading::number(-5, 3),     Reading::number(INT32_MIN), Reading::rounded(-2.678, 2),
-                           Reading::rounded(NAN, 1), Reading::rounded(1e8, 2),   Reading::number(0, 1)};
-  return cases[samples++ % 6];
+  const Reading cases[] = {
+      Reading::number(-5, 3),   Reading::number(INT32_MIN), Reading::rounded(-2.678, 2), Reading::number(0, 1),
+      Reading::rounded(NAN, 1), Reading::rounded(1e8, 2),   Reading::number(UINT32_MAX), Reading::number(1LL << 32),
+  };
+  return cases[samples++ % 8];
 }
 Reading readSlow() { return Reading::number(7); }
 const char *control() { return samples % 2 ? "open *valve*" : "?"; }

@@ -69,7 +69,8 @@ def test_the_example_passes_the_conformance_suite(build):
 
 def test_run_logs_the_voltages_on_the_pins_through_a_damaged_line(build, tmp_path):
     (tmp_path / "station.msgpack").write_bytes(quick_bundle("station").contents.to_bytes())
-    with running(build, "Station") as uno, proxy(uno.port, byte_damage(0.1, 1), byte_damage(0.05, 2)) as port:
+    # The board's replies pass a byte at a time, so their damage is by the byte.
+    with running(build, "Station") as uno, proxy(uno.port, byte_damage(0.1, 1), byte_damage(0.003, 2)) as port:
         for channel, millivolts in enumerate([5000, 0, 1000, 4000]):
             uno.order(f"adc {channel} {millivolts}")
         options = ["--port", port, "--period", 0, "--steps", 40, "--timeout", 5, "--log", "-"]
@@ -99,10 +100,10 @@ def test_names_numbers_controls_and_shared_pins_work_as_documented(build):
     with running(build, "Awkward") as uno, link_to(uno.port, device_id="bench 100%", timeout=10) as link:
         assert link.open() == "?"
         assert uno.high_pins() == {7}
-        replies = [link.exchange(step, [HEAT, FLOW]) for step in range(1, 7)]
+        replies = [link.exchange(step, [HEAT, FLOW]) for step in range(1, 9)]
         assert uno.high_pins() == {6}
-    assert [reply.readings.get(HEAT) for reply in replies] == [-0.005, -(2**31), -2.68, None, None, 0]
-    assert [reply.control for reply in replies] == ["open *valve*", "?"] * 3
+    assert [reply.readings.get(HEAT) for reply in replies] == [-0.005, -(2**31), -2.68, 0, *[None] * 4]
+    assert [reply.control for reply in replies] == ["open *valve*", "?"] * 4
     assert {reply.readings[FLOW] for reply in replies} == {"é=ü!fault"}
 
 

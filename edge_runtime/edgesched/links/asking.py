@@ -18,15 +18,17 @@ class Asker:
 
     def __init__(self, timeout: float, baud: int) -> None:
         self._decoder = Decoder()
-        self._most_patience = max(timeout / _TRIES, 640 / baud)  # no sooner than 64 bytes can be sent
+        sending = min(640 / baud, timeout / 3)  # 64 bytes; over USB or a pty they take less than the baud rate says
+        self._most_patience = max(timeout / _TRIES, sending)
         self._patience = min(_FIRST_PATIENCE, self._most_patience)
+        self._slowed = False
         self.copies = 0  # of the last request
         self.heard_noise = False  # during the last request: bytes, but no message
 
     def ask(self, port: Port, request: Hello | Request | Bye, deadline: float) -> Greeting | Data | Gone | None:
         """The node's answer to this very request, or None at the deadline."""
         line, wait = request.encode(), self._patience
-        self.copies, self.heard_noise = 0, False
+        self.copies, self.heard_noise, self._slowed = 0, False, False
         now = repeat_at = monotonic()
         while True:
             if now >= repeat_at:
@@ -56,8 +58,9 @@ class Asker:
             if isinstance(message, Data):
                 if answer is None and isinstance(request, Request) and message.step == request.step:
                     answer = message
-                else:
-                    self._patience = min(3 * self._patience, self._most_patience)
+                elif not self._slowed:  # once a request, as one hiccup brings many repeats
+                    self._slowed = True
+                    self._patience = min(2 * self._patience, self._most_patience)
             elif isinstance(message, Greeting) and isinstance(request, Hello):
                 answer = message
             elif isinstance(message, Gone) and not isinstance(request, Hello):

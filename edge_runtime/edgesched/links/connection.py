@@ -31,6 +31,10 @@ class Connection:
         self._silent_since = self._next_try = 0.0
         self._reopen_after = _REOPEN_AFTER_SECONDS[0]
 
+    @property
+    def is_healthy(self) -> bool:
+        return not (self._silent_steps or self._trouble)
+
     def open(self, deadline: float) -> Port | None:
         """The port, if it is open or can be opened by the deadline."""
         while self.port is None:

@@ -78,7 +78,7 @@ class ModbusLink:
             self._connection.unanswered(
                 f"does not answer. Check the wiring, and the speed and units in {self._map_path}."
             )
-        if self._units <= self._bus.overdue or (out_of_time and not readings):
+        if not readings and (out_of_time or self._units <= self._bus.overdue):
             return None
         power_lost, self._coils.dropped_out = self._coils.dropped_out, False
         return Reply(Delivery.ANSWERED, readings, control, power_lost, (*flags, *["coil_dropped"] * power_lost))

@@ -17,6 +17,7 @@ from edgesched.model import Model
 
 _FIRST_WORD_SECONDS = 0.5  # at the start, a port that is silent for this long is reported
 _GOODBYE_SECONDS = 0.3
+_HICCUP_SECONDS = 0.05  # a busy host can hold a reply up for this long
 
 
 def new_session() -> str:
@@ -42,6 +43,8 @@ class SerialLink:
             raise InputError(f"{port}: the baud rate and the timeout must be above 0.")
         self.source, self._model, self._baud, self._notify = port, model, baud, notify
         self._timeout = timeout or time_allowed(period, unpaced=1.0, longest=5.0)
+        # At short periods, a healthy link may make the next step late (never missed) rather than lose this one.
+        self._timeout_if_healthy = timeout or max(self._timeout, min(self._timeout + period, _HICCUP_SECONDS))
         self._outage_wait = self._timeout if period else UNPACED_OUTAGE_SECONDS
         # Long enough that one lost step does not cut a warm-up short.
         self._lease_ms = min(round(1000 * max(2.5 * period + self._timeout, 3 * self._timeout, 2)), LONGEST_LEASE_MS)
@@ -53,7 +56,7 @@ class SerialLink:
         self._boot: str | None = None
         self._lapses = 0
         self._power_lost = False  # this and the flags wait for the next answered step
-        self._flags: list[str] = []
+        self._flags: set[str] = set()
         self._reported_control = False
 
     def open(self) -> str | None:
@@ -66,6 +69,7 @@ class SerialLink:
 
     def exchange(self, step: int, sensors: Sequence[str]) -> Reply:
         start = monotonic()
+        deadline = start + (self._timeout_if_healthy if self._connection.is_healthy else self._timeout)
         for _ in range(2):  # a node that was reset before the request came is greeted, and asked again
             if self._roster is None:
                 self._greet(start + self._outage_wait)
@@ -73,7 +77,7 @@ class SerialLink:
                 return Reply(Delivery.CLOSED)
             request = Request(self._session, step % STEP_MODULUS, self._lease_ms, self._roster.mask(sensors))
             try:
-                answer = self._asker.ask(self._connection.port, request, start + self._timeout)
+                answer = self._asker.ask(self._connection.port, request, deadline)
             except PortDown as reason:
                 self._connection.failed(reason)
                 self._end_session()
@@ -124,7 +128,7 @@ class SerialLink:
             self._connection.close()
             raise
         if self._boot is not None:
-            self._flags = ["reconnected" if greeting.boot == self._boot else "node_reset"]
+            self._flags.add("reconnected" if greeting.boot == self._boot else "node_reset")
         self._roster, self._device_id, self._boot = roster, greeting.device, greeting.boot
         self._lapses, self._power_lost = 0, True  # a new session starts with every sensor off
         self._connection.answered()
@@ -135,16 +139,16 @@ class SerialLink:
         control = self._known_control(data.control)
         if data.lapses != self._lapses:
             self._lapses, self._power_lost = data.lapses, True
-            self._flags.append("lease_expired")
-        reply = Reply(Delivery.ANSWERED, readings, control, self._power_lost, (*self._flags, *faults))
-        self._power_lost, self._flags = False, []
+            self._flags.add("lease_expired")
+        reply = Reply(Delivery.ANSWERED, readings, control, self._power_lost, (*sorted(self._flags), *faults))
+        self._power_lost, self._flags = False, set()
         return reply
 
     def _known_control(self, control: str | None) -> str | None:
         if control is None or control in self._model.control_index:
             return control
         if self._model.controls:
-            self._flags.append("invalid_control")
+            self._flags.add("invalid_control")
             if not self._reported_control:
                 self._reported_control = True
                 self._notify(f"{self.source} gave the control {control!r}, which {self._model.name} does not have.")

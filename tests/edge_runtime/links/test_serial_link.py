@@ -7,6 +7,7 @@ import pytest
 
 from edgesched.errors import LinkError
 from edgesched.links import connection, serial
+from edgesched.links.asking import Asker
 from edgesched.links.base import Delivery
 from edgesched.links.framing import frame
 from edgesched.links.messages import Data, Decoder, Request
@@ -78,6 +79,20 @@ def test_damage_gives_no_wrong_reading_and_samples_nothing_twice(tmp_path, damag
     assert readings == [sample["readings"] for sample in samples(tmp_path)]
 
 
+def test_a_slow_node_on_a_clean_line_soon_gets_one_request_a_step(tmp_path):
+    requests = []
+    with (
+        node(tmp_path, delay=0.08) as sim,
+        proxy(sim.port, outward=lambda data: requests.append(data) or data) as port,
+        link_to(port, timeout=20) as link,
+    ):
+        link.open()
+        assert all(link.exchange(step, [HEAT]).readings for step in range(1, 9))
+    copies = [message.step for message in Decoder().feed(b"".join(requests)) if isinstance(message, Request)]
+    assert min(copies.count(step) for step in range(1, 9)) == 1
+    assert len(samples(tmp_path)) == 8
+
+
 def test_a_late_reply_is_not_taken_for_the_next_step(tmp_path):
     held = []
 
@@ -92,6 +107,17 @@ def test_a_late_reply_is_not_taken_for_the_next_step(tmp_path):
         assert link.exchange(1, [HEAT]).readings
         late = link.exchange(2, [HEAT])
     assert (late.delivery, late.readings, late.control) == (Delivery.LOST, {}, None)
+
+
+@pytest.mark.parametrize(("period", "allowed"), [(0.01, [0.018, 0.008]), (1, [0.8, 0.8]), (60, [5, 5]), (0, [1, 1])])
+def test_a_step_waits_no_longer_than_its_period_allows(tmp_path, monkeypatch, period, allowed):
+    deadlines = []
+    with node(tmp_path) as sim, link_to(sim.port, period=period) as link:
+        link.open()
+        monkeypatch.setattr(serial, "monotonic", lambda: 0.0)
+        monkeypatch.setattr(Asker, "ask", lambda self, port, request, deadline: deadlines.append(deadline))
+        assert [link.exchange(step, [HEAT]).delivery for step in (1, 2)] == [Delivery.LOST] * 2
+    assert deadlines[:2] == pytest.approx(allowed)
 
 
 def test_a_restarted_gateway_gets_a_fresh_sample_of_the_same_step(tmp_path):
@@ -166,7 +192,7 @@ def test_a_port_that_goes_silent_is_reopened(tmp_path, monkeypatch):
         link.open()
         assert link.exchange(1, [HEAT]).delivery is Delivery.LOST
         with node(tmp_path):  # takes over the path, while the old descriptor stays valid and silent
-            assert until_answered(link, 2, [HEAT])[1].flags == ("node_reset",)
+            assert "node_reset" in until_answered(link, 2, [HEAT])[1].flags
 
 
 def test_unplugging_mid_step_loses_that_step_and_leaks_nothing(tmp_path):

@@ -12,11 +12,13 @@ const uint8_t MOST_SENSORS = 128;
 struct Reading {
   enum Kind : uint8_t { OFF, WARMING, FAULT, NUMBER, TEXT };
 
-  // A whole number, or one with a fixed point: number(235, 1) is 23.5.
+  // A whole number, or one with a fixed point: number(235, 1) is 23.5. Outside int32_t, it is a fault.
   template <typename Integer>
   static Reading number(Integer digits, uint8_t places = 0) {
     static_assert((Integer)0.5 != 0.5, "this would drop the fraction: use Reading::rounded for a float");
-    return {NUMBER, places, (int32_t)digits, nullptr};
+    int32_t narrow = digits;
+    if ((Integer)narrow != digits || (narrow > 0) != (digits > 0)) return fault();
+    return {NUMBER, places, narrow, nullptr};
   }
   // A float, rounded to so many places. NaN, or more than 9 digits, is a fault.
   static Reading rounded(double value, uint8_t places);
