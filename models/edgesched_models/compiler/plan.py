@@ -70,7 +70,7 @@ def _chain(
     array, but the route is followed once, not once for each stage.
     """
     by_position: list[list[Branch]] = [[] for _ in plain]
-    others = []
+    others: list[Branch] = []
     for branch in branches:
         changed = [position for position, stage in enumerate(branch.route) if stage != plain[position]] or [0]
         (by_position[changed[0]] if len(changed) == 1 else others).append(branch)
