@@ -73,6 +73,6 @@ def _print_findings(found: dict[str, Any]) -> None:
     print(f"Hidden regimes for each value: {', '.join(f'{n} of {name}' for name, n in found['regimes'].items())}.")
     validation = found["validation"]
     print(
-        f"On held-out parts of these logs, one reading a step gave {validation['accuracy']:.1%} accuracy; "
-        f"always guessing the commonest value gives {validation['accuracy_of_commonest_value']:.1%}."
+        f"On held-out parts of these logs, one reading every {validation['read_every']} step(s) gave "
+        f"{validation['accuracy']:.1%} accuracy; always guessing the commonest value gives {validation['accuracy_of_commonest_value']:.1%}."
     )

@@ -15,6 +15,7 @@ FOLDS = 5
 MOST_VALUES = 64  # of a state, a control or a sensor that gives text
 MOST_STATES = 4096
 FEWEST_ROWS = 20
+_SHORT_GAP = 5  # times the usual one
 _NEW_RECORDING = 1 << 40  # the gap before a recording's first row
 
 
@@ -41,7 +42,7 @@ class Dataset:
     def gaps(self) -> Ints:
         """[labelled row]: the steps since the labelled row before; 0 where that is too long to tell what happened."""
         gaps = np.diff(self.steps[self.labelled], prepend=-_NEW_RECORDING)
-        return np.where(gaps <= min(5 * np.median(gaps), _NEW_RECORDING - 1), gaps, 0)
+        return np.where(gaps <= min(_SHORT_GAP * np.median(gaps), _NEW_RECORDING - 1), gaps, 0)
 
     @property
     def gap_count(self) -> int:
@@ -64,6 +65,8 @@ class Dataset:
 def gather(
     recordings: list[Recording], states: Sequence[str], ignore: Sequence[str], control: str | None, step: float | None
 ) -> Dataset:
+    if all(each.times is not None for each in recordings):
+        recordings = sorted(recordings, key=lambda each: _span(each)[0])
     notes = list(dict.fromkeys(f"{each.source}: {note}." for each in recordings for note in each.notes))
     values, labels = _states(recordings, states)
     names = {plain_name(name): name for each in reversed(recordings) for name in each.columns}
@@ -85,8 +88,24 @@ def gather(
         reasons = "".join(f" {name}: {reason}." for name, reason in left_out.items())
         raise InputError(f"{recordings[0].source}: has no column that could be a sensor.{reasons}")
     step = step or _step(recordings, notes)
-    gaps = np.concatenate([np.append(_NEW_RECORDING, np.minimum(each.gaps(step)[1:], 1 << 30)) for each in recordings])
-    return Dataset(values, labels, sensors, *_controls(recordings, control), gaps.cumsum(), step, left_out, notes)
+    return Dataset(
+        values, labels, sensors, *_controls(recordings, control), _steps(recordings, step), step, left_out, notes
+    )
+
+
+def _span(recording: Recording) -> tuple[float, float]:
+    return (np.nan, np.nan) if recording.times is None else (recording.times[0], recording.times[-1])
+
+
+def _steps(recordings: list[Recording], step: float) -> Ints:
+    """A file that begins where the one before ends, as daily files do, carries its spells on."""
+    parts, ended = [], np.nan
+    for recording in recordings:
+        gaps, (began, end) = np.minimum(recording.gaps(step), 1 << 30), _span(recording)
+        pause = (began - ended) / step
+        gaps[0], ended = round(pause) if 0.5 < pause <= _SHORT_GAP else _NEW_RECORDING, end
+        parts.append(gaps)
+    return np.concatenate(parts).cumsum()
 
 
 def _spelling(name: str, recordings: list[Recording]) -> str:

@@ -77,7 +77,7 @@ class Counts:
             for channel in channels
         ]
 
-    def model(self, temper: float, floor: float, held_out: int | None = None) -> Model:
+    def model(self, tempers: tuple[float, ...], floor: float, held_out: int | None = None) -> Model:
         """`floor` is the chance, in each step, of a jump that the logs give no reason to expect."""
         folds = np.arange(FOLDS) != held_out
         variables, by_control = [], []
@@ -93,7 +93,7 @@ class Counts:
         return Model(
             name="fitted",
             variables=tuple(variables),
-            sensors=tuple(self._sensor(index, folds, temper) for index in range(len(self._channels))),
+            sensors=tuple(self._sensor(index, folds, temper) for index, temper in enumerate(tempers)),
             controls=tuple(
                 Control(name, float(chances[at]), {index: tables[at] for index, tables in enumerate(by_control)})
                 for at, name in enumerate(names)
@@ -109,6 +109,6 @@ class Counts:
         by_value = counts.reshape(*shape, -1).sum(axis=tuple(range(1, len(shape), 2)), keepdims=True)
         prior = likelihoods(by_value.reshape(-1, channel.size), 1.0).reshape(by_value.shape)
         prior = np.broadcast_to(prior, (*shape, channel.size)).reshape(counts.shape)
-        table = likelihoods(counts, temper * channel.temper, prior if by_value.size < counts.size else None)
+        table = likelihoods(counts, temper, prior if by_value.size < counts.size else None)
         response = Categorical(channel.readings, table) if channel.edges is None else Binned(channel.edges, table)
         return Sensor(channel.name, channel.watches, response)

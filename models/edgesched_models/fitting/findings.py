@@ -39,14 +39,19 @@ def findings(data: Dataset, channels: list[Channel], choice: Choice, score: Scor
                 "information": channel.information,
                 "watches": [names[each] for each in channel.watches],
                 "bins": channel.size,
-                "tempering": round(channel.temper * choice.temper, 3),
+                "tempering": temper,
                 "empty": float((channel.bins < 0).mean()),
             }
-            for channel in channels
+            for channel, temper in zip(channels, choice.tempers, strict=True)
         },
         "left_out": data.left_out,
         "regimes": {name: split.count for name, split in zip(names, choice.splits, strict=True)},
-        "validation": {"accuracy": score.accuracy, "log_loss": score.loss, "accuracy_of_commonest_value": guess},
+        "validation": {
+            "read_every": score.every,
+            "accuracy": score.accuracy,
+            "log_loss": score.loss,
+            "accuracy_of_commonest_value": guess,
+        },
         "warnings": [*data.notes, *_warnings(data, channels, states)],
     }
 

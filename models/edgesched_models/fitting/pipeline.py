@@ -60,7 +60,7 @@ def fit(
     sensors = tuple(with_limits(sensor, data.sensors[sensor.name], data.steps) for sensor in model.sensors)
     model = replace(model, name=Path(output).stem if output else model.name, sensors=sensors)
     preface = f"Fitted by `edgesched fit` to {len(data.labelled):,} labelled rows of {files}."
-    text = model_text(model, preface, [_remark(channel, choice.temper) for channel in channels])
+    text = model_text(model, preface, list(map(_remark, channels, choice.tempers)))
     result = Fit(parse_model(text, str(output or "model.toml")), text, findings(data, channels, choice, score))
     if output is not None:
         write_atomically(output, text.encode())
@@ -78,5 +78,5 @@ def _remark(channel: Channel, temper: float) -> str:
         return "It said nothing about the state on held-out time, so its rows are all alike."
     return (
         f"{verdict(channel).capitalize()}: one reading removes {channel.information:.0%} of the doubt on held-out "
-        f"time. Its evidence is tempered to {channel.temper * temper:.2g}."
+        f"time. Its evidence is tempered to {temper:.2g}."
     )
