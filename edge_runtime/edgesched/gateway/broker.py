@@ -2,6 +2,7 @@
 
 import ssl
 import sys
+import time
 from collections.abc import Callable, Mapping
 from ipaddress import ip_address
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 
 from edgesched.errors import InputError
 from edgesched.files import read_bounded
@@ -18,6 +19,7 @@ from edgesched.worker import Worker
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEPALIVE_SECONDS = 30
+_RETRY_SECONDS = (1, 30)  # the wait doubles
 _WINDOW = 100  # unacknowledged messages; paho keeps these across a reconnect, and nothing more
 _LONGEST_TEXT = 1000  # far below the protocol's 65,535 bytes, which paho checks late or not at all
 
@@ -77,6 +79,26 @@ def check_topic(key: str, topic: str) -> str:
     return topic
 
 
+class _LastingClient(Client):
+    """paho lets some errors end its thread, after which it would never reconnect.
+
+    Among them are a failure to connect again with an older protocol, and before version 2.2 any malformed packet.
+    """
+
+    on_crash: Callable[[Exception], None]
+    is_closing = False
+
+    def loop_forever(self, timeout: float = 1.0, retry_first_connection: bool = False) -> MQTTErrorCode:
+        while not self.is_closing:
+            try:
+                return super().loop_forever(timeout, retry_first_connection)
+            except Exception as error:
+                self.on_crash(error)
+                self.connect_async(self.host, self.port, self.keepalive)  # this drops the old connection
+                time.sleep(_RETRY_SECONDS[0])
+        return MQTTErrorCode.MQTT_ERR_NO_CONN
+
+
 class Broker:
     """No method waits for the network, except `close`, and that not for long."""
 
@@ -91,18 +113,20 @@ class Broker:
         self.connections = 0  # so far
         self.is_connected = False
         self.trouble: str | None = None
-        self._sent = self._acknowledged = 0  # each is written by one thread only
+        self.refused_subscription: str | None = None
+        self._sent = self._acknowledged = self._sent_before_connecting = 0  # each is written by one thread only
         self._subscription: str | None = None
 
-        self._client = client = Client(CallbackAPIVersion.VERSION2, client_id)
+        self._client = client = _LastingClient(CallbackAPIVersion.VERSION2, client_id)
         if uses_tls:
             client.tls_set_context(_tls_context(settings))
         if username:
             client.username_pw_set(username, password)  # type: ignore[arg-type]  # paho takes bytes too
         client.max_inflight_messages_set(0)
-        client.reconnect_delay_set(1, 30)
+        client.reconnect_delay_set(*_RETRY_SECONDS)
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
         client.on_disconnect, client.on_publish = self._on_disconnect, self._on_publish
+        client.on_subscribe, client.on_crash = self._on_subscribe, self._on_crash
 
     def subscribe(self, topic: str, receive: Callable[[MQTTMessage], None]) -> None:
         self._subscription = topic
@@ -115,7 +139,12 @@ class Broker:
 
     @property
     def has_room(self) -> bool:
-        return self.is_connected and self._sent - self._acknowledged < _WINDOW
+        """paho resends only after `on_connect`. Those go first, or an old retained alarm could replace a newer one."""
+        return (
+            self.is_connected
+            and self._acknowledged >= self._sent_before_connecting
+            and self._sent - self._acknowledged < _WINDOW
+        )
 
     @property
     def is_drained(self) -> bool:
@@ -126,6 +155,7 @@ class Broker:
         self._client.publish(topic, payload, qos=1, retain=retain)
 
     def close(self) -> None:
+        self._client.is_closing = True
         self._client.disconnect()
         # paho's own wait for its thread has no limit, and that thread may be stuck in a name lookup.
         stopper = Worker("mqtt-stop")
@@ -139,6 +169,7 @@ class Broker:
         if self._subscription:
             client.subscribe(self._subscription, qos=1)
         self.connections += 1
+        self._sent_before_connecting = self._sent
         self.is_connected, self.trouble = True, None
 
     def _on_connect_fail(self, *_: object) -> None:
@@ -148,6 +179,12 @@ class Broker:
     def _on_disconnect(self, *_: object) -> None:
         self.is_connected = False
         self.trouble = self.trouble or "the connection was closed"
+
+    def _on_crash(self, error: Exception) -> None:
+        self.is_connected, self.trouble = False, f"the client failed with {error!r:.100}"
+
+    def _on_subscribe(self, _client: Client, _data: object, _id: int, reasons: list[Any], _properties: object) -> None:
+        self.refused_subscription = self._subscription if any(each.is_failure for each in reasons) else None
 
     def _on_publish(self, *_: object) -> None:
         self._acknowledged += 1

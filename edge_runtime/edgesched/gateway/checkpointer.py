@@ -20,6 +20,10 @@ from edgesched.logs.housekeeping import sync
 from edgesched.logs.lines import Step
 from edgesched.worker import Worker
 
+# Unless told otherwise, a large belief is saved less often, to spare the card. The log has the steps between.
+_USUAL_SECONDS, _LONGEST_SECONDS = 60.0, 600.0
+_BYTES_A_SECOND = 1000
+
 
 @contextmanager
 def claim(path: Path) -> Iterator[None]:
@@ -41,7 +45,7 @@ def claim(path: Path) -> Iterator[None]:
 
 
 class Checkpointer(Output):
-    def __init__(self, path: Path, seconds: float, loop: Loop, tally: Tally, notify: Notify) -> None:
+    def __init__(self, path: Path, seconds: float | None, loop: Loop, tally: Tally, notify: Notify) -> None:
         self._path, self._seconds, self._loop, self._tally, self._notify = path, seconds, loop, tally, notify
         self._worker = Worker("checkpoint")
         self._model: str | None = None
@@ -66,11 +70,14 @@ class Checkpointer(Output):
 
     def _save(self, *, final: bool = False) -> None:
         loop = self._loop
-        self._due, self._alarms = loop.clock.monotonic() + self._seconds, loop.stepper.alarms.raised
+        snapshot = loop.stepper.scheduler.snapshot()
+        size = snapshot.weights.nbytes + (0 if snapshot.states is None else snapshot.states.nbytes)
+        seconds = self._seconds or min(max(size / _BYTES_A_SECOND, _USUAL_SECONDS), _LONGEST_SECONDS)
+        self._due, self._alarms = loop.clock.monotonic() + seconds, loop.stepper.alarms.raised
         checkpoint = Checkpoint(
             model=str(self._model),
             run=self._run,
-            snapshot=loop.stepper.scheduler.snapshot(),
+            snapshot=snapshot,
             alarms=self._alarms,
             saved=loop.clock.moment(),
             next_step_in=loop.pacer.remaining() if loop.pacer.period else loop.stepper.scheduler.model.step_seconds,

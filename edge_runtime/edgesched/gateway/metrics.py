@@ -14,7 +14,7 @@ from edgesched.logs.lines import Step
 from edgesched.worker import Worker
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
-_FALLIBLE = ("log", "checkpoint", "mqtt", "reload")
+_FALLIBLE = ("log", "checkpoint", "mqtt", "control", "reload")
 
 
 def _labels(**labels: object) -> str:

@@ -112,6 +112,11 @@ class Publisher(Output):
         elif not trouble and "mqtt" in problems:
             del problems["mqtt"]
             self._notify(f"Connected to the MQTT broker {self._broker.name}.")
+        if not (topic := self._broker.refused_subscription):
+            problems.pop("control", None)
+        elif "control" not in problems:
+            problems["control"] = f"the MQTT broker refused the subscription to {topic}"
+            self._notify(f"ALARM: {problems['control']}, so no control comes from it. Check its access rules.")
 
     def _send(self) -> None:
         broker = self._broker

@@ -6,18 +6,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from edgesched.errors import InputError
 from edgesched.gateway.checkpoint import Checkpoint, fingerprint
 from edgesched.gateway.clock import Moment
-from edgesched.gateway.stepper import BELIEF_RESET, UNASKED, WARMING
+from edgesched.gateway.stepper import BELIEF_RESET, RESTART, UNASKED, WARMING
 from edgesched.logs.lines import SIMULATED
 from edgesched.logs.names import log_files
 from edgesched.logs.reader import Entry, Log
 from edgesched.scheduler import Scheduler
 
 _FILES_SEARCHED = 50
+_MOST_REPLAYED = 10_000  # steps, so that a start is quick even if checkpoints failed for weeks
+_LAST_STEP = 1 << 61
 _LONG_RUN = "Starting from the model's long-run distribution."
 
 
@@ -57,34 +60,41 @@ def _real_logs(folder: Path | None) -> Iterator[tuple[Path, Entry, Entry]]:
                         yield path, header, first
 
 
-def _last_logged_step(folder: Path | None) -> int | None:
+def _last_logged(folder: Path | None) -> tuple[int, tuple[str, ...]] | None:
+    """The number of the last real step in the log, and the alarms that stood raised in it."""
     with suppress(InputError):
         for path, _, _ in _real_logs(folder):
-            return min(max(0, *(entry["step"] for _, entry in Log([path]))), 1 << 61)
+            last = max((entry for _, entry in Log([path])), key=itemgetter("step"))
+            alarms = last["alarms"] if isinstance(last.get("alarms"), list) else []
+            return min(max(0, last["step"]), _LAST_STEP), tuple(map(str, alarms))
     return None
 
 
-def _catch_up(scheduler: Scheduler, checkpoint: Checkpoint, folder: Path | None) -> tuple[str, ...]:
-    """Apply the readings that were logged between the checkpoint and the crash. Returns the raised alarms."""
-    files, alarms = [], checkpoint.alarms
+def _catch_up(scheduler: Scheduler, run: str, folder: Path | None, last_step: int) -> None:
+    """Apply the readings that were logged after the checkpoint, by its `run` or by later ones that could save none."""
+    files, since = [], max(scheduler.step, last_step - _MOST_REPLAYED)
     for path, header, first in _real_logs(folder):
-        if header.get("run") != checkpoint.run:
+        if header.get("run") != run and header.get("bundle_sha256") != scheduler.bundle.sha256:
             break
         files.append(path)
-        if first["step"] <= scheduler.step + 1:
+        if first["step"] <= since + 1:
             break
     with suppress(ValueError, TypeError, LookupError, OverflowError):  # a line that was damaged and yet is JSON
         for _, entry in Log(files[::-1]):
-            if entry["step"] <= scheduler.step:
-                continue
-            names = entry["seen"] if "seen" in entry else list(entry["readings"])
-            believed = [name for name in names if not {UNASKED + name, WARMING + name} & set(entry["flags"])]
-            scheduler.skip(entry["step"] - scheduler.step - 1)
-            scheduler.choose(entry["control"])
-            scheduler.unanswered()  # so that no sensor is blamed, should the policy now choose otherwise
-            scheduler.observe({name: entry["readings"][name] for name in believed})
-            alarms = tuple(map(str, entry.get("alarms", ())))
-    return alarms
+            if max(since, scheduler.step) < entry["step"] <= last_step:
+                _replay(scheduler, entry)
+    scheduler.skip(last_step - scheduler.step)
+
+
+def _replay(scheduler: Scheduler, entry: Entry) -> None:
+    names = entry["seen"] if "seen" in entry else list(entry["readings"])
+    believed = [name for name in names if not {UNASKED + name, WARMING + name} & set(entry["flags"])]
+    scheduler.skip(entry["step"] - scheduler.step - 1)
+    if BELIEF_RESET in entry["flags"]:
+        scheduler.lose_track()
+    scheduler.choose(entry["control"])
+    scheduler.unanswered()  # so that no sensor is blamed, should the policy now choose otherwise
+    scheduler.observe({name: entry["readings"][name] for name in believed})
 
 
 def resume(scheduler: Scheduler, path: Path, log_folder: Path | None, period: float, now: Moment) -> Start:
@@ -95,17 +105,21 @@ def resume(scheduler: Scheduler, path: Path, log_folder: Path | None, period: fl
             raise ValueError(f"{path} is from another model")
         scheduler.restore(checkpoint.snapshot)
     except ValueError as error:
-        last_step = _last_logged_step(log_folder)
-        if last_step is None and not os.path.exists(path):
+        last = _last_logged(log_folder)
+        if last is None and not os.path.exists(path):
             return Start()
-        start_blind(scheduler, last_step or 0)
-        return Start(f"No checkpoint to use: {str(error).rstrip('.')}. {_LONG_RUN}", ("restart", BELIEF_RESET))
+        step, alarms = last or (0, ())
+        start_blind(scheduler, step)
+        return Start(f"No checkpoint to use: {str(error).rstrip('.')}. {_LONG_RUN}", (RESTART, BELIEF_RESET), alarms)
 
     # A later run may have been unable to replace the checkpoint.
     is_stale = any(first["step"] > scheduler.step for _, _, first in islice(_real_logs(log_folder), 1))
     is_clean = checkpoint.final and not is_stale
-    flags: tuple[str, ...] = ("restart",) if is_clean else ("restart", "unclean_stop")
-    alarms = checkpoint.alarms if is_clean else _catch_up(scheduler, checkpoint, log_folder)
+    flags: tuple[str, ...] = (RESTART,) if is_clean else (RESTART, "unclean_stop")
+    alarms = checkpoint.alarms
+    if not is_clean and (last := _last_logged(log_folder)) and last[0] > scheduler.step:
+        step, alarms = last
+        _catch_up(scheduler, checkpoint.run, log_folder, step)
     elapsed = now.seconds_since(checkpoint.saved)
     due = None
     if elapsed is None:

@@ -1,7 +1,7 @@
 """A whole run: open what the settings ask for, loop, reload on request, and close it all."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from edgesched.errors import EdgeschedError, InputError
 from edgesched.gateway.checkpoint import fingerprint
 from edgesched.gateway.checkpointer import Checkpointer, claim
 from edgesched.gateway.clock import Clock, Pacer
+from edgesched.gateway.linking import LinkMaker, port_link
 from edgesched.gateway.loop import Loop, Notify, Output, Requests
 from edgesched.gateway.recorder import Announcer, Recorder
 from edgesched.gateway.restart import forfeit_balance, resume, start_blind
@@ -22,9 +23,6 @@ from edgesched.logs.lines import make_header
 from edgesched.logs.writer import FolderSink, Sink, StreamSink
 from edgesched.model import Model
 from edgesched.scheduler import Scheduler
-
-LinkMaker = Callable[[Model, int | None], Link]
-"""Makes a link for a model and a seed, as `edgesched_sim.in_process.SimulatedLink` does."""
 
 
 def run(
@@ -61,9 +59,9 @@ class _Session:
         self._settings, self._make_link, self._notify, self._clock, self._stack = settings, link, notify, clock, stack
         self.tally = Tally()
         scheduler = self._load()
-        self._stepper = Stepper(scheduler, self._link_for(scheduler.bundle), clock.wall, shadow=settings.shadow)
+        self._stepper = Stepper(scheduler, self._link_for(scheduler.model), clock.wall, shadow=settings.shadow)
         self._outputs: list[Output] = [self.tally]
-        pacer = Pacer(settings.period_for(scheduler.bundle), clock)
+        pacer = Pacer(settings.period_for(scheduler.model), clock)
         self._loop = Loop(self._stepper, pacer, clock, self._outputs, requests, settings.step_limit)
 
     def run(self, outputs: Sequence[Output]) -> None:
@@ -92,27 +90,10 @@ class _Session:
         self._settings.check_bundle(bundle)
         return Scheduler(bundle, seed=self._settings.seed or 0)
 
-    def _link_for(self, bundle: Bundle) -> Link:
-        settings, period = self._settings, self._settings.period_for(bundle)
+    def _link_for(self, model: Model) -> Link:
         if self._make_link is not None:
-            return self._make_link(bundle.model, settings.seed)
-        if settings.port is None:
-            raise InputError("Give a port, or to simulate pass link=edgesched_sim.in_process.SimulatedLink.")
-        if settings.modbus is not None:
-            from edgesched.links.modbus import ModbusLink
-
-            return ModbusLink(settings.port, Path(settings.modbus), bundle.model, period=period, notify=self._notify)
-        from edgesched.links.serial import SerialLink
-
-        return SerialLink(
-            settings.port,
-            bundle.model,
-            period=period,
-            baud=settings.baud or 115200,
-            timeout=settings.timeout,
-            device_id=settings.device_id,
-            notify=self._notify,
-        )
+            return self._make_link(model, self._settings.seed)
+        return port_link(self._settings, model, self._notify)
 
     def _introduce(self) -> None:
         settings, bundle, period = self._settings, self._stepper.scheduler.bundle, self._loop.pacer.period
@@ -199,8 +180,8 @@ class _Session:
                 self.tally.problems.pop("reload", None)
                 return
             is_same_model = fingerprint(new.model) == fingerprint(old.model)
-            if not is_same_model:
-                self._relink(new.bundle)
+            if not is_same_model or self._settings.modbus:  # the coils are switched by the model's exclusions
+                self._relink(new.model)
         except EdgeschedError as error:
             self._notify(f"The new bundle was refused, and the old one keeps running. {error}")
             self.tally.problems["reload"] = str(error)
@@ -211,22 +192,21 @@ class _Session:
             start_blind(new, old.step)
         stepper.adopt(new)
         stepper.pending_flags += ("reloaded",) if kept else ("reloaded", BELIEF_RESET)
-        if (period := self._settings.period_for(new.bundle)) != self._loop.pacer.period:
+        if (period := self._settings.period_for(new.model)) != self._loop.pacer.period:
             self._loop.pacer = Pacer(period, self._clock)
         self.tally.problems.pop("reload", None)
         belief = "is kept" if kept else "starts from the long-run distribution, as the model or filter is another"
         self._notify(f"Reloaded {_describe(new.bundle)}. The belief {belief}.")
         self._begin()
 
-    def _relink(self, bundle: Bundle) -> None:
+    def _relink(self, model: Model) -> None:
         """A link checks the node against one model, so another model needs another link."""
-        stepper, link = self._stepper, self._link_for(bundle)
+        stepper, link = self._stepper, self._link_for(model)
         stepper.link.close()
         try:
             stepper.control = link.open()
         except EdgeschedError:
             link.close()
-            stepper.link = self._link_for(stepper.scheduler.bundle)
             stepper.scheduler.power_lost()
             stepper.control = stepper.link.open()
             raise

@@ -8,6 +8,7 @@ from pathlib import Path
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
 from edgesched.logs.writer import Limits
+from edgesched.model import Model
 
 SIMULATED_STEPS = 1000
 STDOUT = "-"
@@ -48,7 +49,7 @@ class Settings:
     log_joint: bool = False
     log_limits: Limits = field(default_factory=Limits)
     checkpoint: str | Path | None = None  # None is checkpoint.msgpack in the log folder
-    checkpoint_seconds: float = 60.0
+    checkpoint_seconds: float | None = None  # None is a minute, or up to ten for a large belief
     metrics: str | Path | None = None
     metrics_seconds: float = 15.0
     mqtt: MqttSettings | None = None
@@ -71,10 +72,10 @@ class Settings:
             return self.steps
         return SIMULATED_STEPS if self.port is None else math.inf
 
-    def period_for(self, bundle: Bundle) -> float:
+    def period_for(self, model: Model) -> float:
         if self.period is not None:
             return self.period
-        return 0.0 if self.port is None else bundle.model.step_seconds
+        return 0.0 if self.port is None else model.step_seconds
 
     def check(self) -> None:
         """Refuse settings that are out of range or at odds, before anything is opened."""

@@ -11,7 +11,7 @@ from edgesched.scheduler import Scheduler
 
 _LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}  # in case a link sets none itself
 UNASKED, WARMING = "unasked:", "warming:"
-BELIEF_RESET = "belief_reset"
+RESTART, BELIEF_RESET = "restart", "belief_reset"
 
 
 class Stepper:
@@ -22,7 +22,7 @@ class Stepper:
         self.outside_control: Callable[[], str | None] | None = None  # it outranks the link's
         self.pending_flags: tuple[str, ...] = ()  # for the coming step's line
         self._shadow_steps = 0  # in a row, with every sensor on
-        self._is_blind = False  # the belief was reset, and no reading has come since
+        self._is_blind = False  # no reading has come since a restart, or since the belief was reset
         self.alarms = Alarms(scheduler.model)
         self.adopt(scheduler)
 
@@ -46,10 +46,10 @@ class Stepper:
         self.control = reply.control
         posterior, believed, doubts = self._update(sensors, reply)
 
-        marginals = posterior.marginal_vector.tolist()
-        self._is_blind = not believed and (self._is_blind or BELIEF_RESET in self.pending_flags)
+        marginals, pending = posterior.marginal_vector.tolist(), self.pending_flags
+        self._is_blind = not believed and (self._is_blind or RESTART in pending or BELIEF_RESET in pending)
         changes = self.alarms.update(marginals, may_clear=not self._is_blind)  # a reboot is no all-clear
-        flags = self.pending_flags + reply.flags + doubts + posterior.flags + changes
+        flags = pending + reply.flags + doubts + posterior.flags + changes
         self.pending_flags = ()
         return Step(
             scheduler.step,

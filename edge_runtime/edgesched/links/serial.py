@@ -15,6 +15,7 @@ from edgesched.links.port import Port, PortDown
 from edgesched.links.roster import Roster
 from edgesched.model import Model
 
+DEFAULT_BAUD = 115200
 _FIRST_WORD_SECONDS = 0.5  # at the start, a port that is silent for this long is reported
 _GOODBYE_SECONDS = 0.3
 _HICCUP_SECONDS = 0.05  # a busy host can hold a reply up for this long
@@ -34,7 +35,7 @@ class SerialLink:
         model: Model,
         *,
         period: float,
-        baud: int = 115200,
+        baud: int = DEFAULT_BAUD,
         timeout: float | None = None,
         device_id: str | None = None,
         notify: Callable[[str], None],

@@ -1,6 +1,7 @@
 import json
 import os
 import pwd
+import select
 import socket
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,7 @@ from edgesched.gateway.broker import Broker
 from edgesched.gateway.settings import MqttSettings
 from edgesched.logs import read_log
 from gateway_rig import PUMP, ScriptedLink, by_hand, drive, logged, pump, started, wait_until, worn
+from link_rigs import repeating
 from support import require_program
 
 REPAIRS = PUMP + "[controls.wait]\nprobability = 0.5\n[controls.mend]\nprobability = 0.5\n"
@@ -131,6 +133,66 @@ def test_control_governs_one_step_unless_it_holds_and_a_retained_event_is_ignore
         run_until(tmp_path, plain(port, control_topic="c", control_holds=holds), is_done, pump(REPAIRS))
     assert controls[-4:] == ["mend", *["mend" if holds else None] * 3]
     assert ("wait" in controls) == holds
+
+
+CONNACK, REFUSED = bytes([0x20, 2, 0, 0]), 0x80
+
+
+@contextmanager
+def mock_broker(converse, port=0):
+    """The port of a server that calls `converse(connection)` for each client, once its CONNECT has come."""
+    with socket.create_server(("127.0.0.1", port)) as server, ExitStack() as connections:
+
+        def accept():
+            if select.select([server], [], [], 0.02)[0]:
+                connection = connections.enter_context(server.accept()[0])
+                connection.settimeout(60)
+                connection.recv(1000)
+                converse(connection)
+
+        with repeating(accept):
+            yield server.getsockname()[1]
+
+
+def test_error_that_would_end_pahos_thread_is_reported_and_it_connects_again(port):
+    broker = Broker(plain(port), "id", {})
+    with socket.create_server(("127.0.0.1", port)) as server:
+        broker.start("will", "")
+        connection, _ = server.accept()
+    with connection:
+        connection.recv(1000)
+        connection.sendall(bytes([0x20, 2, 0, 1]))  # "try an older protocol", from a broker that has just gone
+        wait_until(lambda: broker.trouble)
+    assert "refused" in broker.trouble
+    with mock_broker(lambda connection: connection.sendall(CONNACK), port):
+        wait_until(lambda: broker.has_room)
+        broker.close()
+
+
+def test_refused_control_topic_raises_an_alarm(tmp_path):
+    def refuse(connection):
+        connection.sendall(CONNACK)
+        connection.sendall(bytes([0x90, 3, *connection.recv(4)[2:], REFUSED]))
+
+    with mock_broker(refuse) as port:
+        tally, _ = run_until(tmp_path, plain(port, control_topic="c"), lambda _, notes: "ALARM: the MQTT" in notes)
+    assert tally.problems["control"] == "the MQTT broker refused the subscription to c"
+
+
+def test_nothing_new_is_sent_after_a_reconnect_until_the_old_messages_are_through():
+    connections = []
+    with mock_broker(lambda connection: (connection.sendall(CONNACK), connections.append(connection))) as port:
+        broker = Broker(plain(port), "id", {})
+        broker.start("will", "")
+        wait_until(lambda: broker.has_room and connections)
+        broker.publish("t", b"raised", retain=True)
+        connections[0].close()
+        wait_until(lambda: broker.connections == len(connections) == 2 and broker.is_connected)
+        resent = connections[1].recv(1000)
+        assert (resent.endswith(b"raised"), broker.has_room) == (True, False)
+        connections[1].sendall(bytes([0x40, 2, *resent[5:7]]))
+        wait_until(lambda: broker.has_room)
+        broker.close()
 
 
 def test_tls_verifies_the_broker_and_the_password_is_never_shown(tmp_path, port, monkeypatch):

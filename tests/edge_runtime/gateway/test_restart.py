@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from edgesched import InputError
-from edgesched.gateway import Requests, checkpointer
+from edgesched.gateway import Requests, checkpointer, restart
 from edgesched.gateway.checkpoint import Checkpoint
 from edgesched.logs import read_log
 from gateway_rig import LONG_RUN, PUMP, After, FakeClock, benchmark, by_hand, drive, logged, pump, worn
@@ -77,6 +77,48 @@ def test_reboot_alone_does_not_clear_an_alarm(tmp_path):
     clock.reboot(60)
     drive(tmp_path, lambda step, _: None if step < 9 else 0, 4, clock=clock)
     assert [each.get("alarms") for each in logged(tmp_path)[5:]] == [["wear"]] * 3 + [None]
+
+
+@pytest.mark.parametrize("mishap", ["damaged checkpoint", "second restart", "long downtime"])
+def test_raised_alarm_stands_until_a_reading_comes_whatever_the_restart_lost(tmp_path, mishap):
+    clock = FakeClock()
+    drive(tmp_path, lambda *_: 1, 5, clock=clock)
+    if mishap == "damaged checkpoint":
+        flip_a_bit(tmp_path / "checkpoint.msgpack")
+    elif mishap == "second restart":
+        clock.reboot(60)
+        drive(tmp_path, lambda *_: None, 1, clock=clock)
+    else:
+        clock.now += 1000
+    readings = iter([None, None, 0])
+    drive(tmp_path, lambda *_: next(readings), 3, clock=clock)
+    steps = logged(tmp_path)[-3:]
+    assert worn(steps[0]) == pytest.approx(LONG_RUN[1], abs=1e-6)
+    assert [each.get("alarms") for each in steps] == [["wear"], ["wear"], None]
+
+
+@pytest.mark.parametrize(("replayed", "evidence"), [(100, [0] * 3 + [1] * 5), (4, [0] * 3 + [None] + [1] * 4)])
+def test_run_that_could_save_no_checkpoint_is_recovered_from_its_log(tmp_path, monkeypatch, replayed, evidence):
+    monkeypatch.setattr(restart, "_MOST_REPLAYED", replayed)
+    clock, path = FakeClock(), tmp_path / "checkpoint.msgpack"
+    drive(tmp_path, lambda *_: 0, 3, clock=clock)
+    old = path.read_bytes()
+    drive(tmp_path, lambda *_: 1, 5, clock=clock)
+    path.write_bytes(old)
+    drive(tmp_path, lambda *_: None, 1, clock=clock)
+    last = logged(tmp_path)[-1]
+    assert (last["step"], last["alarms"]) == (9, ["wear"])
+    assert worn(last) == pytest.approx(by_hand([*evidence, None]), abs=1e-8)
+
+
+@pytest.mark.parametrize(("bytes_a_second", "timed_saves"), [(1000, 10), (16 / 300, 2), (1e-6, 1)])
+def test_larger_belief_is_saved_less_often_by_default(tmp_path, monkeypatch, bytes_a_second, timed_saves):
+    saves = []
+    monkeypatch.setattr(checkpointer, "_BYTES_A_SECOND", bytes_a_second)  # the pump's belief is 16 bytes
+    monkeypatch.setattr(checkpointer.Worker, "submit", lambda _, job: job())
+    monkeypatch.setattr(checkpointer, "write_atomically", lambda *_: saves.append(True))
+    drive(tmp_path, lambda *_: 0, 630)
+    assert len(saves) == timed_saves + 2  # and one at each end
 
 
 def test_clean_restart_keeps_the_balance_and_a_crash_forfeits_it(tmp_path):
