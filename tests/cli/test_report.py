@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 from array import array
 
 import numpy as np
@@ -42,6 +44,18 @@ def test_simulated_steps_are_never_averaged_with_real_ones(tmp_path):
     assert [(part["source"], part["steps"]) for part in parts] == [("scripted", 4), ("simulated", 7)]
     rows = csv.DictReader((tmp_path / "r.csv").read_text().splitlines())
     assert [bool(row["truth:state"]) for row in rows] == [False] * 4 + [True] * 7
+
+
+def test_csv_and_figures_need_no_extra_and_the_page_names_it(tmp_path):
+    drive(tmp_path, lambda *_: 0, 4)
+    hidden = ["torch", "onnx", "threadpoolctl", "tqdm", "gymnasium", "matplotlib", "jinja2", "pandas"]
+    plain = f"import sys; sys.modules.update(dict.fromkeys({hidden})); from edgesched_cli.main import main; main()"
+    table, page = (
+        subprocess.run([sys.executable, "-c", plain, "report", ".", *options], cwd=tmp_path, capture_output=True)
+        for options in (["--csv", "r.csv", "--json"], [])
+    )
+    assert (json.loads(table.stdout)["steps"], len((tmp_path / "r.csv").read_text().splitlines())) == (4, 5)
+    assert (page.returncode, b"[train] extra" in page.stderr) == (2, True)
 
 
 def test_bins_hold_the_mean_and_the_extremes_however_the_rows_arrive(monkeypatch):
