@@ -141,8 +141,25 @@ def _read_point(section: Section, kind: str, names: Collection[Value]) -> Point:
         scale=Decimal(str(section.number("scale", 1, low=-1e15))),
         offset=Decimal(str(section.number("offset", 0, low=-1e15))),
         values=_read_values(section.section("values"), kind, names),
-        fault_values=tuple(section.numbers("fault_values")) if "fault_values" in section else (),
+        fault_values=_read_fault_values(section, layout) if "fault_values" in section else (),
     )
+
+
+def _read_fault_values(section: Section, layout: str) -> tuple[float, ...]:
+    """Each as the register would hold it. One that could never match would let a device's fault pass as a reading."""
+    section.numbers("fault_values")
+    values = []
+    for number in section.items("fault_values"):
+        try:
+            held = struct.pack(layout, int(number) if number == int(number) else number)
+        except (struct.error, OverflowError):
+            section.fail(
+                "fault_values",
+                f"holds {number}, which does not fit the type {section.text('type', 'uint16')}. "
+                "Give the number before scaling, and with its sign: 0xFFFF as an int16 is -1.",
+            )
+        values.append(struct.unpack(layout, held)[0])
+    return tuple(values)
 
 
 def _read_unit(section: Section, key: str) -> int:

@@ -25,6 +25,9 @@ def point(keys):
         ('type = "float32"', [0x7FC0, 0], None),
         ('type = "float64"\nscale = 1e15', [0x7FE0, 0, 0, 0], None),
         ('type = "int16"\nscale = 0.1\nfault_values = [-32768]', [0x8000], None),
+        ('type = "float32"\nfault_values = [-999.9]', [0xC479, 0xF99A], None),
+        ('type = "float32"\nfault_values = [3.4028235e38]', [0x7F7F, 0xFFFF], None),
+        ('type = "int64"\nfault_values = [0x7FFF_FFFF_FFFF_FFFF]', [0x7FFF, *[0xFFFF] * 3], None),
     ],
 )
 def test_registers_decode_to_the_reading(keys, words, reading):
@@ -39,6 +42,8 @@ def test_registers_decode_to_the_reading(keys, words, reading):
         ("scale = nan", "sensors.a.scale is nan"),
         ('type = "float"', "sensors.a.type: unknown value"),
         ('table = "coil"\ntype = "int16"', "single bits"),
+        ('type = "int16"\nfault_values = [0x8000]', "holds 32768, which does not fit the type int16"),
+        ("scale = 0.1\nfault_values = [6553.5]", "before scaling"),
         ("coil = 70000", "sensors.a.coil is 70000"),
         ("coil_unit = 2", "sensors.a.coil is missing"),
         ('values = { one = "x" }', "whole number"),
