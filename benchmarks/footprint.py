@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from edgesched.logs.housekeeping import compress
-from kills import EDGESCHED, wait_until
+from link_node import EDGESCHED, simulator, wait_until
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -36,23 +36,34 @@ def processor_seconds(pid):
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def at_one_hertz(folder, seconds):
-    port = folder / "node"
-    options = ["--port", port, "--period", "1", "--log", folder / "paced", "--metrics", folder / "edgesched.prom"]
-    with (
-        subprocess.Popen([*EDGESCHED, "sim", "--bundle", "bag10", "--link", port], **QUIET) as node,
-        subprocess.Popen([*EDGESCHED, "run", "--bundle", "bag10", *options], **QUIET) as gateway,
-    ):
+def peak_mib(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
+def simulating(bundle, folder):
+    """Unpaced, until the first log file has been compressed."""
+    command = [*EDGESCHED, "run", "--bundle", bundle, "--steps", str(10**9), "--log", folder]
+    with subprocess.Popen(command, **QUIET) as gateway:
         try:
-            wait_until((folder / "edgesched.prom").exists)
-            before = processor_seconds(gateway.pid)
-            time.sleep(seconds)
-            share = (processor_seconds(gateway.pid) - before) / seconds
-            peak = int(Path(f"/proc/{gateway.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+            wait_until(lambda: any(folder.glob("*.gz")))
+            print(f"simulating {bundle}: peak {peak_mib(gateway.pid):.1f} MiB")
         finally:
             gateway.terminate()
-            node.terminate()
-    print(f"at 1 Hz over a pty: {share:.2%} of a core, peak {peak / 1024:.1f} MiB")
+
+
+def at_one_hertz(seconds):
+    with simulator("bag10") as folder:
+        options = ["--port=port", "--period=1", "--metrics=edgesched.prom"]
+        with subprocess.Popen([*EDGESCHED, "run", "--bundle", "bag10", *options], cwd=folder, **QUIET) as gateway:
+            try:
+                wait_until((folder / "edgesched.prom").exists)
+                before = processor_seconds(gateway.pid)
+                time.sleep(seconds)
+                share = (processor_seconds(gateway.pid) - before) / seconds
+                peak = peak_mib(gateway.pid)
+            finally:
+                gateway.terminate()
+    print(f"at 1 Hz over a pty: {share:.2%} of a core, peak {peak:.1f} MiB")
 
 
 def disk(folder, steps=10_000):
@@ -70,7 +81,9 @@ def main(seconds=65):
     start_up()
     with tempfile.TemporaryDirectory() as name:
         disk(Path(name))
-        at_one_hertz(Path(name), seconds)
+        for bundle in ("bag10", "cellcycle10"):
+            simulating(bundle, Path(name, bundle))
+    at_one_hertz(seconds)
 
 
 if __name__ == "__main__":

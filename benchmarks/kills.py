@@ -1,94 +1,138 @@
-"""Kill a gateway with SIGKILL at random moments, damage its last log as a power cut would, and start it again."""
+"""Kill a gateway with SIGKILL at random moments, damage its last log as a power cut would, and start it again.
+
+Its wall clock jumps both ways throughout, and in one turn of four its disk is full. That disk is a
+small tmpfs in a mount namespace of this script's own, so it needs `unshare` and user namespaces.
+"""
 
 import argparse
 import json
+import os
 import random
 import signal
 import subprocess
 import sys
-import tempfile
 import time
+from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
 
+from edgesched import Bundle
 from edgesched.logs import read_log
+from link_node import simulator, wait_until
 
-EDGESCHED = [sys.executable, "-m", "edgesched_cli"]
-PERIOD = 0.01
+PERIOD, DISK_BYTES = 0.01, 16 << 20
 TAILS = (b"", b"", b'{"step":99999999,"time":"20', b"\0" * 4096, b'{"step":9' + b"\0" * 300)
 # Files, syncs and checkpoints come so often that kills land in the middle of them.
-CONFIG = f'port = "node"\nperiod = {PERIOD}\ntimeout = 1\nlog = "logs"\nlog_file_mb = 0.01\ncheckpoint_seconds = 0.05\n'
+CONFIG = f"""
+port = "port"
+period = {PERIOD}
+timeout = 1
+log = "logs"
+log_file_mb = 0.01
+log_reserve_mb = 0
+checkpoint_seconds = 0.05
+"""
+GATEWAY = """
+import random, time
+time.time = lambda real=time.time: real() + random.choice([0, 0, 86_400, -10**8])
+from edgesched_cli.main import main
+main()
+"""
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
+def fill(path):
+    with suppress(OSError):
+        path.write_bytes(bytes(DISK_BYTES))
 
 
-def kill_once(folder, bundle, rng):
-    """Most kills come among the steps, and one in five during start-up."""
-    before = {path.name.removesuffix(".gz") for path in folder.glob("logs/*.jsonl*")}
-    command = [*EDGESCHED, "run", "--config", folder / "run.toml", "--bundle", bundle]
+def kill_once(folder, bundle, rng, fills):
+    """Most kills come among the steps, and one in five during start-up. The disk fills `before` or `during` it."""
+    served, filler = (folder / "node.jsonl").stat().st_size, folder / "logs/filler"
+    if fills == "before":
+        fill(filler)
+    command = [sys.executable, "-c", GATEWAY, "run", "--config", folder / "run.toml", "--bundle", bundle]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as gateway:
         try:
-            if not before or rng.random() < 0.8:
-                wait_until(lambda: gateway.poll() or {path.name for path in folder.glob("logs/*.jsonl")} - before)
+            if not served or fills or rng.random() < 0.8:
+                wait_until(lambda: gateway.poll() is not None or (folder / "node.jsonl").stat().st_size > served)
+            if not served:
+                wait_until(lambda: any(folder.glob("logs/*.jsonl")))
+            if fills == "during":
+                fill(filler)
             time.sleep(rng.uniform(0.02, 0.5))
         finally:
             gateway.kill()
         assert gateway.wait() == -signal.SIGKILL, gateway.stderr.read()
+    filler.unlink(missing_ok=True)
+
+
+def samples(folder):
+    return [json.loads(line) for line in (folder / "node.jsonl").read_text().splitlines()]
 
 
 def kill_many(folder, bundle, kills):
-    rng, written, changed = random.Random(0), [], 0
-    for _ in range(kills):
-        kill_once(folder, bundle, rng)
+    rng, written, changed, on_full_disk, unlogged = random.Random(0), [], 0, 0, [0]
+    for turn in range(kills):
+        fills, before = {1: "during", 5: "before"}.get(turn % 8), len(samples(folder))
+        kill_once(folder, bundle, rng, fills)
         now = [entry for _, entry in read_log(folder / "logs")]
         changed += now[: len(written)] != written
+        on_full_disk += bool(fills)
+        if not fills:
+            unlogged.append(len({each["step"] for each in samples(folder)[before:]} - {each["step"] for each in now}))
         written = now
         with max(folder.glob("logs/*.jsonl")).open("ab") as newest:
             newest.write(rng.choice(TAILS))
-    return written, changed
-
-
-def measure(kills, bundle):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "run.toml").write_text(CONFIG)
-        command = [*EDGESCHED, "sim", "--bundle", bundle, "--link", folder / "node", "--log", folder / "node.jsonl"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as node:
-            try:
-                wait_until((folder / "node").exists)
-                started = time.monotonic()
-                steps, changed = kill_many(folder, bundle, kills)
-                periods = (time.monotonic() - started) / PERIOD
-            finally:
-                node.terminate()
-        served = {line["step"]: line["readings"] for line in map(json.loads, (folder / "node.jsonl").open())}
-        budget = next(iter(read_log(folder / "logs")))[0]["budget"]
-    return {
+    return written, {
         "kills": kills,
-        "steps": len(steps),
+        "kills_on_a_full_disk": on_full_disk,
         "kills_that_changed_an_earlier_step": changed,
-        "steps_out_of_order": sum(one["step"] >= other["step"] for one, other in pairwise(steps)),
-        "readings_unlike_the_nodes": sum(
-            bool(each["readings"]) and each["readings"] != served[each["step"]] for each in steps
-        ),
-        "steps_served_but_not_yet_logged": len(served.keys() - {each["step"] for each in steps}),
-        "restarts_that_resumed": sum("restart" in each["flags"] for each in steps),
-        "restarts_that_lost_the_belief": sum("belief_reset" in each["flags"] for each in steps),
-        "share_of_budget_spent": budget and sum(each["cost"] for each in steps) / (budget * periods),
+        "most_steps_served_but_not_logged_at_a_kill": max(unlogged),  # with room on the disk
     }
 
 
-def main(kills=200, bundle="bag10"):
-    print(json.dumps(measure(kills, bundle)))
+def measure(kills, name):
+    bundle = Bundle.load(name)
+    name = os.path.abspath(name) if os.path.exists(name) else name
+    with simulator(name, "--log=node.jsonl") as folder:
+        (folder / "run.toml").write_text(CONFIG)
+        (folder / "logs").mkdir()
+        subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK_BYTES}", "none", folder / "logs"], check=True)
+        try:
+            started = time.monotonic()
+            steps, figures = kill_many(folder, name, kills)
+            periods = (time.monotonic() - started) / PERIOD
+        finally:
+            subprocess.run(["umount", folder / "logs"], check=True)
+        served = samples(folder)
+    readings = {each["step"]: each["readings"] for each in served}
+    prices, budget = {each.name: each.cost for each in bundle.model.sensors}, bundle.contents.terms.budget
+    costs = {step: sum(map(prices.get, read)) for step, read in readings.items()}  # for steps that the log lacks
+    costs |= {each["step"]: each["cost"] for each in steps}
+    return figures | {
+        "steps": len(steps),
+        "steps_out_of_order": sum(one["step"] >= other["step"] for one, other in pairwise(steps)),
+        "steps_sampled_twice": len(served) - len(readings),
+        "readings_unlike_the_nodes": sum(
+            bool(each["readings"]) and each["readings"] != readings[each["step"]] for each in steps
+        ),
+        "restarts_that_resumed": sum("restart" in each["flags"] for each in steps),
+        "restarts_that_lost_the_belief": sum("belief_reset" in each["flags"] for each in steps),
+        "share_of_budget_spent": budget and sum(costs.values()) / (budget * periods),
+    }
+
+
+def main(kills=200, bundle="station"):
+    command = [sys.executable, __file__, f"--kills={kills}", f"--bundle={bundle}", "--in-namespace"]
+    subprocess.run(["unshare", "-Urm", *command], check=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--bundle", default="bag10")
-    main(**vars(parser.parse_args()))
+    parser.add_argument("--bundle", default="station")
+    parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.in_namespace:
+        print(json.dumps(measure(options.kills, options.bundle)))
+    else:
+        main(options.kills, options.bundle)

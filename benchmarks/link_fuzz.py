@@ -1,9 +1,8 @@
-"""Mutation fuzzing of the wire codec, Modbus replies and the Modbus map, under a cap on memory.
+"""Mutation fuzzing of the wire codec, Modbus replies and the Modbus map, under caps on memory and time.
 
-Each input must give a result or an EdgeschedError. Usage: link_fuzz.py [SECONDS FOR EACH] [SEED]
+Each input must give a result or a clear error. Usage: link_fuzz.py [SECONDS FOR EACH] [SEED]
 """
 
-import random
 import resource
 import sys
 import time
@@ -11,7 +10,7 @@ from contextlib import suppress
 
 from pymodbus.framer.base import FramerRTU
 
-from edgesched.errors import EdgeschedError
+from edgesched.errors import LinkError
 from edgesched.links.framing import frame
 from edgesched.links.messages import Data, Decoder, Greeting
 from edgesched.links.modbus_bus import Bus, NoAnswer
@@ -21,6 +20,7 @@ from edgesched_models import load_model
 from edgesched_sim.board import Board
 from edgesched_sim.node import Node
 from edgesched_sim.world import ModelWorld
+from fuzz_files import MOST_BYTES, fuzz
 
 MODEL = load_model("station")
 NAMES = tuple(MODEL.sensor_index)
@@ -64,7 +64,8 @@ def codec_target():
             if isinstance(message, Data):
                 roster.translate(NAMES, message.results)
             elif isinstance(message, Greeting):
-                Roster("port", message, MODEL)
+                with suppress(LinkError):
+                    Roster("port", message, MODEL)
 
     return attempt
 
@@ -100,20 +101,13 @@ def try_modbus_reply(rng):
 
 
 def main(seconds=60, seed=0):
-    targets = {"wire codec": codec_target(), "Modbus map": try_map, "Modbus replies": try_modbus_reply}
-    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, resource.getrlimit(resource.RLIMIT_DATA)[1]))
-    for name, attempt in targets.items():
-        rng, count, slowest, failures = random.Random(seed), 0, 0.0, {}
-        end = time.monotonic() + seconds
-        while time.monotonic() < end:
-            count, start = count + 1, time.process_time()
-            try:
-                with suppress(EdgeschedError):
-                    attempt(rng)
-            except Exception as error:
-                failures.setdefault(repr(error)[:100], count)
-            slowest = max(slowest, time.process_time() - start)
-        print(f"fuzz, {name}: {count} inputs, slowest {slowest * 1e3:.0f} ms, failures {failures or 0}")
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, resource.getrlimit(resource.RLIMIT_AS)[1]))
+    for name, attempt in {
+        "wire codec": codec_target(),
+        "Modbus map": try_map,
+        "Modbus replies": try_modbus_reply,
+    }.items():
+        fuzz(name, seconds, seed, attempt)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from edgesched.gateway import Output, Settings, run
 from edgesched.gateway.clock import Clock, Moment
 from edgesched.links.base import Delivery, Reply
 from edgesched.logs import read_log
-from support import EDGESCHED, ROOT, quick_bundle
+from support import EDGESCHED, ROOT, quick_bundle, require_program, require_rig
 
 PUMP = """
 name = "pump"
@@ -132,6 +132,11 @@ def started(*arguments, **options):
             yield process
         finally:
             process.kill()
+
+
+def require_private_mounts():
+    trial = subprocess.run([require_program("unshare"), "-Urm", "mount", "-t", "tmpfs", "none", "/mnt"], check=False)
+    require_rig(trial.returncode == 0, "user namespaces")
 
 
 def benchmark(name, *arguments):

@@ -37,7 +37,7 @@ def run_demo(
             options = {"bundle": bundle, "port": simulator.port, "steps": steps, "period": period, "log": logs}
             arguments = [f"--{name}={value}" for name, value in options.items()]
             with subprocess.Popen([sys.executable, "-m", "edgesched_cli", "run", *arguments]) as gateway:
-                for each in (signal.SIGINT, signal.SIGTERM):
+                for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                     signal.signal(each, lambda *_: gateway.terminate())
         if gateway.returncode == 0 and simulator.served:
             result = score(logs, truth)

@@ -29,7 +29,7 @@ def _means(figures: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def summary_lines(tally: Tally) -> Iterator[str]:
     figures, steps = tally.figures(), tally.steps
     source = "simulated sensors" if figures["source"] == "simulated" else figures["source"]
-    yield f"Ran {steps:,} steps of {figures['model']} on {source} in {tally.seconds:.1f} s."
+    yield f"Ran {steps:,} step{'s' * (steps != 1)} of {figures['model']} on {source} in {tally.seconds:.1f} s."
     if tally.last is None:
         return
     if tally.unanswered or tally.missed_steps:
@@ -51,4 +51,4 @@ def summary_lines(tally: Tally) -> Iterator[str]:
         if count:
             yield f"Dropped from the {output} output: {count:,} steps"
     if tally.log_path and tally.dropped.get("log", 0) < steps:
-        yield f"The log is in {tally.log_path}. For charts: edgesched report {shlex.quote(tally.log_path)}"
+        yield f"The log is in {tally.log_path}. For charts, with the [train] extra: edgesched report {shlex.quote(tally.log_path)}"

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 
 import numpy as np
@@ -14,6 +15,7 @@ from edgesched_sim.recorded import RecordedWorld
 from edgesched_sim.scoring import score
 from edgesched_sim.simulator import Simulator
 from edgesched_sim.world import ModelWorld
+from gateway_rig import started
 from link_rigs import AWKWARD, FLOW, HEAT, SLOW, link_to, model_with, node, samples
 from support import EDGESCHED, run_cli
 
@@ -134,3 +136,10 @@ def test_the_demo_starts_both_ends_and_scores_them(tmp_path):
     result = run_cli("sim", "--demo", "--steps", 30, "--period", 0, "--corrupt", 0.1, cwd=tmp_path)
     assert (result.returncode, "SIMULATED" in result.stderr) == (0, True)
     assert "0 of 30 readings were wrong" in result.stdout
+
+
+def test_closing_its_terminal_removes_the_simulators_link(tmp_path):
+    with started("sim", "--bundle", "bag10", "--link", tmp_path / "port") as sim:
+        assert "A simulated node is on" in sim.stderr.readline()
+        sim.send_signal(signal.SIGHUP)
+        assert (sim.wait(60), list(tmp_path.iterdir())) == (0, [])

@@ -62,7 +62,7 @@ def command(
 
         raise typer.Exit(run_demo(start, name, link, log, steps or 100, 0.1 if period is None else period))
     simulator = start(link, log)
-    for each in (signal.SIGINT, signal.SIGTERM):
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # a link left behind could lead to another terminal
         signal.signal(each, lambda *_: simulator.stop())
     note(f"Loaded {loaded.origin}. A simulated node is on {simulator.port}; Ctrl-C stops it.")
     simulator.serve()

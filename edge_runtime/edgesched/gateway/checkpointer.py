@@ -25,15 +25,28 @@ _USUAL_SECONDS, _LONGEST_SECONDS = 60.0, 600.0
 _BYTES_A_SECOND = 1000
 
 
+def _lock_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lock")
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse to save over some other file. A damaged checkpoint is known by its lock, and stops no restart."""
+    if os.path.isdir(path):
+        raise InputError(f"{path}: is a folder. Give --checkpoint a file name.")
+    if os.path.exists(path) and not os.path.exists(_lock_of(path)):
+        try:
+            Checkpoint.load(path)
+        except ValueError:
+            raise InputError(f"{path}: exists, and is not a checkpoint. Give --checkpoint another name.") from None
+
+
 @contextmanager
 def claim(path: Path) -> Iterator[None]:
     """Keep other gateways from this checkpoint, since each would resume from the other's belief."""
-    if os.path.isdir(path):
-        raise InputError(f"{path}: is a folder. Give --checkpoint a file name.")
     with ExitStack() as stack:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context(path.with_name(f".{path.name}.lock").open("ab"))
+            lock = stack.enter_context(_lock_of(path).open("ab"))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):  # left by a kill
                 draft.unlink()

@@ -8,7 +8,7 @@ from pathlib import Path
 from edgesched.bundle import Bundle
 from edgesched.errors import EdgeschedError, InputError
 from edgesched.gateway.checkpoint import fingerprint
-from edgesched.gateway.checkpointer import Checkpointer, claim
+from edgesched.gateway.checkpointer import Checkpointer, check_replaceable, claim
 from edgesched.gateway.clock import Clock, Pacer
 from edgesched.gateway.linking import LinkMaker, port_link
 from edgesched.gateway.loop import Loop, Notify, Output, Requests
@@ -40,6 +40,8 @@ def run(
     for the operator, perhaps from another thread.
     """
     settings.check()
+    if settings.checkpoint is not None and (path := settings.checkpoint_path):
+        check_replaceable(path)
     with ExitStack() as stack:
         session = _Session(settings, link, requests or Requests(), notify, clock or Clock(), stack)
         session.run(outputs)
@@ -104,7 +106,9 @@ class _Session:
                 f"SIMULATED: no --port, so these {settings.step_limit:,} steps use invented readings ({pace})."
             )
         else:
-            self._notify(f"Reading sensors on {settings.port}, {pace}.")
+            step = bundle.model.step_seconds
+            mismatch = "" if period == step else f", though the model's step is {step:g} s"
+            self._notify(f"Reading sensors on {settings.port}, {pace}{mismatch}.")
         if settings.shadow:
             self._notify("Shadow mode: every sensor is powered in every step, so the budget is suspended.")
 

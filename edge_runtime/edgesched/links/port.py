@@ -53,6 +53,8 @@ class Port:
                 write_timeout=None if name.lower().startswith("rfc2217:") else _URL_WRITE_SECONDS,  # it refuses one
             )
         except _FAILURES as error:
+            if isinstance(error.__context__, termios.error) and error.__context__.args[0] == errno.ENOTTY:
+                raise LinkError(f"{name} is not a serial port. Give a port such as /dev/ttyUSB0.") from None
             raise _failure(error) from error
         except (ValueError, OverflowError) as error:
             raise LinkError(f"{name} cannot be opened at {baud} baud: {error}. Check the port and its speed.") from None

@@ -7,7 +7,19 @@ from edgesched import InputError
 from edgesched.gateway import Requests, checkpointer, restart
 from edgesched.gateway.checkpoint import Checkpoint
 from edgesched.logs import read_log
-from gateway_rig import LONG_RUN, PUMP, After, FakeClock, benchmark, by_hand, drive, logged, pump, worn
+from gateway_rig import (
+    LONG_RUN,
+    PUMP,
+    After,
+    FakeClock,
+    benchmark,
+    by_hand,
+    drive,
+    logged,
+    pump,
+    require_private_mounts,
+    worn,
+)
 
 OTHER = PUMP.replace("[0.6, 0.4]", "[0.55, 0.45]")
 
@@ -152,6 +164,17 @@ def test_second_gateway_cannot_share_a_checkpoint(tmp_path):
         drive(tmp_path, lambda *_: 0, 1, outputs=[After(lambda _: drive(tmp_path, lambda *_: 0, 1))])
 
 
+def test_checkpoint_never_replaces_another_file_but_a_damaged_one_stops_no_restart(tmp_path):
+    bundle, path = tmp_path / "site.msgpack", tmp_path / "state"
+    bundle.write_bytes(pump().contents.to_bytes())
+    with pytest.raises(InputError, match="exists, and is not a checkpoint"):
+        drive(tmp_path, lambda *_: 0, 1, bundle, checkpoint=bundle)
+    assert (bundle.read_bytes(), list(tmp_path.iterdir())) == (pump().contents.to_bytes(), [bundle])
+    drive(tmp_path, lambda *_: 0, 1, checkpoint=path)
+    path.write_bytes(bytes(100))
+    assert drive(tmp_path, lambda *_: 0, 1, checkpoint=path).flags["belief_reset"] == 1
+
+
 def test_checkpoint_of_format_1_still_opens(tmp_path):
     shutil.copy(Path(__file__).parent / "format1.checkpoint", tmp_path / "checkpoint.msgpack")
     assert Checkpoint.load(tmp_path / "checkpoint.msgpack").alarms == ("wear",)
@@ -197,14 +220,15 @@ def test_bad_bundle_leaves_the_old_one_running(tmp_path):
     assert "the old one keeps running" in notes
 
 
-def test_kills_and_torn_tails_lose_and_alter_nothing(tmp_path):
+def test_kills_with_torn_tails_a_full_disk_and_a_jumping_clock_lose_and_alter_nothing(tmp_path):
+    require_private_mounts()
     (tmp_path / "pump.msgpack").write_bytes(pump(budget=0.3).contents.to_bytes())
-    figures = benchmark("kills.py", "--kills", 5, "--bundle", tmp_path / "pump.msgpack")
-    assert figures["restarts_that_resumed"] >= 1
+    figures = benchmark("kills.py", "--kills", 7, "--bundle", tmp_path / "pump.msgpack")
+    assert min(figures["restarts_that_resumed"], figures["kills_on_a_full_disk"]) >= 1
     assert figures["share_of_budget_spent"] <= 1
     for count in ("kills_that_changed_an_earlier_step", "steps_out_of_order", "readings_unlike_the_nodes"):
         assert figures[count] == 0
-    assert figures["restarts_that_lost_the_belief"] == 0
+    assert figures["restarts_that_lost_the_belief"] == figures["steps_sampled_twice"] == 0
 
 
 def test_short_soak_stays_finite_and_flat():

@@ -259,7 +259,7 @@ def test_a_strange_control_is_unknown_and_an_unasked_reading_is_dropped(tmp_path
     assert (reply.control, reply.readings, reply.flags) == (None, {}, ("invalid_control", f"fault:{HEAT}"))
 
 
-@pytest.mark.parametrize("port", [__file__, "/", "nosuch://x"])
+@pytest.mark.parametrize("port", [__file__, "/", os.devnull, "nosuch://x"])
 def test_what_can_never_be_a_port_is_refused(port):
     with link_to(port) as link, pytest.raises(LinkError, match="port"):
         link.open()

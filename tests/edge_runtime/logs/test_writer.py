@@ -2,7 +2,6 @@ import errno
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import threading
 
@@ -13,7 +12,7 @@ from edgesched.links.base import Delivery, Reply
 from edgesched.logs import background, housekeeping, read_log, writer
 from edgesched.logs.writer import Limits
 from edgesched_sim.in_process import SimulatedLink
-from gateway_rig import PUMP, After, FakeClock, drive, logged, pump, wait_until
+from gateway_rig import PUMP, After, FakeClock, drive, logged, pump, require_private_mounts, wait_until
 from support import EDGESCHED
 
 
@@ -96,11 +95,10 @@ def test_hanging_disk_does_not_stop_a_paced_loop(tmp_path, monkeypatch):
 @pytest.mark.parametrize("reserve", [0, 0.1])
 def test_really_full_disk_stops_the_log_and_not_the_loop(tmp_path, reserve):
     """On a file system of 400 kB, in a mount namespace of the test's own."""
+    require_private_mounts()
     (tmp_path / "disk").mkdir()
     private = ["unshare", "-Urm", "sh", "-c"]
     mount = "mount -t tmpfs -o size=400k none disk"
-    if not shutil.which("unshare") or subprocess.run([*private, mount], cwd=tmp_path, check=False).returncode:
-        pytest.skip("needs user namespaces")
     (tmp_path / "run.toml").write_text(f'bundle="bag10"\nsimulate=true\nlog="disk"\nlog_reserve_mb={reserve}')
     script = f"{mount} && {shlex.join(EDGESCHED)} run --config run.toml --json && cp -r disk copy"
     result = subprocess.run([*private, script], cwd=tmp_path, capture_output=True, text=True, check=True)
