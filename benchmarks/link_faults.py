@@ -1,18 +1,21 @@
-"""The real gateway against a failing node: 10,000 steps on a damaged line, and 1,000 reconnects."""
+"""The real gateway against a failing node: 10,000 steps on a damaged line, 1,000 reconnects, and a stall."""
 
 import os
 import time
 from pathlib import Path
+
+import numpy as np
 
 from edgesched.gateway import Output, Requests, Settings, run
 from edgesched_sim.scoring import score
 from link_node import simulator
 
 STEPS, RECONNECTS, SETTLED = 10_000, 1000, 50
+PACED_STEPS, PERIOD, STALL = 1000, 0.02, 1.0
 
 
-def settings(folder, steps=None):
-    return Settings(bundle="bag10", port=str(folder / "port"), steps=steps, period=0, log=str(folder / "logs"))
+def settings(folder, steps=None, period=0):
+    return Settings(bundle="bag10", port=str(folder / "port"), steps=steps, period=period, log=str(folder / "logs"))
 
 
 def damage(fault):
@@ -51,10 +54,37 @@ def reconnects():
     )
 
 
+class Staller(Output):
+    """Notes when each step ended, and holds the loop up once."""
+
+    def __init__(self):
+        self.ends = []
+
+    def write(self, step):
+        self.ends.append((step.number, time.monotonic()))
+        if len(self.ends) == PACED_STEPS // 2:
+            time.sleep(STALL)
+
+
+def pacing():
+    staller = Staller()
+    with simulator("bag10") as folder:
+        run(settings(folder, PACED_STEPS, PERIOD), outputs=[staller])
+    numbers, ends = np.array(staller.ends).T
+    off_grid, stall = ends - numbers * PERIOD, PACED_STEPS // 2
+    drift = np.median(off_grid[-100:]) - np.median(off_grid[:100])
+    print(
+        f"{PACED_STEPS} steps of {PERIOD} s: drift {drift * 1e3:.2f} ms; a stall of {STALL} s skipped "
+        f"{numbers[stall] - numbers[stall - 1] - 1:.0f} steps, and the next ten "
+        f"took {ends[stall + 10] - ends[stall]:.3f} s"
+    )
+
+
 def main():
     damage("corrupt")
     damage("drop")
     reconnects()
+    pacing()
 
 
 if __name__ == "__main__":

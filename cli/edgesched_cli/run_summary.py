@@ -51,4 +51,5 @@ def summary_lines(tally: Tally) -> Iterator[str]:
         if count:
             yield f"Dropped from the {output} output: {count:,} steps"
     if tally.log_path and tally.dropped.get("log", 0) < steps:
-        yield f"The log is in {tally.log_path}. For charts, with the [train] extra: edgesched report {shlex.quote(tally.log_path)}"
+        yield f"The log is in {tally.log_path}."
+        yield f"For charts, with the [train] extra: edgesched report {shlex.quote(tally.log_path)}"

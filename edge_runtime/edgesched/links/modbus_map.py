@@ -94,9 +94,8 @@ def parse_map(data: bytes, source: str, model: Model) -> ModbusMap:
     bus.allow("baud", "parity", "stop_bits", "timeout")
     for name in model.sensor_index:
         if name not in sections:
-            top.fail(
-                "sensors", f": {model.name} needs a table for each sensor: {unknown_name('sensor', name, sections)}"
-            )
+            has = ", ".join(list(sections)[:16]) or "none"
+            top.fail("sensors", f"has no table for {name!r}, which {model.name} needs. It has: {has}.")
     return ModbusMap(
         baud=bus.integer("baud", 9600, low=300, high=4_000_000),
         parity=_PARITIES[bus.choice("parity", _PARITIES, "none")],

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from edgesched import InputError
-from edgesched.gateway import Requests, checkpointer, restart
+from edgesched.gateway import Requests, Settings, checkpointer, restart, run
 from edgesched.gateway.checkpoint import Checkpoint
 from edgesched.logs import read_log
 from gateway_rig import (
@@ -20,6 +20,7 @@ from gateway_rig import (
     require_private_mounts,
     worn,
 )
+from link_rigs import node, samples
 
 OTHER = PUMP.replace("[0.6, 0.4]", "[0.55, 0.45]")
 
@@ -218,6 +219,23 @@ def test_bad_bundle_leaves_the_old_one_running(tmp_path):
     assert (header["bundle_sha256"], step["flags"]) == (pump().sha256, ["reload_refused"])
     assert worn(step) == pytest.approx(by_hand([1] * 4), abs=1e-8)
     assert "the old one keeps running" in notes
+
+
+def test_bundle_for_another_board_is_refused_and_the_old_link_carries_on(tmp_path):
+    path, requests = tmp_path / "site.msgpack", Requests()
+    path.write_bytes(pump().contents.to_bytes())
+
+    def swap(step):
+        path.write_bytes(pump(PUMP.replace("heat", "draught")).contents.to_bytes())
+        requests.reload = step.number == 2
+
+    with node(tmp_path, pump().model) as sim:
+        settings = Settings(path, port=sim.port, steps=4, period=0, timeout=30, log=tmp_path / "logs")
+        tally = run(settings, outputs=[After(swap)], requests=requests)
+    steps = logged(tmp_path / "logs")
+    assert "Wrong board or wrong bundle" in tally.problems["reload"]
+    assert steps[2]["flags"][:2] == ["reload_refused", "reconnected"]
+    assert worn(steps[3]) == pytest.approx(by_hand(each["readings"]["noise"] for each in samples(tmp_path)), abs=1e-8)
 
 
 def test_kills_with_torn_tails_a_full_disk_and_a_jumping_clock_lose_and_alter_nothing(tmp_path):

@@ -2,13 +2,17 @@ import json
 import subprocess
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from edgesched.gateway import Requests, Settings, run
 from edgesched.links.base import Delivery
 from edgesched.links.modbus import ModbusLink
+from edgesched.model import Schedule
 from edgesched_models import parse_model
+from gateway_rig import After
 from link_rigs import byte_damage, proxy, until_answered
 from support import quick_bundle, require_program, require_rig, run_cli
 
@@ -187,3 +191,18 @@ def test_run_logs_modbus_readings(device, tmp_path):
         ("idle", step["sensors"]) for step in steps
     ]
     assert len(steps) == 5
+
+
+def test_a_reloaded_bundle_whose_new_exclusion_the_coils_would_break_is_refused(device, tmp_path):
+    path, requests = tmp_path / "tank.msgpack", Requests()
+    path.write_bytes(quick_bundle(replace(MODEL, schedule=Schedule())).contents.to_bytes())
+    (tmp_path / "map.toml").write_text(PATIENT_MAP.replace("coil = 2", "coil = 1"))
+
+    def swap(step):
+        path.write_bytes(quick_bundle(MODEL).contents.to_bytes())
+        requests.reload = step.number == 1
+
+    options = {"port": str(tmp_path / "port"), "modbus": str(tmp_path / "map.toml"), "log": tmp_path / "logs"}
+    tally = run(Settings(path, steps=3, period=0, **options), outputs=[After(swap)], requests=requests)
+    assert "never lets both be on" in tally.problems["reload"]
+    assert (tally.steps, tally.unanswered) == (3, 0)

@@ -60,7 +60,7 @@ def test_a_bad_map_is_refused_with_its_place(keys, message):
 @pytest.mark.parametrize(
     ("gas", "message"),
     [
-        ("Gas = { unit = 1, register = 3 }", "Did you mean 'Gas'"),
+        ("Gas = { unit = 1, register = 3 }", "no table for 'gas', which station needs.*Gas"),
         ("gas = { unit = 1, register = 3 }", "gas.values is missing"),
         ('gas = { unit = 1, register = 3, values = { 0 = "lo" } }', "unknown reading 'lo'"),
         ('gas = { unit = 0, register = 3, values = { 0 = "low" } }', "gas.unit is 0"),

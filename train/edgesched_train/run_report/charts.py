@@ -99,7 +99,7 @@ class _Part:
     def sensors(self) -> None:
         page, history = self._page, self._history
         page.heading("Sensor use, cost and entropy")
-        self._heat_map("Share of steps on", list(enumerate(history.sensors, history.value_count)))
+        self._heat_map("Share of steps chosen", list(enumerate(history.sensors, history.value_count)))
         with page.chart("Cost a step, and entropy") as figure:
             cost, entropy = figure.subplots(2, sharex=True)
             self._line(cost, -1)
@@ -110,7 +110,7 @@ class _Part:
             entropy.set(title="Entropy (nats)", ylim=(0, None))
             self._time_axis(entropy)
         use = self._figures["sensor_use"].items()
-        self._table(["Sensor", "Share of steps on"], [[name, f"{share:.1%}"] for name, share in use], "")
+        self._table(["Sensor", "Share of steps chosen"], [[name, f"{share:.1%}"] for name, share in use], "")
 
     def alarms(self) -> None:
         history = self._history
