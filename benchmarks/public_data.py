@@ -44,10 +44,8 @@ def measure(training, held_out, state, ignored, budget):
     print(result.recommendation.reason)
     for fault in ("stuck", "dead", "out_of_range"):
         faulty = replay(bundle, held_out, policies=[], faults=[fault])
-        figures = faulty.policies["bundle"]
-        print(
-            f"{faulty.detections[0]} Whole logs: accuracy {figures['accuracy']:.1%}, confidence {figures['confidence']:.1%}."
-        )
+        accuracy, confidence = (faulty.policies["bundle"][key] for key in ("accuracy", "confidence"))
+        print(f"{faulty.detections[0]} Over the whole logs: accuracy {accuracy:.1%}, confidence {confidence:.1%}.")
 
 
 def main(folder=Path(__file__).parents[2] / "shared/data"):

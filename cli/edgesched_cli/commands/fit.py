@@ -12,7 +12,7 @@ LogsArgument = Annotated[
 ]
 TimeOption = Annotated[str | None, typer.Option(metavar="COLUMN", help="The time column, if it is not found.")]
 LabelsOption = Annotated[
-    Path | None, typer.Option(metavar="FILE.csv", help="Times and true states, for logs that have no labels.")
+    Path | None, typer.Option(metavar="FILE.csv", help="True states by time or step, for logs that have none.")
 ]
 
 
@@ -72,7 +72,8 @@ def _print_findings(found: dict[str, Any]) -> None:
         print(f"Controls: {', '.join(found['controls'])}.")
     print(f"Hidden regimes for each value: {', '.join(f'{n} of {name}' for name, n in found['regimes'].items())}.")
     validation = found["validation"]
+    every, guess = validation["read_every"], validation["accuracy_of_commonest_value"]
     print(
-        f"On held-out parts of these logs, one reading every {validation['read_every']} step(s) gave "
-        f"{validation['accuracy']:.1%} accuracy; always guessing the commonest value gives {validation['accuracy_of_commonest_value']:.1%}."
+        f"On held-out parts of these logs, one reading every {f'{every} steps' if every > 1 else 'step'} gave "
+        f"{validation['accuracy']:.1%} accuracy; always guessing the commonest value gives {guess:.1%}."
     )

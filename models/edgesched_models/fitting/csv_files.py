@@ -25,6 +25,7 @@ _EMPTY = ["", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL"]
 _FOOTER = re.compile(r"(grand )?totals?:?|sum|average|mean|```", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _LATE_MINUS = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
+_SPACED = re.compile(r"[-+]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?")
 _TRUTHS = {"true": 1, "false": 0}
 
 
@@ -44,8 +45,11 @@ def read_csv_log(path: str | Path, time_column: str | None = None) -> Recording:
         frame = frame.drop(columns=list(clock.columns))
     lines = frame.index.to_numpy()[order]
     columns = {str(name): _column(frame.pop(name), layout.decimal, source)[order] for name in list(frame)}
-    elapsed = None if clock is None else clock.seconds[order]
-    return Recording(source, columns, lines, elapsed, elapsed if clock and clock.dated else None, notes)
+    if clock is None:
+        return Recording(source, columns, lines, notes=notes)
+    elapsed = clock.seconds[order]
+    times = elapsed if clock.dated else None
+    return Recording(source, columns, lines, elapsed, times, notes, time_columns=clock.columns, unitless=clock.unitless)
 
 
 def _read_frame(path: Path) -> tuple[pd.DataFrame, Layout]:
@@ -134,6 +138,8 @@ def _value(cell: str, decimal: str | None) -> Value | None:
     text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     if late := _LATE_MINUS.fullmatch(text):
         text = "-" + (late[1] or late[2])
+    if _SPACED.fullmatch(text):
+        text = re.sub(r"[ '\u2019]", "", text)
     if decimal:
         grouping = "." if decimal == "," else ","
         text = (text.replace(grouping, "") if GROUPED_BY[grouping].fullmatch(text) else text).replace(decimal, ".")

@@ -8,8 +8,7 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
-from edgesched_models.fitting.recording import Column, Recording, plain_name
-from edgesched_models.fitting.timestamps import usual_step
+from edgesched_models.fitting.recording import Column, Recording, plain_name, usual_step
 
 FOLDS = 5
 MOST_VALUES = 64  # of a state, a control or a sensor that gives text
@@ -69,7 +68,7 @@ def gather(
         recordings = sorted(recordings, key=lambda each: _span(each)[0])
     notes = list(dict.fromkeys(f"{each.source}: {note}." for each in recordings for note in each.notes))
     values, labels = _states(recordings, states)
-    names = {plain_name(name): name for each in reversed(recordings) for name in each.columns}
+    names = {plain_name(name): name for each in reversed(recordings) for name in (*each.columns, *each.time_columns)}
     for name in ignore:
         if plain_name(name) not in names:
             raise InputError(f"{recordings[0].source}: --ignore: {unknown_name('column', name, names.values())}")
@@ -167,6 +166,8 @@ def _step(recordings: list[Recording], notes: list[str]) -> float:
         notes.append("No column gives the time, so each row is taken as one step of 1s. Give --step or --time if not.")
         return 1.0
     longest, usual = max(known, key=lambda pair: len(pair[0]))
+    if longest.unitless:
+        notes.append(f"The column {longest.time_columns[0]} has no unit, and was taken as seconds. Give --step if not.")
     for each, step in known:
         if len(each) >= FEWEST_ROWS and not 2 / 3 < step / usual < 3 / 2:
             raise InputError(
@@ -193,7 +194,7 @@ def _reason_to_leave_out(column: Column, lengths: list[int]) -> str | None:
     if column.words:
         count = len(column.distinct())
         if count > min(MOST_VALUES, filled / 3):
-            return f"free text, with {count:,} different entries"
+            return f"free text, with {count:,} different entries such as {column.words[0][:30]!r}"
         return "never changes" if count == 1 else None
     if np.nanmin(column.numbers) == np.nanmax(column.numbers):
         return "never changes"

@@ -78,4 +78,5 @@ def _recording(source: str, pairs: Iterable[tuple[dict[str, Any], dict[str, Any]
         notes=[] if header.get("shadow") else [partial],
         labels={name: cells.column(len(steps)) for name, cells in truths.items()},
         control=controls.column(len(steps)) if header.get("controls") else None,
+        step_numbers=np.array(steps),
     )

@@ -10,7 +10,7 @@ from edgesched.errors import InputError
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie the earlier wins, as commas and spaces also occur within cells
 _MOST_TITLE_ROWS = 100
-_DATA = re.compile(r"[-+\u2212(]?[.,]?\d[\d\s.,:/+\u2212eETZ)-]*")  # a number, date or time
+_DATA = re.compile(r"[-+\u2212(]?[.,]?\d[\d\s.,:/+'\u2019\u2212eETZ)-]*")  # a number, date or time
 _GROUPED = r"[-+]?[1-9]\d{0,2}(\%s\d{3})+"
 GROUPED_BY = {mark: re.compile(_GROUPED % mark + rf"(\{other}\d*)?") for mark, other in (",.", ".,")}
 _DECIMAL = {mark: re.compile(rf"[-+]?[\d{other}]*\{mark}\d+([eE][-+]?\d+)?") for mark, other in (",.", ".,")}
@@ -84,7 +84,7 @@ def _names(header: list[str], body: list[list[str]], width: int) -> tuple[str, .
 
 def _decimal_mark(body: list[list[str]], separator: str) -> str | None:
     """The mark of the most numbers that can be read only one way, unlike 1,234 or 1.234."""
-    cells = [cell for row in body for cell in row]
+    cells = [re.sub(r"[\s'\u2019]", "", cell) for row in body for cell in row]
     votes = {
         mark: sum(bool(pattern.fullmatch(cell)) and not GROUPED_BY[mark].fullmatch(cell) for cell in cells)
         for mark, pattern in _DECIMAL.items()

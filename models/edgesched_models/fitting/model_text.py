@@ -16,6 +16,7 @@ _ADVICE = (
     "`valid` only catches absurd readings, so narrow it to the range in the sensor's data sheet. A sensor is stuck "
     "once one value has lasted for more than both limits in `stuck`, or in `stuck_at` for that value."
 )
+_SCHEDULE = "How many sensors may be powered in one step."
 
 
 def model_text(model: Model, preface: str, remarks: Sequence[str]) -> str:
@@ -32,6 +33,7 @@ def model_text(model: Model, preface: str, remarks: Sequence[str]) -> str:
         for index, table in control.tables.items():
             head = writing.header("controls", control.name, "variables", variables[index].name)
             paragraphs.append([head, *_table("transition", table, variables[index].parents, space)])
+    paragraphs.append([*writing.comment(_SCHEDULE), writing.header("schedule"), *writing.entries({"at_most": 1})])
     return writing.document(*paragraphs)
 
 

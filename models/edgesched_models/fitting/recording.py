@@ -1,6 +1,7 @@
 """A recorded log as columns of cells, whatever kind of file it came from."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -11,11 +12,17 @@ from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
 
 IDLE = "none"
+DAY = 86400.0
+
+
+def _folded(text: str) -> str:
+    """The same for spellings that a reader would take as one word: "Off", "off." and " OFF"."""
+    return unicodedata.normalize("NFKC", text).strip().removesuffix(".").casefold()
 
 
 def plain_name(name: str) -> str:
     """What is left of a column's name without its letter case and word separators."""
-    return re.sub(r"[\s_-]+", "", name.casefold())
+    return re.sub(r"[\s_-]+", "", _folded(name))
 
 
 def _find(name: str, names: Collection[str]) -> str | None:
@@ -28,13 +35,29 @@ def tidy(number: float) -> Value:
     return int(number) if number.is_integer() and abs(number) < 1e15 else number
 
 
+def usual_step(seconds: Floats) -> float:
+    """The usual time from row to row, to three figures; NaN if there is none."""
+    changes = np.abs(np.diff(seconds[~np.isnan(seconds)]))
+    if not changes.any():
+        return np.nan
+    median = np.quantile(changes[changes > 0], 0.5, method="lower")
+    if (changes == 0).mean() > 0.25:  # the clock is coarser than the rows
+        step = changes[changes < 1.5 * median].mean()
+    else:
+        step = changes[np.abs(changes - median) <= median / 2].mean()
+    for unit in (DAY, 3600.0, 60.0, 1.0):
+        if step > 0.9 * unit and abs(step / (round(step / unit) * unit) - 1) < 0.005:
+            return round(float(step) / unit) * unit
+    return float(f"{step:.3g}")
+
+
 def _key(value: Value) -> float | str:
-    """Values match whatever their letter case, and a number matches its spelling as text."""
+    """Words match however they are spelt, and a number matches its spelling as text."""
     try:
         number = float(value)
     except ValueError:
         number = np.nan
-    return number if np.isfinite(number) else str(value).strip().casefold()
+    return number if np.isfinite(number) else _folded(str(value))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +107,9 @@ class Column:
         return None if number != number else tidy(number)
 
     def distinct(self) -> tuple[Value, ...]:
-        """The numbers in rising order, then the words. Of those that differ only in case, the commonest is kept."""
+        """The numbers in rising order, then the words. Of several spellings of one, the commonest is kept."""
         counts = np.bincount(self.word_places + 1, minlength=len(self.words) + 1)[1:]
-        spellings = {self.words[place].casefold(): self.words[place] for place in counts.argsort() if counts[place]}
+        spellings = {_folded(self.words[place]): self.words[place] for place in counts.argsort() if counts[place]}
         numbers = np.unique(self.numbers[~np.isnan(self.numbers)]).tolist()
         return (*map(tidy, numbers), *(spellings[key] for key in sorted(spellings)))
 
@@ -120,6 +143,9 @@ class Recording:
     notes: list[str] = field(default_factory=list)  # what was skipped or assumed in reading it
     labels: dict[str, Column] = field(default_factory=dict)  # states that came from elsewhere than the columns
     control: Column | None = None  # a gateway's log has a field for it
+    step_numbers: Ints | None = None  # [row] as a gateway's log counts them
+    time_columns: tuple[str, ...] = ()
+    unitless: bool = False  # nothing says that `elapsed` is in seconds
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -145,5 +171,15 @@ class Recording:
         """[row]: the steps since the row before, at least 1. Every row counts as a step of its own."""
         if self.elapsed is None:
             return np.ones(len(self), np.int64)
+        usual = usual_step(self.elapsed)
+        if self.unitless and usual > 0:
+            step_seconds = usual
+        if usual < step_seconds / 1.5:
+            raise InputError(
+                f"{self.source}: has a row every {usual:g} s, but the step is {step_seconds:g} s. "
+                "Give a log with one row for each step, or fit with a shorter --step."
+            )
         steps = np.diff(self.elapsed, prepend=self.elapsed[0]) / step_seconds
+        ticks = np.flatnonzero(steps)
+        steps[ticks] -= np.diff(ticks, prepend=0) - 1  # rows that shared a time took up some of the wait after it
         return np.clip(np.rint(steps), 1, 1e12).astype(np.int64)

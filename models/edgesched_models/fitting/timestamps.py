@@ -10,13 +10,13 @@ from pandas.tseries.api import guess_datetime_format
 
 from edgesched.arrays import Floats, Ints
 from edgesched.errors import InputError, unknown_name
-from edgesched_models.fitting.recording import plain_name
+from edgesched_models.fitting.recording import DAY, plain_name, usual_step
 
-_DAY = 86400.0
 _DATE = re.compile(
     r"(\d{1,4}[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/., ]+\d{1,4}|([A-Za-z]{3,9},? ){1,2}\d\d?,? \d\d|\d{8}T\d).*"
 )
 _TIME_OF_DAY = re.compile(r"\d+:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
+_DOTTED_TIME = re.compile(r"^([0-2]?\d)\.([0-5]\d)\.([0-5]\d)$")  # only its column's name tells it from a date
 _DAY_AND_MONTH = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)\b")
 _UNITS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "millis": 1e-3, "us": 1e-6, "ns": 1e-9}
 _UNITS |= {"min": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
@@ -32,6 +32,7 @@ class Clock:
     columns: tuple[str, ...]
     seconds: Floats  # [row]; NaN where the cell is empty
     dated: bool  # whether the seconds are known to count from 1970. Times with no zone are taken as UTC.
+    unitless: bool = False  # they are plain numbers, and seconds are only a guess
 
 
 def find_clock(frame: pd.DataFrame, source: str, wanted: str | None = None) -> Clock | None:
@@ -39,9 +40,7 @@ def find_clock(frame: pd.DataFrame, source: str, wanted: str | None = None) -> C
     names = [str(name) for name in frame if wanted is None or plain_name(str(name)) == plain_name(wanted)]
     if not names:
         raise InputError(f"{source}: {unknown_name('time column', wanted, frame.columns)}")
-    firsts = {
-        str(name): str(cells.dropna().iloc[0]).strip() for name, cells in frame.head(200).items() if cells.count()
-    }
+    firsts = {str(name): _first(cells) for name, cells in frame.head(200).items() if cells.count()}
     date = next((name for name in names if _DATE.fullmatch(firsts.get(name, ""))), None)
     hour = next((name for name in (firsts if date else names) if _TIME_OF_DAY.fullmatch(firsts.get(name, ""))), None)
     if date is not None:
@@ -50,8 +49,8 @@ def find_clock(frame: pd.DataFrame, source: str, wanted: str | None = None) -> C
         return _from_dates((date, hour), frame[date], _time_of_day(frame[hour], source), source)
     if hour is not None:
         seconds = pd.Series(_time_of_day(frame[hour], source))
-        midnights = (seconds.ffill().diff() < -_DAY / 2).cumsum()
-        return Clock((hour,), (seconds + _DAY * midnights).to_numpy(), dated=False)
+        midnights = (seconds.ffill().diff() < -DAY / 2).cumsum()
+        return Clock((hour,), (seconds + DAY * midnights).to_numpy(), dated=False)
     for name in names:
         match = _TIME_NAME.fullmatch(plain_name(name))
         numbers = pd.to_numeric(frame[name], errors="coerce") if match or wanted else None
@@ -60,6 +59,11 @@ def find_clock(frame: pd.DataFrame, source: str, wanted: str | None = None) -> C
             _check_all_read(frame[name], numbers.to_numpy(float), source)
             return _from_numbers(name, numbers.to_numpy(float), match[1] if match else None)
     return None
+
+
+def _first(cells: pd.Series) -> str:
+    text = str(cells.dropna().iloc[0]).strip()
+    return _DOTTED_TIME.sub(r"\1:\2:\3", text) if plain_name(str(cells.name)) == "time" else text
 
 
 def _runs_one_way(numbers: Floats) -> bool:
@@ -74,14 +78,14 @@ def _from_numbers(name: str, numbers: Floats, unit: str | None) -> Clock:
             return Clock((name,), numbers * scale, dated=True)
     whole_milliseconds = np.nanmax(np.abs(numbers - numbers.round(3))) < 1e-9
     if unit is None and 30_000 < size < 70_000 and ("date" in name.lower() or not whole_milliseconds):
-        seconds = (numbers - _SPREADSHEET_EPOCH) * _DAY
+        seconds = (numbers - _SPREADSHEET_EPOCH) * DAY
         return Clock((name,), seconds.round(0 if usual_step(seconds) > 0.9 else 3), dated=True)
-    return Clock((name,), numbers * _UNITS[unit or "s"], dated=False)
+    return Clock((name,), numbers * _UNITS[unit or "s"], dated=False, unitless=unit is None)
 
 
 def _time_of_day(cells: pd.Series, source: str) -> Floats:
     codes, distinct = pd.factorize(cells)
-    pattern = r"^(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([AP]M)?$"
+    pattern = r"^(\d+)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))? ?([AP]M)?$"
     parts = distinct.astype(str).str.strip().str.upper().str.replace(",", ".").str.extract(pattern)
     hours, minutes, seconds = (parts[place].astype(float) for place in range(3))
     hours = hours.where(parts[3].isna(), hours % 12 + 12 * (parts[3] == "PM"))
@@ -149,25 +153,9 @@ def time_order(seconds: Floats, notes: list[str]) -> Ints:
     if (np.diff(seconds[rows]) < 0).sum() > (np.diff(seconds[rows]) > 0).sum():
         rows = rows[::-1]
     backward = int((np.diff(seconds[rows]) < 0).sum())
-    if backward > len(rows) / 50:
+    if backward > len(rows) / 50 and len(np.unique(seconds[rows])) > len(rows) / 2:  # else it restarts with each trial
         notes.append("sorted the rows by time")
         return rows[seconds[rows].argsort(kind="stable")]
     if backward:
         notes.append(f"the time goes back in {backward:,} places; the rows were kept in the file's order")
     return rows
-
-
-def usual_step(seconds: Floats) -> float:
-    """The usual time from row to row, to three figures; NaN if there is none."""
-    changes = np.abs(np.diff(seconds[~np.isnan(seconds)]))
-    if not changes.any():
-        return np.nan
-    median = np.quantile(changes[changes > 0], 0.5, method="lower")
-    if (changes == 0).mean() > 0.25:  # the clock is coarser than the rows
-        step = changes[changes < 1.5 * median].mean()
-    else:
-        step = changes[np.abs(changes - median) <= median / 2].mean()
-    for unit in (_DAY, 3600.0, 60.0, 1.0):
-        if step > 0.9 * unit and abs(step / (round(step / unit) * unit) - 1) < 0.005:
-            return round(float(step) / unit) * unit
-    return float(f"{step:.3g}")

@@ -26,7 +26,6 @@ _SPELLS_A_LEVEL = 5
 _MOST_STATES_WITH_REGIMES = 128
 _LONGEST_WINDOW = 8000  # rows filtered in each fold
 _LEAST_GAIN = 0.002  # of the loss
-_STANDARD_ERRORS = 1.0
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class _Search:
         """Adopt `choice` if it cuts the loss. New regimes, which come with `counts`, must do so in most folds alike."""
         score = self.score if choice == self.choice else _score(counts or self.counts, choice, self._windows)
         gains = self.score.losses - score.losses
-        doubt = _STANDARD_ERRORS * gains.std(ddof=1) / FOLDS**0.5 if counts else 0.0
+        doubt = gains.std(ddof=1) / FOLDS**0.5 if counts else 0.0
         if gains.mean() <= max(doubt, _LEAST_GAIN * self.score.loss):
             return False
         self.choice, self.counts, self.score = choice, counts or self.counts, score
@@ -138,14 +137,16 @@ def _windows(data: Dataset, channels: list[Channel], states: int) -> list[_Windo
     """
     starts = np.any([data.run_starts(variable) for variable in range(len(data.states))], axis=0)
     pause = int(np.clip(np.ptp(data.labelled) / starts.sum() / 10, 2, 20))
-    chances = normalised(np.array([channel.information for channel in channels]) ** 2 + 1e-9)
+    merits = np.array([channel.information for channel in channels])
+    ranked = merits.argsort(kind="stable")  # so that the order of the columns changes nothing
+    chances = normalised(merits[ranked] ** 2 + 1e-9)
     length, rng, windows = int(np.clip(500_000 / states, 500, _LONGEST_WINDOW)), np.random.default_rng(0), []
     for fold in range(FOLDS):
         rows, events = data.labelled[data.folds == fold], data.labelled[(data.folds == fold) & starts]
         firsts = np.arange(rows[0], max(rows[0], rows[-1] - length) + 1, length // 4)
         first = firsts[(events.searchsorted(firsts + length) - events.searchsorted(firsts)).argmax()]
         part = slice(first, min(first + length, rows[-1] + 1))
-        picks = rng.choice(len(channels), part.stop - first, p=chances)
+        picks = rng.choice(ranked, part.stop - first, p=chances)
         for every in (-(-pause // 4), -(-pause // 2), pause):
             read = np.where(np.arange(len(picks)) % every == 0, picks, -1)
             codes = {

@@ -26,6 +26,9 @@ class Recommendation:
 def recommend(
     contents: Contents, entries: dict[str, Baseline], sums: dict[str, Sums], card: Scorecard
 ) -> Recommendation:
+    if len(entries) == 1:
+        return Recommendation("bundle", "Only the bundle was replayed. Leave out --policies to compare it with others.")
+
     def mean(name: str, figure: str) -> float:
         return card.estimate(sums[name][figure]).mean
 

@@ -68,6 +68,7 @@ def _compare(axes: Axes, result: Replay, key: str) -> None:
         axes.errorbar(figures[key].mean, -place, xerr=np.nan_to_num(figures[key].ci95), fmt="o", color=colour)
     axes.set_yticks(-np.arange(len(result.policies)), list(result.policies))
     axes.set_title(key.replace("_", " "))
+    axes.locator_params(axis="x", nbins=4)
     axes.grid(axis="x", color="#e6eaee")
 
 

@@ -12,7 +12,6 @@ from edgesched.model import Model
 from edgesched.sensors import Categorical, Sensor
 from edgesched_models.fitting import Column, Recording
 from edgesched_models.fitting.recording import IDLE
-from edgesched_models.fitting.timestamps import usual_step
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +43,6 @@ def _label(recording: Recording, name: str, model: Model) -> Column | None:
 
 
 def make_tape(recording: Recording, model: Model, variables: list[int]) -> Tape:
-    step = np.nan if recording.elapsed is None else usual_step(recording.elapsed)
-    if step < model.step_seconds / 1.5:
-        raise InputError(
-            f"{recording.source}: has a row every {step:g} s, but the model's step is {model.step_seconds:g} s. "
-            "Give a log with a row for each step, or fit the model with the right --step."
-        )
     labels = np.full((len(recording), len(variables)), -1, np.int16)
     for place, variable in enumerate(model.variables[index] for index in variables):
         if (column := _label(recording, variable.name, model)) is not None:
@@ -84,8 +77,12 @@ def _readings(recording: Recording, sensor: Sensor) -> NDArray[Any]:
         return column.numbers
     places = column.places_in(sensor.response.readings)
     readings = np.array([*sensor.response.readings, np.nan], object)[places]
-    for row in np.flatnonzero((places < 0) & column.filled):  # the scheduler flags these, as it would in the field
+    unknown = np.flatnonzero((places < 0) & column.filled)
+    for row in unknown:  # the scheduler flags these, as it would in the field
         readings[row] = column.cell(row)
+    if len(unknown):
+        example = str(readings[unknown[0]])[:30]
+        recording.notes.append(f"{len(unknown):,} readings of {sensor.name}, such as {example!r}, are not in the model")
     return readings
 
 
