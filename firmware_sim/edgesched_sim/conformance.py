@@ -13,7 +13,7 @@ from edgesched.links.framing import frame
 from edgesched.links.messages import STEP_MODULUS, VERSION, Bye, Data, Gone, Greeting, Hello
 from edgesched.links.port import PortDown
 from edgesched.links.roster import Roster
-from edgesched.links.serial import new_session
+from edgesched.links.serial import DEFAULT_BAUD, new_session
 from edgesched.model import Model
 from edgesched_sim.examiner import Examiner, Failure, require
 
@@ -148,7 +148,9 @@ class Verdict:
     failure: str | None  # None is a pass
 
 
-def conform(port: str, *, baud: int = 115200, timeout: float = 2.0, model: Model | None = None) -> Iterator[Verdict]:
+def conform(
+    port: str, *, baud: int = DEFAULT_BAUD, timeout: float = 2.0, model: Model | None = None
+) -> Iterator[Verdict]:
     """Run each check in a session of its own. With a model, the node must also have that model's sensors."""
 
     def it_has_every_sensor_of_the_bundle(node: Examiner) -> None:
