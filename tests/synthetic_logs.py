@@ -89,21 +89,3 @@ def controlled(rng, rows):
         state[row] = state[row - 1] and luck < 0.1 if flush[row] else state[row - 1] or luck < 0.015
     pressure = (2 * state + rng.normal(size=rows)).round(2)
     return timed({"pressure": pressure, "action": np.where(flush, "flush", ""), "state": state})
-
-
-KINDS = {
-    each.__name__: each
-    for each in (plain, many_classes, categorical, drift, rare_events, coarse, two_states, controlled)
-}
-
-
-def write(kind, path, rows, seed=0):
-    KINDS[kind](np.random.default_rng(seed), rows).to_csv(path, index=False)
-    return path
-
-
-def fit_options(kind):
-    return {
-        "states": ["door", "state"] if kind == "two_states" else ["state"],
-        "control": "action" if kind == "controlled" else None,
-    }

@@ -4,6 +4,7 @@ from edgesched.bundle import Bundle
 from edgesched.errors import BundleError, EdgeschedError, InputError, LinkError, ModelError
 from edgesched.posterior import Posterior
 from edgesched.scheduler import Scheduler
+from edgesched.sequence import filter_sequence
 
 __all__ = [
     "Bundle",
@@ -14,4 +15,5 @@ __all__ = [
     "ModelError",
     "Posterior",
     "Scheduler",
+    "filter_sequence",
 ]

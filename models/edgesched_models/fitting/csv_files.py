@@ -75,7 +75,6 @@ def _read_frame(path: Path) -> tuple[pd.DataFrame, Layout]:
                 skip_blank_lines=False,
                 keep_default_na=False,
                 na_values=_EMPTY,
-                float_precision="round_trip",  # as the gateway parses them: stuck limits name exact values
             )
     except UnicodeDecodeError:
         raise InputError(f'{path}: is not UTF-8 text. Save it as "CSV UTF-8".') from None

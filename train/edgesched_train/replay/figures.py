@@ -107,7 +107,7 @@ def _usual(variable: Variable, labels: Ints) -> int:
 
 
 def _spells(series: Ints, hits: Ints, usual: int) -> tuple[Ints, Ints, Ints]:
-    """For each run of an unusual value: its first row, the first of the rows `hits` from there, and if that is in it."""
+    """For each run of an unusual value: its first row, the first of `hits` from there, and whether that is in it."""
     first = np.flatnonzero(np.diff(series, prepend=-1))
     first_hit = np.append(hits, len(series))[hits.searchsorted(first)]
     within, unusual = first_hit < np.append(first, len(series))[1:], series[first] != usual

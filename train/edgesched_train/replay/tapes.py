@@ -30,8 +30,9 @@ def scored_variables(model: Model, focus: tuple[int, ...], recordings: list[Reco
     """Those that the logs label; of them, only those that the policy was trained for, if there are any."""
     labelled = [at for name, at in model.variable_index.items() if any(_label(r, name, model) for r in recordings)]
     if not labelled:
+        names = " or ".join(list(model.variable_index)[:8])
         raise InputError(
-            f"{recordings[0].source}: has no column of true states named {' or '.join(list(model.variable_index)[:8])}. "
+            f"{recordings[0].source}: has no column of true states named {names}. "
             "Add one, or give the states in another file with --labels."
         )
     return [variable for variable in labelled if variable in focus] or labelled

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from hmmlearn import _hmmc
+
+import synthetic_logs
+from edgesched import InputError, Scheduler, filter_sequence
+from edgesched_models import compile_model, parse_model
+from edgesched_models.fitting import fit
+from random_models import random_model
+from support import quick_bundle
+
+SWITCH = """
+[variables.switch]
+initial = [0.5, 0.5]
+transition = [[1, 0], [0, 1]]
+
+[sensors.faint]
+watches = ["switch"]
+likelihood = [[0.501, 0.499], [0.499, 0.501]]
+
+[sensors.sure]
+watches = ["switch"]
+likelihood = [[1, 0], [0, 1]]
+"""
+
+
+def run(model, readings, controls=None):
+    return filter_sequence(model, compile_model(model), readings, controls)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_matches_the_dense_oracle_with_controls_and_missing_readings(seed):
+    _, model, oracle = random_model(seed)
+    rng, belief = np.random.default_rng(seed), oracle.start
+    controls = [[None, *oracle.controls][at] for at in rng.integers(0, len(oracle.controls) + 1, 200)]
+    readings, expected = {name: [] for name in oracle.sensors}, []
+    for control in controls:
+        belief = belief @ oracle.matrices[control]
+        for name, series in readings.items():
+            series.append(oracle.draw(belief, name, rng) if rng.random() < 0.3 else None)
+            belief = belief if series[-1] is None else oracle.update(belief, {name: series[-1]})
+        expected.append(oracle.marginals(belief))
+    assert np.hstack(list(run(model, readings, controls).values())) == pytest.approx(np.array(expected), abs=1e-9)
+
+
+def test_sequence_and_scheduler_agree_with_hmmlearn_on_a_fitted_model(tmp_path):
+    frame = synthetic_logs.plain(np.random.default_rng(0), 3000)
+    frame.to_csv(tmp_path / "log.csv", index=False)
+    model = fit(tmp_path / "log.csv", "state").model
+    (variable,), response = model.variables, model.sensors[0].response
+    likelihoods = np.ascontiguousarray(response.table.T[np.digitize(frame.good, response.edges)])
+    forward = _hmmc.forward_scaling(variable.initial @ variable.table, variable.table, likelihoods)[1]
+    expected = forward.reshape(len(frame), 2, variable.regimes).sum(axis=2)
+
+    assert np.abs(run(model, {"good": frame.good.to_numpy()})["state"] - expected).max() < 1e-9
+    scheduler = Scheduler(quick_bundle(model))
+    for reading, row in zip(frame.good, expected, strict=True):
+        scheduler.skip(1)
+        assert np.abs(scheduler.observe({"good": reading}).marginal_vector - row).max() < 1e-9
+
+
+def test_a_model_that_never_forgets_keeps_its_first_readings():
+    readings = np.random.default_rng(0).integers(0, 2, 5000)
+    odds = (0.501 / 0.499) ** np.cumsum(2 * readings - 1)
+    assert run(parse_model(SWITCH), {"faint": readings})["switch"][:, 1] == pytest.approx(odds / (1 + odds), abs=1e-9)
+
+
+def test_a_reading_that_the_belief_rules_out_is_applied_and_a_foreign_one_is_not():
+    readings = [0] * 100 + ["what?"] + [1] * 100
+    assert run(parse_model(SWITCH), {"sure": readings})["switch"][:, 1] == pytest.approx([0] * 101 + [1] * 100)
+
+
+@pytest.mark.parametrize(
+    ("readings", "message"), [({"shure": [0]}, "sure"), ({"sure": [0], "faint": [0, 1]}, "one entry a step")]
+)
+def test_bad_readings_are_refused(readings, message):
+    with pytest.raises(InputError, match=message):
+        run(parse_model(SWITCH), readings)

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+
+import synthetic_logs
+from edgesched import InputError, filter_sequence
+from edgesched_models import compile_model, load_model
+from edgesched_models.fitting import fit
+
+
+@pytest.fixture
+def fit_frame(tmp_path):
+    def fit_frame(frame, states="state", **options):
+        frame.to_csv(tmp_path / "log.csv", index=False)
+        return fit(tmp_path / "log.csv", states, **options)
+
+    return fit_frame
+
+
+def made(kind, rows=3000, seed=0):
+    return getattr(synthetic_logs, kind)(np.random.default_rng(seed), rows)
+
+
+def test_it_recovers_the_tables_of_a_plain_hidden_markov_model(fit_frame):
+    rng, state = np.random.default_rng(0), [0]
+    for luck in rng.random(20_000 - 1):
+        state.append(state[-1] ^ int(luck < (0.05, 0.2)[state[-1]]))
+    beep = rng.random(len(state)) < np.array([0.1, 0.7])[state]
+    model = fit_frame(synthetic_logs.timed({"beep": beep, "state": state})).model
+    assert model.variables[0].table == pytest.approx(np.array([[0.95, 0.05], [0.2, 0.8]]), abs=0.015)
+    assert model.sensors[0].response.table == pytest.approx(np.array([[0.9, 0.1], [0.3, 0.7]]), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("kind", "least"),
+    [("many_classes", 0.95), ("categorical", 0.95), ("drift", 0.95), ("rare_events", 0.985), ("coarse", 0.98)],
+)
+def test_the_model_tracks_an_unseen_log_and_knows_how_well(kind, least, fit_frame):
+    model, unseen = fit_frame(made(kind, 6000)).model, made(kind, 6000, seed=1)
+    readings = {sensor.name: unseen[sensor.name].tolist() for sensor in model.sensors}
+    marginals = filter_sequence(model, compile_model(model), readings)["state"]
+    accuracy = (np.array(model.variables[0].values)[marginals.argmax(axis=1)] == unseen.state).mean()
+    assert accuracy > least
+    assert marginals.max(axis=1).mean() == pytest.approx(accuracy, abs=0.03)
+
+
+def test_it_says_what_it_found_and_left_out(fit_frame, tmp_path):
+    frame = made("plain").drop(index=range(100, 150))
+    frame = frame.assign(row=frame.index, site="north", remark=[f"shift {at}" for at in frame.index], spare=frame.good)
+    result = fit_frame(frame, ignore=["SPARE", "time"], output=tmp_path / "pump.toml")
+    found = result.findings
+    assert (found["rows"], found["step"], found["gaps"]) == (2950, "10s", 1)
+    starts = (frame.state == 1) & (frame.state.shift() != 1)
+    assert found["states"]["state"]["1"] == {"rows": frame.state.sum(), "events": starts.sum()}
+    assert [each["verdict"] for each in found["sensors"].values()] == ["informs", "says nothing"]
+    assert list(found["left_out"]) == ["row", "site", "remark", "spare"]
+    assert [sensor.name for sensor in load_model(tmp_path / "pump.toml").sensors] == ["good", "noise"]
+
+
+def test_each_sensor_watches_only_the_states_that_move_it(fit_frame):
+    sensors = fit_frame(made("two_states"), ["door", "state"]).findings["sensors"]
+    assert [each["watches"] for each in sensors.values()] == [["door"], ["state"], ["door", "state"]]
+
+
+def test_a_control_governs_the_move_into_its_own_row(fit_frame):
+    model = fit_frame(made("controlled", 10_000), control="action").model
+    readings, controls = {"pressure": [4] * 5 + [None]}, ["none"] * 5
+    clogged = {
+        last: filter_sequence(model, compile_model(model), readings, [*controls, last])["state"][-1, 1]
+        for last in ("none", "flush")
+    }
+    assert clogged == pytest.approx({"none": 1, "flush": 0.1}, abs=0.1)
+
+
+def test_files_that_follow_on_fit_as_one_log_in_any_order(fit_frame, tmp_path):
+    frame = made("plain")
+    frame[:1000].to_csv(tmp_path / "a.csv", index=False)
+    frame[1000:].iloc[:, ::-1].rename(columns=str.upper).to_csv(tmp_path / "b.csv", index=False, sep=";")
+    assert fit([tmp_path / "b.csv", tmp_path / "a.csv"], "state").findings == fit_frame(frame).findings
+
+
+def test_a_resting_value_gets_a_stuck_limit_of_its_own(fit_frame):
+    state = np.arange(3000) // 300 % 2
+    light = state * np.random.default_rng(0).uniform(300, 500, 3000)
+    (sensor,) = fit_frame(synthetic_logs.timed({"light": light, "state": state})).model.sensors
+    assert sensor.stuck.steps < 50
+    assert 1.5 * 300 < sensor.stuck_at[0].steps < 3 * 300
+    assert sensor.valid[0] < -5000 < 5000 < sensor.valid[1]
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        (lambda frame: frame[:200], "Too little data: 200 labelled rows"),
+        (lambda frame: frame.drop(columns="good"), "No sensor informs"),
+        (lambda frame: frame.assign(copy=frame.state), "copy gives the state without fail"),
+        (lambda frame: frame.assign(good=frame.good.astype(object).where(frame.index != 9, "ERR")), "'ERR'"),
+    ],
+)
+def test_doubtful_logs_give_a_warning(change, warning, fit_frame):
+    assert any(warning in each for each in fit_frame(change(made("plain"))).findings["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"states": "stat"}, "state"),
+        ({"states": "good"}, "it needs 2 to 64"),
+        ({"ignore": "nose"}, "noise"),
+        ({"ignore": ["good", "noise"]}, "no column that could be a sensor"),
+        ({"step": "soon"}, "--step"),
+        ({"control": "noise"}, "the limit is 64"),
+        ({"output": "log.csv"}, "must end in .toml"),
+    ],
+)
+def test_bad_options_are_refused(options, message, fit_frame):
+    with pytest.raises(InputError, match=message):
+        fit_frame(made("plain", 300), **options)

@@ -1,0 +1,160 @@
+import math
+import shlex
+
+import numpy as np
+import pytest
+
+import synthetic_logs
+from edgesched import InputError
+from edgesched.policies import Periodic
+from edgesched_models.fitting import fit
+from edgesched_train import Settings, train
+from edgesched_train.replay import replay
+from support import quick_bundle, shared
+
+# With no memory, the belief is 0.9 in whatever `eye` read last.
+BLINK = """
+[variables.lamp]
+transition = [[0.5, 0.5], [0.5, 0.5]]
+
+[sensors.eye]
+watches = ["lamp"]
+likelihood = [[0.9, 0.1], [0.1, 0.9]]
+
+[sensors.ear]
+watches = ["lamp"]
+likelihood = [[0.99, 0.01], [0.01, 0.99]]
+"""
+LAMP = "0011100110000110"
+EYE = "0001100000100110"
+
+
+@pytest.fixture
+def blink(tmp_path):
+    rows = [f"{lamp},{eye},{1 - int(lamp)}\n" for lamp, eye in zip(LAMP, EYE, strict=True)]
+    (tmp_path / "blink.csv").write_text("lamp,eye,ear\n" + "".join(rows))
+    return tmp_path / "blink.csv"
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    """A bundle fitted to one log, and another log."""
+    logs = [tmp_path_factory.mktemp("logs") / name for name in ("first.csv", "second.csv")]
+    for seed, log in enumerate(logs):
+        synthetic_logs.plain(np.random.default_rng(seed), 2000).to_csv(log, index=False)
+    return quick_bundle(fit(logs[0], "state").model, budget=0.5), logs[1]
+
+
+def means(result, policy="bundle"):
+    return {name: figure.mean for name, figure in result.policies[policy].items()}
+
+
+def test_figures_match_a_count_by_hand_and_an_unread_sensor_has_no_say(blink):
+    result = replay(quick_bundle(BLINK, Periodic((0,))), blink, policies=["all_sensors"])
+    assert means(result) == pytest.approx(
+        {
+            "accuracy": 12 / 16,
+            "log_loss": -(12 * math.log(0.9) + 4 * math.log(0.1)) / 16,
+            "confidence": 0.9,
+            "recall:lamp=0": 8 / 9,
+            "recall:lamp=1": 4 / 7,
+            "events_caught": 2 / 3,
+            "delay": 0.5,
+            "false_alarms": 1000 / 16,
+            "cost": 1,
+            "flagged": 0,
+        }
+    )
+    assert result.reads["bundle"] == {"eye": 16}
+    assert (means(result, "all_sensors")["accuracy"], means(result, "all_sensors")["cost"]) == (0, 2)
+
+
+def test_a_sensor_is_shown_only_once_it_is_warm(blink):
+    bundle = quick_bundle(BLINK.replace("[sensors.ear]", "warmup = 3\n[sensors.ear]"), Periodic((0,)))
+    assert replay(bundle, blink, policies=[]).reads["bundle"] == {"eye": 13}
+
+
+def test_a_gap_is_predicted_across_and_a_control_applies_in_its_own_row(tmp_path):
+    model = BLINK.replace("transition = [[0.5, 0.5], [0.5, 0.5]]", "initial = 1\ntransition = [[1, 0], [0.1, 0.9]]")
+    model += "[controls.none]\nprobability = 0.5\n[controls.off]\nset = { lamp = 0 }\nsuccess = 0.5\n"
+    rows = ["10:00:01,none", "10:00:02,off", "10:00:03,none", "10:00:05,none"]
+    (tmp_path / "log.csv").write_text("time,control,lamp,eye,ear\n" + "".join(f"{row},1,,\n" for row in rows))
+    chances = np.cumprod([0.9, 0.45, 0.9, 0.675 * 0.9])
+    result = replay(quick_bundle(model), tmp_path / "log.csv", policies=[])
+    assert means(result)["log_loss"] == pytest.approx(-np.log(chances).mean())
+
+
+def test_the_interval_of_independent_errors_is_the_binomial_one(tmp_path):
+    rng = np.random.default_rng(0)
+    lamp = rng.integers(0, 2, 4000)
+    columns = {"lamp": lamp, "eye": lamp ^ (rng.random(4000) < 0.2), "ear": lamp}
+    synthetic_logs.timed(columns, "1s").to_csv(tmp_path / "log.csv", index=False)
+    accuracy = replay(quick_bundle(BLINK, Periodic((0,))), tmp_path / "log.csv", policies=[]).policies["bundle"][
+        "accuracy"
+    ]
+    assert accuracy.ci95 == pytest.approx(1.96 * math.sqrt(0.2 * 0.8 / 4000), rel=0.2)
+
+
+def test_it_says_so_when_nothing_beats_reading_nothing(blink):
+    recommendation = replay(quick_bundle(BLINK), blink, policies=["no_reads"]).recommendation  # `ear` always lies
+    assert (recommendation.policy, recommendation.command) == ("no_reads", None)
+
+
+def test_it_recommends_a_simpler_policy_that_ties_with_a_command_that_is_safe_to_paste(tmp_path):
+    name = "it's $(ear)"
+    (tmp_path / "my lamp.toml").write_text(BLINK.replace("sensors.ear", f'sensors."{name}"'))
+    (tmp_path / "log.csv").write_text(f"lamp,eye,{name}\n" + "".join(f"{each},0,{each}\n" for each in LAMP * 10))
+    bundle = train(tmp_path / "my lamp.toml", Settings(policy="greedy", effort=0.01))
+    recommendation = replay(bundle, tmp_path / "log.csv", policies=["no_reads", "best_fixed"]).recommendation
+    assert recommendation.policy == "best_fixed"
+    words = ["my lamp.toml", "-o", "my lamp-rota.msgpack", "--policy", "rota", "--sensors", name]
+    assert shlex.split(recommendation.command) == ["edgesched", "train", *words]
+
+
+@pytest.mark.parametrize("fault", ["dead", "out_of_range", "stuck", "stuck:good=2.9@50"])
+def test_an_injected_fault_is_flagged_and_confidence_falls(fault, plain):
+    result = replay(*plain, policies=[], faults=[fault])
+    (found,) = result.detections
+    assert (found.sensor, found.flagged_in) == ("good", 1)
+    assert found.median_delay < 60
+    assert found.confidence < 0.7 < 0.9 < found.confidence_without_fault
+    assert means(result, "bundle_without_fault")["flagged"] == 0
+    assert means(result)["cost"] <= 0.5
+
+
+def test_names_stay_text_in_the_page(blink, tmp_path):
+    name = "<b>$ear$"
+    blink.write_text(blink.read_text().replace("ear", name))
+    replay(quick_bundle(BLINK.replace("ear", f'"{name}"')), blink, policies=[], report=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "&lt;b&gt;$ear$" in page
+    assert "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    ("log", "options", "message"),
+    [
+        ("eye,ear\n0,0\n", {}, "no column of true states named lamp"),
+        ("lamp,eye\n0,0\n", {}, "no readings of the sensor 'ear'"),
+        ("lamp,eye,ear\n0,0,0\n2,0,0\n", {}, "line 3: unknown value of lamp"),
+        ("lamp,eye,ear\n,0,0\n", {}, "no row has a true state"),
+        ("lamp,eye,ear\n0,0,0\n", {"faults": ["stuck:nose"]}, "unknown sensor 'nose'"),
+        ("lamp,eye,ear\n0,0,0\n", {"faults": ["melted"]}, "unknown fault"),
+        ("lamp,eye,ear\n0,0,0\n", {"policies": ["best"]}, "unknown policy"),
+        ("lamp,eye,ear\n0,0,0\n", {"report": "log.csv"}, "must end in .html"),
+    ],
+)
+def test_bad_input_is_refused(log, options, message, tmp_path):
+    (tmp_path / "log.csv").write_text(log)
+    with pytest.raises(InputError, match=message):
+        replay(quick_bundle(BLINK), tmp_path / "log.csv", **options)
+
+
+def test_occupancy_is_tracked_on_a_budget_with_no_false_flags():
+    folder = shared("data/occupancy")
+    model = fit(folder / "datatraining.txt", "Occupancy", ignore="HumidityRatio").model
+    bundle = train(model, Settings(policy="greedy", budget=0.15, effort=0.01))
+    result = replay(bundle, sorted(folder.glob("datatest*.txt")), policies=["all_sensors"])
+    assert means(result)["accuracy"] >= 0.98
+    assert means(result)["cost"] <= 0.15
+    assert means(result, "all_sensors")["flagged"] <= 0.01
