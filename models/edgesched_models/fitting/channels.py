@@ -125,7 +125,8 @@ def _fine_edges(numbers: Floats, labelled: Ints, joint: Ints) -> Floats:
         known = ~np.isnan(numbers[labelled])
         totals = np.bincount(joint)
         weights = np.cumsum((balance(totals) / totals)[joint[known]])
-        draws = weights.searchsorted(np.linspace(0, weights[-1], _MOST_SAMPLED, endpoint=False)) if known.any() else []
+        count = _MOST_SAMPLED if known.any() else 0
+        draws = weights.searchsorted(np.linspace(0, weights.max(initial=0), count, endpoint=False))
         sample = np.append(numbers[labelled][known][draws], distinct[[0, -1]])
         quantiles = np.quantile(sample, np.linspace(0.001, 0.999, _FINE_QUANTILES), method="lower")
         marks = np.append(quantiles, np.linspace(quantiles[0], quantiles[-1], _FINE_STEPS))

@@ -44,7 +44,7 @@ def read_csv_log(path: str | Path, time_column: str | None = None) -> Recording:
         order = time_order(clock.seconds, notes)
         frame = frame.drop(columns=list(clock.columns))
     lines = frame.index.to_numpy()[order]
-    columns = {str(name): _column(frame.pop(name), layout.decimal, source)[order] for name in list(frame)}
+    columns = {name: _column(frame.pop(name), layout.decimal, source)[order] for name in list(frame.columns)}
     if clock is None:
         return Recording(source, columns, lines, notes=notes)
     elapsed = clock.seconds[order]
@@ -82,7 +82,7 @@ def _read_frame(path: Path) -> tuple[pd.DataFrame, Layout]:
         cause = str(error).rpartition("error: ")[2].strip().rstrip(".")
         raise InputError(f"{path}: its rows do not match its header ({cause}). Mend or remove that line.") from None
     frame.index += layout.skipped + 1
-    spilled = frame.pop(len(layout.names)).dropna()
+    frame, spilled = frame.iloc[:, :-1], frame.iloc[:, -1].dropna()
     if len(spilled):
         raise InputError(f"{path}: line {spilled.index[0]} has more fields than the header. Mend or remove it.")
     frame.columns = pd.Index(layout.names)
@@ -126,7 +126,7 @@ def _column(cells: pd.Series, decimal: str | None, source: str) -> Column:
     for code, value in enumerate(values):
         if decimal is None and isinstance(value, str) and GROUPED_BY[","].fullmatch(value):
             raise InputError(
-                f"{source}: line {cells.index[np.argmax(codes == code)]}, column {cells.name}: the comma in {value!r} "
+                f"{source}: line {cells.index[codes == code][0]}, column {cells.name}: the comma in {value!r} "
                 "may mark decimals or thousands. Export the numbers with a decimal point and no grouping."
             )
     return Column.of(codes, [None if isinstance(each, float) and not abs(each) < 1e150 else each for each in values])

@@ -36,8 +36,8 @@ def assign_regimes(data: Dataset, channels: list[Channel], variable: int, split:
         starts = data.run_starts(variable)
         spell, first = starts.cumsum() - 1, np.flatnonzero(starts)
         lengths = np.diff(first, append=len(values))
-        phases: Ints = (np.arange(len(values)) - first[spell]) * split.count // lengths[spell]
-        return values * split.count + phases
+        states: Ints = values * split.count + (np.arange(len(values)) - first[spell]) * split.count // lengths[spell]
+        return states
     bins = [channel.bins[data.labelled] for channel in watching]
     states = _by_level(values, bins[0], split.count)
     blocks = np.minimum(np.arange(len(values) + -len(values) % _BLOCK_ROWS), len(values) - 1).reshape(-1, _BLOCK_ROWS)

@@ -146,8 +146,8 @@ def _windows(data: Dataset, channels: list[Channel], states: int) -> list[_Windo
         firsts = np.arange(rows[0], max(rows[0], rows[-1] - length) + 1, length // 4)
         first = firsts[(events.searchsorted(firsts + length) - events.searchsorted(firsts)).argmax()]
         part = slice(first, min(first + length, rows[-1] + 1))
-        picks = rng.choice(ranked, part.stop - first, p=chances)
         for every in (-(-pause // 4), -(-pause // 2), pause):
+            picks = rng.choice(ranked, part.stop - first, p=chances)
             read = np.where(np.arange(len(picks)) % every == 0, picks, -1)
             codes = {
                 index: np.where((read == index) & (channel.bins[part] >= 0), channel.bins[part], np.nan)

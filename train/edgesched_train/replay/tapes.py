@@ -56,7 +56,7 @@ def make_tape(recording: Recording, model: Model, variables: list[int]) -> Tape:
 
 def _known(recording: Recording, column: Column, values: tuple[Any, ...], kind: str) -> Ints:
     places = column.places_in(values)
-    for row in np.flatnonzero((places < 0) & column.filled)[:1]:
+    for row in np.flatnonzero((places < 0) & column.filled)[:1].tolist():
         raise InputError(
             f"{recording.source}: line {recording.lines[row]}: {unknown_name(kind, column.cell(row), values)} "
             "Mend the log, or fit the model to logs that include it."
@@ -78,10 +78,10 @@ def _readings(recording: Recording, sensor: Sensor) -> NDArray[Any]:
         return column.numbers
     places = column.places_in(sensor.response.readings)
     readings = np.array([*sensor.response.readings, np.nan], object)[places]
-    unknown = np.flatnonzero((places < 0) & column.filled)
+    unknown = np.flatnonzero((places < 0) & column.filled).tolist()
     for row in unknown:  # the scheduler flags these, as it would in the field
         readings[row] = column.cell(row)
-    if len(unknown):
+    if unknown:
         example = str(readings[unknown[0]])[:30]
         recording.notes.append(f"{len(unknown):,} readings of {sensor.name}, such as {example!r}, are not in the model")
     return readings
