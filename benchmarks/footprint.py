@@ -27,9 +27,10 @@ def start_up():
     """The header and the first step are written together."""
     imports = [sys.executable, "-uc", "import numpy, onnxruntime, msgpack, serial, typer; print()"]
     gateway = [*EDGESCHED, "run", "--bundle", "bag10", "--steps", "1", "--log", "-"]
-    pairs = [(seconds_to_first_line(imports), seconds_to_first_line(gateway)) for _ in range(11)]
-    libraries, first_step = map(statistics.median, zip(*pairs, strict=True))
-    print(f"first step after {first_step:.3f} s; five imports {libraries:.3f} s; ratio {first_step / libraries:.2f}")
+    pairs = [(seconds_to_first_line(imports), seconds_to_first_line(gateway)) for _ in range(21)]
+    for name, pick in (("median", statistics.median), ("quickest", min)):
+        libraries, first = map(pick, zip(*pairs, strict=True))
+        print(f"{name}: first step after {first:.3f} s; five imports {libraries:.3f} s; ratio {first / libraries:.2f}")
 
 
 def processor_seconds(pid):
