@@ -26,6 +26,17 @@ def random_warmup_problem(seed):
     return {"transition": transition, "sensors": sensors, "at_most": int(rng.integers(1, 3))}
 
 
+def sluggish_warmup_problem(seed):
+    """The same, with slower states, longer warm-ups and dearer starts, so that a choice pays much later."""
+    problem, rng = random_warmup_problem(seed), np.random.default_rng([seed, 1])
+    pace, wait, start = rng.choice([1, 0.3, 0.15]), int(rng.choice([1, 2, 3])), int(rng.choice([1, 3, 6]))
+    sensors = [
+        each | {"warmup": wait * each["warmup"], "switch_on_cost": start * each["switch_on_cost"]}
+        for each in problem["sensors"]
+    ]
+    return problem | {"transition": pace * problem["transition"] + (1 - pace) * np.eye(3), "sensors": sensors}
+
+
 def as_toml(problem):
     lines = ["[variables.x]", "values = [0, 1, 2]", f"transition = {problem['transition'].tolist()}"]
     for index, sensor in enumerate(problem["sensors"]):
@@ -46,8 +57,9 @@ def _interpolation(beliefs, cuts):
     return sparse.csr_array((weights.ravel(), (rows, columns.ravel())), shape=(len(beliefs), (cuts + 1) ** 2))
 
 
-def best_reward(problem, cuts=60):
-    """An upper bound on the long-run mean of top probability minus cost, which tightens with `cuts`."""
+def best_reward(problem, steps, cuts=60):
+    """An upper bound on the mean of top probability minus cost from a uniform start. It tightens with `cuts`."""
+    assert cuts % 3 == 0, "the uniform belief must be on the grid"
     sensors = problem["sensors"]
     low, high = np.triu_indices(cuts + 1)
     predicted = np.stack([low, high - low, cuts - high], axis=1) / cuts @ problem["transition"]
@@ -72,12 +84,7 @@ def best_reward(problem, cuts=60):
 
     effects = [[effect(count, subset) for subset in subsets] for count in counts]
     value = np.zeros((len(counts), len(low)))
-    for _ in range(5000):
+    for _ in range(steps):
         ahead = {subset: (moves[subset] @ value.T).T + tops[subset] for subset in subsets}
-        change = (
-            np.array([np.max([ahead[read][to] - cost for read, to, cost in row], axis=0) for row in effects]) - value
-        )
-        value += 0.8 * (change - change[0, 0])  # damped, in case the best schedule is periodic
-        if np.ptp(change) < 1e-4:
-            break
-    return float(change.max())
+        value = np.array([np.max([ahead[read][to] - cost for read, to, cost in row], axis=0) for row in effects])
+    return value[0, (low == cuts // 3) & (high == 2 * cuts // 3)].item() / steps

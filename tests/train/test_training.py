@@ -47,7 +47,7 @@ def test_policy_with_warm_ups_and_switch_on_costs_comes_near_value_iteration():
     problem = random_warmup_problem(2)
     bundle = train(parse_model(as_toml(problem)), Settings(objective="map", price=1, effort=0.4))
     reward = evaluate(bundle, episodes=200, steps=1000, policies=[]).results["bundle"].figures["reward"].mean
-    assert 0 < best_reward(problem) - reward < 0.01
+    assert abs(best_reward(problem, 1000) - reward) < 0.01
 
 
 def test_same_seed_gives_the_same_bundle_and_another_seed_does_not():

@@ -26,7 +26,7 @@ from edgesched.policies.network import Inputs, Observer
 from edgesched.rules import Rules, RuleState
 from edgesched_train.episodes import Episodes
 from edgesched_train.learners.exploration import Exploration
-from edgesched_train.learners.memory import Memory
+from edgesched_train.learners.memory import Memory, Returns
 from edgesched_train.learners.networks import Perceptron, Trained
 from edgesched_train.learners.sizing import ExpectedSettings, size_training
 from edgesched_train.learners.successors import Successors
@@ -68,8 +68,10 @@ class _Trainer:
         self._episodes = Episodes(belief_filter, rules, self.settings.episodes, (seed, 0))
         self._exploration = Exploration(self._episodes, self._rng)
         self._build_networks()
-        self._value_memory, self._q_memory = Memory(self.settings.value_memory), Memory(self.settings.q_memory)
-        self._mean_value = 0.0
+        self._q_memory = Memory(self.settings.q_memory)
+        fading = self.settings.discount * self.settings.trace
+        self._returns = Returns(self.settings.value_steps, self.settings.episodes, fading)
+        self._values = np.zeros(self.settings.episodes)
         self._value_inputs = self._summarise_posteriors(None)
 
     def _build_networks(self) -> None:
@@ -83,7 +85,8 @@ class _Trainer:
             value_inputs.append(self._summarise_posteriors(None))
             levels.append(self._score(episodes.beliefs))
             self._exploration.restart_finished()
-        self._scale = float(np.std(levels)) + 1e-6
+        dearest = (self.pricing.flat + self.pricing.scarcity) * self._rules.dearest
+        self._scale = max(float(np.std(levels)), self.settings.cost_scale * dearest) + 1e-6
         hidden, mixing = self.settings.hidden, _output_mixing(self._rules)
         value_scale = np.array(self._scale * self.settings.value_scale)
         self._value = Perceptron([value_inputs[0].shape[1], *hidden, 1], np.concatenate(value_inputs), value_scale)
@@ -163,19 +166,21 @@ class _Trainer:
         usable = allowed[rows, tried]
         values = np.full(shape, -1e30)
         values[rows, tried] = np.where(usable, q, -1e30)
-        targets = level + values.max(axis=1)
-        # Only differences in value matter, so the mean is taken out, and the discount can be near 1.
-        self._mean_value += (0.02 if self._q_memory.added else 1) * (targets.mean() - self._mean_value)
-        self._value_memory.add(self._value_inputs, targets - self._mean_value)
-        self._q_memory.add(features, tried, q - one_step[rows, tried], usable.astype(float))
+        self._returns.extend(self._value_inputs, self._values, level + values.max(axis=1))
+        regret = values.max(axis=1, keepdims=True) - q
+        weights = usable / (1 + self.settings.near * np.abs(regret) / self._scale)
+        self._q_memory.add(features, tried, q - one_step[rows, tried], weights)
 
-        episodes.finish_step(self._exploration.act(values, mask))
+        chosen = self._exploration.act(values, mask)
+        episodes.finish_step(chosen)
         restarted = self._exploration.restart_finished()
+        self._returns.cut(np.concatenate([restarted, np.flatnonzero(chosen != values.argmax(axis=1))]))
         self._value_inputs = self._summarise_posteriors(ahead)
         if restarted.size and ahead.ndim == 3:  # these rows have new particles
             fresh = episodes.beliefs[restarted]
             summaries = self._successors.summarise(fresh, self._successors.ahead_of(fresh))
             self._value_inputs[restarted] = self._value_input(summaries[:, None], episodes.state[restarted])[:, 0]
+        self._values = self._value.evaluate(self._value_inputs)[:, 0]
 
     def adjust_scarcity(self) -> None:
         """Steer the price so that the policy keeps a reserve, and seldom lets the bank overflow."""
@@ -186,13 +191,13 @@ class _Trainer:
 
     def learn(self, rate: float) -> None:
         """One gradient step of both networks."""
-        inputs, targets = self._value_memory.sample(self.settings.batch, self._rng)
+        inputs, targets = self._returns.sample(self.settings.batch, self._rng)
         value_loss = torch.nn.functional.mse_loss(self._value.forward(inputs)[:, 0], targets)
-        features, tried, targets, usable = self._q_memory.sample(self.settings.batch, self._rng)
-        errors = (self.continuation.forward(features).gather(1, tried) - targets) * usable
+        features, tried, targets, weights = self._q_memory.sample(self.settings.batch, self._rng)
+        errors = self.continuation.forward(features).gather(1, tried) - targets
         # An error that all subsets share cannot change the choice, so it counts for little.
-        shared = errors.sum(dim=1, keepdim=True) / usable.sum(dim=1, keepdim=True)
-        q_loss = (errors - self.settings.centring * shared * usable).square().mean()
+        shared = (errors * weights).sum(dim=1, keepdim=True) / weights.sum(dim=1, keepdim=True)
+        q_loss = ((errors - self.settings.centring * shared).square() * weights).mean()
         self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.zero_grad()
         torch.autograd.backward((value_loss + 100 * q_loss) / self._scale**2)

@@ -35,10 +35,6 @@ def polish(trained: Trained, trials: Trials) -> Trained:
         return preferences
 
     scores = trials(len(variants), policy_for)
-    import os
-
-    if os.environ.get("XS"):
-        print("polish", scores.round(4), pricing)
     weight, pricing = variants[int(scores.argmax())]
     trained.network.scale_outputs(weight)
     record = trained.record | {"continuation_weight": weight}

@@ -1,8 +1,6 @@
 """The `expected` trainer's settings, chosen from the size of the problem."""
 
-import json
-import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,8 +19,9 @@ class ExpectedSettings:
     episodes: int  # side by side
     tried: int  # subsets backed up from each belief
     discount: float
-    value_memory: int
     q_memory: int
+    value_steps: int  # how many of the latest steps the value network learns from
+    trace: float  # the lambda of its targets
     updates: int = 1  # gradient steps in each iteration
     batch: int = 256
     hidden: tuple[int, ...] = (96, 96)
@@ -30,6 +29,8 @@ class ExpectedSettings:
     value_scale: float = 3.0
     q_scale: float = 0.3
     centring: float = 0.97
+    cost_scale: float = 0.3  # rewards are taken to vary by at least this share of the dearest step's price
+    near: float = 3.0  # how much more the subsets that are nearly best count in the fit
     reserve: float = 0.2
 
 
@@ -47,12 +48,12 @@ def size_training(belief_filter: Filter, rules: Rules, successors: Successors, e
     if long_sighted:
         horizon = max(100, 10 * int(rules.warmups.max()))
     iterations = (5000 if long_sighted else 4000 if subsets > tried else 2400) * min(1.0, 20_000 / (episodes * row))
-    settings = ExpectedSettings(
+    return ExpectedSettings(
         iterations=max(1, round(effort * iterations)),
         episodes=episodes,
         tried=tried,
         discount=float(1 - 1 / horizon),
-        value_memory=16 * episodes,
         q_memory=100 * episodes,
+        value_steps=64 if long_sighted else 16,
+        trace=0.9 if long_sighted else 0.0,
     )
-    return replace(settings, **json.loads(os.environ.get("XS", "{}")))
