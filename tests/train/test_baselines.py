@@ -68,7 +68,7 @@ def test_best_rota_alternates_between_the_two_sensors_that_inform():
     assert made["best_rota"].spec.cycle in ((1, 3), (3, 1), (1, 3, 1, 3), (3, 1, 3, 1))
 
 
-@pytest.mark.parametrize("budget", [90, 170, 333.3])
+@pytest.mark.parametrize("budget", [90, 133.3, 170])
 def test_timer_needs_no_help_from_the_rules_and_spends_nearly_all_its_budget(budget):
     model = load_model("station")
     rules = Rules(model, make_terms(model, budget))

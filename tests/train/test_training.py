@@ -149,7 +149,7 @@ def test_budget_may_be_an_amount_a_day(text, mean):
         ("bag10", {"sensors": ["node_1", "nope"]}, "--sensors: unknown sensor"),
         ("bag10", {"budget": "a lot"}, "500/day"),
         ("bag10", {"budget": 0}, "above 0"),
-        ("bag10", {"price": float("nan")}, "0 or more"),
+        ("bag10", {"price": float("nan")}, "must be from 0 to"),
         ("station", {"budget": 0.01}, "cannot pay for a reading"),
         ("bag10", {"filter": "particles", "objective": "map"}, "--objective marginal"),
         ("bag10", {"filter": "particles", "algorithm": "dqn"}, "whole belief"),

@@ -51,9 +51,9 @@ class Episodes:
         reading = self.rules.members[subsets] & self.rules.ready(self.state)
         self.state, costs = self.rules.advance(self.state, subsets)
         noise = self._rng.random((reading.shape[1], len(self._truth), 2))
-        in_use = reading.any(axis=0).tolist()
+        in_use = set(reading.nonzero()[1].tolist())
         for watches, sensors in self._watching.items():
-            if used := [sensor for sensor in sensors if in_use[sensor]]:
+            if used := [sensor for sensor in sensors if sensor in in_use]:
                 self._read(watches, used, reading, noise)
         return costs
 

@@ -70,7 +70,9 @@ def fit_policy(
         network, record = fit_network(problem, settings, progress)
         return network, {"algorithm": settings.algorithm, "settings": record}
     with threadpool_limits(1):
-        return {"greedy": baselines.greedy, "rota": baselines.rota, "timer": baselines.timer}[settings.policy](), {}
+        if settings.policy == "greedy":
+            return baselines.greedy(), {}
+        return baselines.rota() if settings.policy == "rota" else baselines.timer(), {}
 
 
 def _scores(

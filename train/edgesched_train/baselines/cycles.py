@@ -68,7 +68,7 @@ class CycleWriter:
 def round_robin(rules: Rules) -> Timetable:
     """Always the largest subset of the sensors that have waited longest, until each has had equal turns."""
     readable = rules.members.any(axis=0)
-    turns, visits = np.zeros(len(readable)), []
+    turns, visits = np.zeros(rules.members.shape[1]), []
     for _ in range(int(readable.sum())):
         merits = np.where(rules.members.any(axis=1), rules.members @ 0.25**turns, -1)
         visits.append(int(merits.argmax()))

@@ -51,7 +51,8 @@ class Monitor:
             """[batch, variable], all above 0 so that reading beats not reading."""
             if self.kind == "tree":
                 falls_at = _first_fall(model, belief_filter.mode(situation.previous)[0])
-                return _TREE_DEPTH + 1 - falls_at + rng.random(falls_at.shape)
+                soonest: Floats = _TREE_DEPTH + 1 - falls_at + rng.random(falls_at.shape)
+                return soonest
             predicted = belief_filter.marginals(situation.predicted)[:, 1::2]
             if self.kind == "mmse":
                 return 1 - abs(predicted - 0.5)

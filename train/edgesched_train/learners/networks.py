@@ -40,7 +40,8 @@ class Perceptron(torch.nn.Module):
     def __init__(self, widths: Sequence[int], typical: Floats | None = None, mixing: Floats | None = None) -> None:
         """`typical` is a sample of inputs. `mixing` is [last width, outputs], or one factor for all."""
         super().__init__()
-        self.linears: Any = torch.nn.ModuleList(torch.nn.Linear(*shape) for shape in pairwise(widths))
+        linears = [torch.nn.Linear(*shape) for shape in pairwise(widths)]
+        self.linears = torch.nn.ModuleList(linears)
         self._shift = self._scale = None
         if typical is not None:
             spread = typical.std(axis=0)
@@ -48,7 +49,7 @@ class Perceptron(torch.nn.Module):
             self._shift = tensor(typical.mean(axis=0))
             self._scale = tensor(1 / np.maximum(spread, 0.3 * spread.max() + 1e-6))
         self._mixing = None if mixing is None else tensor(mixing)
-        self._parts = [(linear.weight, linear.bias) for linear in self.linears]
+        self._parts = [(linear.weight, linear.bias) for linear in linears]
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         if self._shift is not None and self._scale is not None:

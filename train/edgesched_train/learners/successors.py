@@ -63,7 +63,7 @@ class Successors:
     def __init__(self, belief_filter: Filter, sets: list[tuple[int, ...]], events: list[Event]) -> None:
         model = self._model = belief_filter.model
         groups = all_outcomes(model, tuple(sets), min(most_outcomes(model, sets), _MOST_OUTCOMES))
-        self._tables = np.float32(stack_tables([group.table for group in groups]))  # [set, outcome, row]
+        self._tables = stack_tables([group.table for group in groups]).astype(np.float32)  # [set, outcome, row]
         self.outcomes = self._tables.shape[1]
         # states @ strides[set] is each state's row in the set's table.
         self._strides = np.array(
@@ -80,7 +80,7 @@ class Successors:
 
     def _likelihoods(self, states: Ints, sets: Ints) -> Floats:
         """[batch, tried, outcome, member], for [batch or 1, member, variable] states and [batch, tried] sets."""
-        rows = (self._strides[sets] @ np.float32(states).swapaxes(1, 2)).astype(np.intp)
+        rows = (self._strides[sets] @ states.astype(np.float32).swapaxes(1, 2)).astype(np.intp)
         _, outcomes, width = self._tables.shape
         first = (sets[..., None] * outcomes + np.arange(outcomes)) * width
         likelihoods: Floats = self._tables.take(first[..., None] + rows[:, :, None])
@@ -93,14 +93,14 @@ class Successors:
     @staticmethod
     def summarise(beliefs: Beliefs, ahead: Floats) -> Floats:
         """[batch, summary] of the beliefs themselves."""
-        weights = np.float32(beliefs.weights)
+        weights = beliefs.weights.astype(np.float32)
         summaries: Floats = weights @ ahead if ahead.ndim == 2 else (weights[:, None] @ ahead)[:, 0]
         return summaries[:, :-1]
 
     def __call__(self, beliefs: Beliefs, ahead: Floats, sets: Ints, score: Score | None) -> Branches:
         """For [batch, tried] sets of sensors."""
         batch, tried = sets.shape
-        weights, members = np.float32(beliefs.weights), beliefs.weights.shape[1]
+        weights, members = beliefs.weights.astype(np.float32), beliefs.weights.shape[1]
         sums = np.empty((batch, tried * self.outcomes, self.width + 1), np.float32)
         scores = np.empty((batch, tried))
         at_once = max(1, _CHUNK_ENTRIES // (tried * self.outcomes * members))
