@@ -23,7 +23,7 @@ CASES = {  # model, settings, the figure of interest, and how it is scored
     "cellcycle10-budget": ("cellcycle10", {"budget": 0.45}, "entropy", LONG),
     "gearbox": (SHARED / "reference/gearbox.toml", {"objective": "map", "price": 1}, "reward", LONG),
     "60-genes": (
-        SHARED / "data/GENES60",
+        SHARED / "data/networks/pyboolnet_zhang_tlgl.bnet",
         {},
         "accuracy",
         {"episodes": 200, "policies": ["greedy_map", "best_rota", "round_robin"]},

@@ -11,7 +11,7 @@ from edgesched_train.evaluation import CurvePoint, Evaluation, describe_reward
 from edgesched_train.reports.page import Page
 
 _LABELS = {"entropy": "entropy (nats)", "map_probability": "top probability", "accuracy": "accuracy", "cost": "cost"}
-_MOST_POINTS = 200  # along a curve over time
+_MOST_POINTS = 100  # along a curve over time; longer episodes are averaged, which also calms a timer's ripple
 _MOST_SENSOR_ROWS = 24
 
 
