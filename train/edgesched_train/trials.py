@@ -6,13 +6,14 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.filters import Filter
-from edgesched.policies import Policy
+from edgesched.policies import Policy, PolicySpec
 from edgesched.rules import Rules
 from edgesched_train.episodes import Episodes
 from edgesched_train.scoring import Goal, make_score
 from edgesched_train.workload import affordable_episodes, batch_rows
 
 _STREAM = 1  # keeps these episodes apart from those of training and evaluation
+FEWEST_EPISODES = 3
 LONG_RUN_STEPS = 600
 
 
@@ -28,12 +29,12 @@ class Trials:
             self.steps = max(self.steps, LONG_RUN_STEPS, 5 * int(rules.warmups.max()))
         self._score_from = min(model.score_from, self.steps // 2 + 1)
 
-    def __call__(self, variants: int, policy_for: Callable[[Ints], Policy]) -> Floats:
+    def __call__(self, variants: int, policy_for: Callable[[Ints], Policy], fewest: int = FEWEST_EPISODES) -> Floats:
         """[variant] scores. `policy_for` is told which variant each row of a batch must play."""
         episodes = affordable_episodes(
-            self.filter, self.rules, self.steps * variants, self._seconds, fewest=3, most=4000
+            self.filter, self.rules, self.steps * variants, self._seconds, fewest=fewest, most=4000
         )
-        at_once = min(episodes, max(3, 4 * batch_rows(self.filter, self.rules) // variants))
+        at_once = min(episodes, max(FEWEST_EPISODES, 4 * batch_rows(self.filter, self.rules) // variants))
         policy = policy_for(np.arange(variants).repeat(at_once))
         totals = np.zeros(variants * at_once)
         batches = round(episodes / at_once)
@@ -45,3 +46,10 @@ class Trials:
                     totals += self._score(running.beliefs) - self.rules.terms.price * costs
         scores: Floats = totals.reshape(variants, -1).mean(axis=1) / (batches * (self.steps - self._score_from + 1))
         return scores
+
+    def choices(self, spec: PolicySpec) -> Ints:
+        """[subset]: how often this policy chooses each, over a few episodes."""
+        policy = spec.build(self.filter, self.rules)
+        running = Episodes(self.filter, self.rules, FEWEST_EPISODES, (self._seed, _STREAM))
+        chosen = np.concatenate([running.play_step(policy)[0] for _ in range(self.steps)])
+        return np.bincount(chosen, minlength=len(self.rules.members))

@@ -121,7 +121,7 @@ class Baselines:
 
     @cached_property
     def _search(self) -> TimetableSearch:
-        return TimetableSearch(self._trials)
+        return TimetableSearch(self._trials, Greedy(self._tuning_objective, commits=True))
 
 
 def baselines_for(contents: Contents, seed: int = 0) -> Baselines:

@@ -7,23 +7,24 @@ from functools import cached_property
 import numpy as np
 
 from edgesched.arrays import Ints
-from edgesched.policies import Policy
+from edgesched.policies import Policy, PolicySpec
 from edgesched.policies.periodic import likeness
 from edgesched_train.baselines.cycles import CycleWriter, Timetable
-from edgesched_train.trials import Trials
+from edgesched_train.trials import FEWEST_EPISODES, Trials
 
-LONGEST_ROTA = 4
+_LONGEST_SEARCHED = 4
 _SHORTLIST = 8
 _MOST_TRIED_WHOLE = 64
 _PAUSES = (1, 2, 4, 7, 12, 20, 35, 60, 100, 200)
 
 
 class TimetableSearch:
-    def __init__(self, trials: Trials) -> None:
-        self._trials, self._rules = trials, trials.rules
+    def __init__(self, trials: Trials, guide: PolicySpec) -> None:
+        """The subsets that `guide` likes are tried too: among many, the search alone can miss them."""
+        self._trials, self._rules, self._guide = trials, trials.rules, guide
         self.write = CycleWriter(trials.rules)
 
-    def _ranked(self, timetables: Iterable[Timetable]) -> list[Timetable]:
+    def _ranked(self, timetables: Iterable[Timetable], fewest_episodes: int = FEWEST_EPISODES) -> list[Timetable]:
         """Best first. Those with the same cycle count once."""
         by_cycle: dict[tuple[int, ...], Timetable] = {}
         for timetable in timetables:
@@ -38,7 +39,8 @@ class TimetableSearch:
         def policy_for(variants: Ints) -> Policy:
             return lambda situation: preferences[places[variants, situation.step - 1]]
 
-        return [candidates[index] for index in np.argsort(-self._trials(len(plans), policy_for), kind="stable")]
+        scores = self._trials(len(plans), policy_for, fewest_episodes)
+        return [candidates[index] for index in np.argsort(-scores, kind="stable")]
 
     @cached_property
     def _shortlist(self) -> list[int]:
@@ -57,17 +59,24 @@ class TimetableSearch:
         return ranked[: 2 * _SHORTLIST if len(ranked) > 4 * _SHORTLIST else _SHORTLIST + 2]
 
     @cached_property
+    def _favourites(self) -> list[int]:
+        """The subsets that the guide reads most, commonest first."""
+        counts = self._trials.choices(self._guide) * self._rules.members.any(axis=1)
+        return [subset for subset in np.argsort(-counts, kind="stable")[:_SHORTLIST].tolist() if counts[subset]]
+
+    @cached_property
     def best_fixed(self) -> Timetable:
-        return self._ranked(Timetable((subset,)) for subset in self._shortlist[:4])[0]
+        return self._ranked(Timetable((subset,)) for subset in self._shortlist[:4] + self._favourites[:2])[0]
 
     @cached_property
     def best_rota(self) -> Timetable:
-        """A beam search that adds one visit at a time."""
+        """The best of a beam search that adds one visit at a time, and of the guide's favourites in turn."""
         beam, finalists = [Timetable((subset,)) for subset in self._shortlist[:2]], [self.best_fixed]
-        for _ in range(LONGEST_ROTA - 1):
+        for _ in range(_LONGEST_SEARCHED - 1):
             beam = self._ranked(Timetable((*each.visits, subset)) for each in beam for subset in self._shortlist)[:2]
             finalists += beam
-        return self._ranked(finalists)[0]
+        finalists += [Timetable(tuple(self._favourites[: last + 1])) for last in range(1, len(self._favourites))]
+        return self._ranked(finalists, 4 * FEWEST_EPISODES)[0]
 
     @cached_property
     def timer(self) -> Timetable:
