@@ -10,7 +10,7 @@ from edgesched.filters.base import Beliefs, Reader
 from edgesched.filters.events import Event, number
 
 _ONE_MATRIX_ENTRIES = 1 << 14  # below this, one states x events matrix beats two smaller products
-_ONE_BLOCK_STATES = 1 << 12
+_ONE_BLOCK_ENTRIES = 1 << 12  # of weights; with so few, the number of calls is what counts
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,6 @@ class Grid:
         if len(self.variables) == 1 and all(len(event) == 1 and event[0][2] == event[0][1] + 1 for event in events):
             states = np.array([event[0][1] for event in events])
             return lambda beliefs: beliefs.weights.take(states, axis=1)
-        if self.width <= _ONE_BLOCK_STATES:
-            return self._two_sided(events)
-
         # Events within one half need only that half's marginal, so they get a product of their own.
         left = set(self.halves()[0].variables)
         blocks: dict[frozenset[bool], list[int]] = {}
@@ -68,7 +65,14 @@ class Grid:
             blocks.setdefault(frozenset(condition[0] in left for condition in event), []).append(place)
         readers = [self._two_sided([events[place] for place in block]) for block in blocks.values()]
         order = np.argsort(np.concatenate(list(blocks.values())))
-        return lambda beliefs: np.concatenate([read(beliefs) for read in readers], axis=1).take(order, axis=1)
+        together = self._two_sided(events) if self.width <= _ONE_BLOCK_ENTRIES else None
+
+        def read(beliefs: Beliefs) -> Floats:
+            if together and beliefs.weights.size <= _ONE_BLOCK_ENTRIES:
+                return together(beliefs)
+            return np.concatenate([each(beliefs) for each in readers], axis=1).take(order, axis=1)
+
+        return read
 
     def _two_sided(self, events: list[Event]) -> Reader:
         """With the weights as a matrix W over the two halves, every probability is in U' W V."""
@@ -84,9 +88,9 @@ class Grid:
             if batch == 1 and right_first:  # dot is quicker to call than matmul
                 both = u.dot(weights.reshape(height, width).dot(v))
             elif right_first:
-                both = u @ (weights.reshape(batch, height, width) @ v)
+                both = u @ weights.reshape(-1, width).dot(v).reshape(batch, height, -1)
             else:
-                both = (u @ weights.reshape(batch, height, width)) @ v
+                both = (u @ weights.reshape(batch, height, width)).reshape(-1, width).dot(v)
             probabilities: Floats = both.reshape(batch, -1).take(places, axis=1)
             return probabilities
 

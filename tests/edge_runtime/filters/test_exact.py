@@ -75,7 +75,7 @@ def test_each_row_of_a_batch_follows_its_own_controls_and_readings(seed, planner
     if seed % 2:  # the paths that only large models take
         monkeypatch.setattr(exact, "_INDEXED_STATES", 0)
         monkeypatch.setattr(grid, "_ONE_MATRIX_ENTRIES", 0)
-        monkeypatch.setattr(grid, "_ONE_BLOCK_STATES", 0 if seed % 4 == 1 else 1 << 12)
+        monkeypatch.setattr(grid, "_ONE_BLOCK_ENTRIES", 0 if seed % 4 == 1 else 1 << 12)
     _, model, oracle = random_model(seed, gathers=planner == "gather")
     belief_filter, rng = ExactFilter(model, assemble(model, PLANNERS[planner](model))), np.random.default_rng(seed)
     beliefs, expected, names = belief_filter.start(5), [oracle.start] * 5, [*oracle.matrices]
