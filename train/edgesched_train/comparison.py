@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from operator import methodcaller
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,7 +20,7 @@ from edgesched_train.episodes import Episodes
 from edgesched_train.estimates import Estimate
 from edgesched_train.progress import progress_bar
 from edgesched_train.scoring import Goal, make_score
-from edgesched_train.workload import batch_rows
+from edgesched_train.workload import batch_rows, useful_threads
 
 FIGURES = ("entropy", "map_probability", "hit_rate", "accuracy", "cost", "objective", "reward")
 TIMELINE_STEPS = 200
@@ -113,19 +115,24 @@ def compare(
     progress: bool = False,
 ) -> dict[str, Result]:
     """Steps from the model's `score_from` on are scored; all of them, if there are fewer."""
-    belief_filter = make_filter(model, engine, seed)
     price = max(entry.terms.price for entry in policies.values())
-    players = {name: _Player(belief_filter, entry, goal, price, steps) for name, entry in policies.items()}
+    filters = {name: make_filter(model, engine, seed) for name in policies}  # particles have a generator each
+    players = {name: _Player(filters[name], entry, goal, price, steps) for name, entry in policies.items()}
+    belief_filter = next(iter(filters.values()))
     at_once = batch_rows(belief_filter, Rules(model, next(iter(policies.values())).terms))
-    with threadpool_limits(1), progress_bar("simulating", episodes * len(players), progress) as bar:
+    with (
+        threadpool_limits(1),
+        ThreadPoolExecutor(useful_threads(belief_filter, goal)) as pool,
+        progress_bar("simulating", episodes * len(players), progress) as bar,
+    ):
         for batch, start in enumerate(range(0, episodes, at_once)):
-            first = None
-            for player in players.values():
-                samples = player.play(min(at_once, episodes - start), (seed, _STREAM, batch), scored_from(model, steps))
+            count, first = min(at_once, episodes - start), None
+            play = methodcaller("play", count, (seed, _STREAM, batch), scored_from(model, steps))
+            for player, samples in zip(players.values(), pool.map(play, players.values()), strict=True):
                 first = samples if first is None else first
                 player.own.add(samples)
                 player.behind_first.add(first - samples)
-                bar.update(samples.shape[1])
+                bar.update(count)
     return {
         name: Result(
             figures=player.own.estimates(),

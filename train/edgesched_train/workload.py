@@ -1,6 +1,7 @@
 """Sizing simulations by estimated work, so that the same seed gives the same result on any machine."""
 
 import math
+import os
 
 import numpy as np
 
@@ -16,6 +17,7 @@ JOINT_STATES = 1 << 14
 
 _EXACT_IS_CHEAP_STATES = 1 << 11
 _FEW_CELLS = 256
+_THREADED_ENTRIES, _MOST_THREADS = 1024, 4
 _BATCH_ENTRIES = 1 << 17  # of the largest array in a step; more would fall out of the cache
 
 
@@ -55,6 +57,12 @@ def step_microseconds(belief_filter: Filter, rules: Rules) -> float:
 def batch_rows(belief_filter: Filter, rules: Rules) -> int:
     largest = max(belief_entries(belief_filter), _joint_readings(rules, belief_filter.model))
     return int(np.clip(_BATCH_ENTRIES // largest, 1, 2048))
+
+
+def useful_threads(belief_filter: Filter, goal: Goal) -> int:
+    """Small beliefs spend their time in Python, where threads only queue. A user's function may not be safe in them."""
+    helps = belief_entries(belief_filter) >= _THREADED_ENTRIES and isinstance(goal, Objective)
+    return min(os.cpu_count() or 1, _MOST_THREADS) if helps else 1
 
 
 def affordable_episodes(belief_filter: Filter, rules: Rules, steps: int, seconds: float, fewest: int, most: int) -> int:
