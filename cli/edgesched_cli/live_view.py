@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 from typing import Any, TextIO
@@ -22,11 +21,12 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(each if each.isprintable() else "?" for each in text)
 
 
-def _marginals(step: Step) -> Iterator[tuple[str, float]]:
-    """A two-valued variable shows its second value, so that its bar holds still. Others show their likeliest."""
-    for name, chances in step.posterior.marginals.items():
-        value = list(chances)[1] if len(chances) == 2 else max(chances, key=chances.__getitem__)
-        yield f"{name} = {value}", chances[value]
+def _marginals(step: Step, rows: int) -> list[tuple[str, float]]:
+    """Every value if there is room, else each variable's likeliest. Of 0 and 1, only the 1 is shown."""
+    shown = {name: {1: each[1]} if list(each) == [0, 1] else each for name, each in step.posterior.marginals.items()}
+    if sum(map(len, shown.values())) > rows:
+        shown = {name: dict([max(each.items(), key=lambda pair: pair[1])]) for name, each in shown.items()}
+    return [(f"{name} = {value}", chance) for name, each in shown.items() for value, chance in each.items()]
 
 
 def _bars(marginals: list[tuple[str, float]], columns: int, rows: int, glyphs: str) -> list[str]:
@@ -57,7 +57,8 @@ def frame(title: str, step: Step, columns: int, rows: int, glyphs: str = "█·"
         f"sensors {sensors or 'none'}" + (f"  control {step.control}" if step.control else ""),
         "  ".join(notices),
     ]
-    lines = head + _bars(list(_marginals(step)), columns, max(rows - len(head) - 1, 1), glyphs)
+    room = max(rows - len(head) - 1, 1)
+    lines = head + _bars(_marginals(step, room), columns, room, glyphs)
     return [_printable(line)[:columns] for line in lines[: max(rows - 1, 1)]]
 
 

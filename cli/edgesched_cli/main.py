@@ -63,7 +63,9 @@ def main(arguments: list[str] | None = None) -> None:
         extra = _EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
-        message = f'this needs the [{extra}] extra. In the edgesched folder, run: pip install ".[{extra}]"'
+        message = (
+            f'this needs the [{extra}] extra. Install edgesched[{extra}]; in its checkout: pip install ".[{extra}]"'
+        )
     else:
         return
     print(f"error: {message}", file=sys.stderr)

@@ -30,5 +30,5 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> str:
     by_lower_case = {each.lower(): each for each in names}
     close = get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0.8)
     hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
-    listed = ", ".join(names[:16]) + (", ..." if len(names) > 16 else "")
+    listed = ", ".join(names[:24]) + (", and others" if len(names) > 24 else "")
     return f"unknown {kind} {name!r}; " + (f"choose from {listed}.{hint}" if names else "there are none.")

@@ -9,6 +9,7 @@ import edgesched_builtin
 from edgesched.errors import InputError
 
 BUILTIN_FOLDER = Path(edgesched_builtin.__file__).parent
+_SUFFIXES = (".msgpack", ".onnx", ".toml", ".csv", ".jsonl", ".gz", ".bnet", ".sbml")
 
 
 def locate(name: str | Path, suffix: str) -> Path:
@@ -46,9 +47,17 @@ def read_bounded(path: Path, limit: int) -> bytes:
         return path.read_bytes()
 
 
-def check_writable(path: str | Path) -> None:
-    """Refuse an output path before any long work is spent on its contents."""
+def check_kind(path: str | Path, suffix: str) -> None:
+    """Refuse to put an output whose usual name ends in `suffix` over what looks like another kind of file."""
+    found = Path(path).suffix.lower()
+    if found != suffix and found in _SUFFIXES and os.path.isfile(path):
+        raise InputError(f"{path}: exists, and is another kind of file. Give a name that ends in {suffix}.")
+
+
+def check_writable(path: str | Path, suffix: str) -> None:
+    """Refuse an output path before any long work is spent on its contents. `suffix` is its usual one."""
     path = Path(path)
+    check_kind(path, suffix)
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Give a file name.")
     if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():

@@ -171,10 +171,14 @@ class Scheduler:
         if not isinstance(steps, int | np.integer) or steps < 0:
             raise InputError(f"skip needs a whole number of steps, 0 or more, not {steps!r}.")
         if steps:
-            self._beliefs = self.filter.skip(self._beliefs, int(steps))
+            self.age(int(steps))
             self._state = self.rules.idle(self._state, int(steps))
             self.step += int(steps)
             self._awaited = ()
+
+    def age(self, steps: int) -> None:
+        """Let the belief alone run on, as across a hole in a recorded log. No budget is earned, and no turn is lost."""
+        self._beliefs = self.filter.skip(self._beliefs, steps)
 
     def lose_track(self) -> None:
         """After a gap of unknown length: believe the model's long-run distribution."""

@@ -20,8 +20,8 @@ def check_bundle_path(path: str | Path) -> None:
     """Refuse a path that cannot be written, or that looks like another kind of file."""
     if Path(path).suffix.lower() != ".msgpack":
         raise InputError(f"{path}: a bundle's name must end in .msgpack.")
-    check_writable(path)
-    check_writable(Path(path).with_suffix(".onnx"))
+    check_writable(path, ".msgpack")
+    check_writable(Path(path).with_suffix(".onnx"), ".onnx")
 
 
 def bundle_paths(contents: Contents, path: str | Path) -> list[Path]:

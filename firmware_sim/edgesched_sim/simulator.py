@@ -45,7 +45,7 @@ class Simulator:
         if faults.unplug_every and link is None:
             raise InputError("--unplug-every needs --link, as the port comes back under another name.")
         if log:
-            check_writable(log)
+            check_writable(log, ".jsonl")
         self._link, self._log_path, self._faults, self._random = link, log, faults, Random(seed)
         self._stopping = Event()
         self._booting = faults.boot_noise

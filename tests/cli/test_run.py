@@ -88,3 +88,20 @@ def test_live_view_fits_any_terminal_and_shows_or_counts_every_variable(tmp_path
         if rows >= 8:
             more = re.search(r"and (\d+) more", lines[-1])
             assert "".join(lines).count("gene_") + (int(more[1]) if more else 0) == 60
+
+
+def test_live_view_shows_every_value_where_there_is_room(tmp_path):
+    steps = []
+    run(Settings("station", steps=1, log=tmp_path), SimulatedLink, outputs=[After(steps.append)])
+    assert re.findall(r"air = (\w+)", "\n".join(frame("m", steps[0], 80, 24))) == ["clean", "hazy", "smoke"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("run", "--bundle", "bag10", "--metrics"), ("report", ".", "--csv"), ("sim", "--bundle", "bag10", "--log")],
+)
+def test_an_output_never_replaces_another_kind_of_file(command, tmp_path):
+    (tmp_path / "site.msgpack").write_text("precious")
+    result = run_cli(*command, "site.msgpack", cwd=tmp_path)
+    assert (result.returncode, (tmp_path / "site.msgpack").read_text()) == (2, "precious")
+    assert "another kind of file" in result.stderr

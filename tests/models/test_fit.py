@@ -115,3 +115,33 @@ def test_doubtful_logs_give_a_warning(change, warning, fit_frame):
 def test_bad_options_are_refused(options, message, fit_frame):
     with pytest.raises(InputError, match=message):
         fit_frame(made("plain", 300), **options)
+
+
+def test_a_rare_control_that_always_works_is_believed_and_one_that_does_nothing_is_not(fit_frame):
+    state, action = np.tile([0] * 300 + [1] * 200, 6), np.full(3000, "", object)
+    action[500::500], action[350::500] = "repair", "inspect"
+    frame = synthetic_logs.timed({"eye": state + np.random.default_rng(0).normal(size=3000), "action": action})
+    fitted = fit_frame(frame.assign(state=state), control="action")
+    model, readings = fitted.model, {"eye": [1.5] * 60 + [None]}
+    still_worn = {
+        last: filter_sequence(model, compile_model(model), readings, ["none"] * 60 + [last])["state"][-1, 1]
+        for last in ("repair", "inspect")
+    }
+    assert still_worn["repair"] < 0.25 < 0.9 < still_worn["inspect"]
+    assert (
+        "--control"
+        in fit_frame(frame.assign(state=state, action=np.where(action, "x", ""))).findings["left_out"]["action"]
+    )
+
+
+@pytest.mark.parametrize("spelling", ["{:.1f}%", "{:.1f} °C"])
+def test_numbers_with_a_unit_fit_as_plain_ones(spelling, fit_frame):
+    frame = made("plain").round({"good": 1})
+    assert fit_frame(frame.assign(good=frame.good.map(spelling.format))).text == fit_frame(frame).text
+
+
+def test_fitting_again_keeps_each_earlier_file(fit_frame, tmp_path):
+    for edited in ("first", "second"):
+        (tmp_path / "m.toml").write_text(edited)
+        fit_frame(made("plain", 600), output=tmp_path / "m.toml")
+    assert [path.read_text() for path in sorted(tmp_path.glob("*.bak"))] == ["first", "second"]

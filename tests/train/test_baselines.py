@@ -99,3 +99,16 @@ def test_on_the_gearbox_only_the_committing_greedy_and_the_timer_use_the_probe()
     assert rewards["timer"] >= 0.755
     assert rewards["greedy"] >= 0.775
     assert not np.any(results["greedy_map"].powered[:, 1])
+
+
+def test_timer_fills_its_pauses_with_cheap_sensors_and_keeps_its_budget():
+    sharp, costs = "[[0.95, 0.05], [0.05, 0.95]]", {"a": 0.05, "b": 0.15, "c": 1}
+    lines = ["[variables]", *(f'{name} = {{ rule = "{name}", flip = 0.05 }}' for name in costs), "[sensors]"]
+    lines += [
+        f'{name} = {{ watches = ["{name}"], likelihood = {sharp}, cost = {cost} }}' for name, cost in costs.items()
+    ]
+    contents = quick_bundle("\n".join(lines), budget=0.3).contents
+    cycle = make_baselines(contents, names=["timer"])["timer"].spec.cycle
+    names = ["abc"[sensor] for index in cycle for sensor in contents.terms.subsets[index]]
+    assert (len(names), set(names)) == (len(cycle), set(costs))
+    assert (np.cumsum([costs[name] - 0.3 for name in names]) < 1e-9).all()

@@ -158,3 +158,20 @@ def test_occupancy_is_tracked_on_a_budget_with_no_false_flags():
     assert means(result)["accuracy"] >= 0.98
     assert means(result)["cost"] <= 0.15
     assert means(result, "all_sensors")["flagged"] <= 0.01
+
+
+def test_gaps_neither_earn_budget_nor_cost_a_timer_its_turn(tmp_path):
+    rows = [f"{4 * row + (row % 10 < 5) * row % 2 + 100 * (row // 10)},{row // 7 % 2},0,0\n" for row in range(200)]
+    (tmp_path / "log.csv").write_text("time_s,lamp,eye,ear\n" + "".join(rows))
+    result = replay(quick_bundle(BLINK, budget=0.25), tmp_path / "log.csv", policies=["timer"])
+    assert [means(result, name)["cost"] for name in ("bundle", "timer")] == pytest.approx([0.25, 0.25], abs=0.006)
+    assert "has no row for" in result.notes[0]
+
+
+def test_a_sensor_logged_in_every_tenth_row_is_not_dead_and_each_value_counts_once(tmp_path):
+    rows = [f"1,{'' if row % 10 else 1},0\n" for row in range(200)]
+    (tmp_path / "log.csv").write_text("lamp,eye,ear\n" + "".join(rows))
+    bundle = quick_bundle(BLINK, Periodic((0,)))
+    found = means(replay(bundle, tmp_path / "log.csv", policies=[]))
+    assert (found["flagged"], found["confidence"]) == (0, pytest.approx(0.1 * 0.9 + 0.9 * 0.5))
+    assert replay(bundle, tmp_path / "log.csv", policies=[], faults=["dead:eye"]).detections[0].flagged_in == 1

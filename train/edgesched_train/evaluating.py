@@ -46,7 +46,7 @@ def evaluate(
     if not 1 <= steps <= MOST_STEPS or (episodes is not None and episodes < 1):
         raise InputError(f"--steps must be from 1 to {MOST_STEPS:,}, and --episodes at least 1.")
     if report is not None:
-        check_writable(report)
+        check_writable(report, ".html")
     curve_terms = [make_terms(model, parse_budget(budget, model)) for budget in budgets or ()]
     if episodes is None:
         belief_filter, rules = make_filter(model, contents.engine), Rules(model, contents.terms)

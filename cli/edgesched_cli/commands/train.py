@@ -1,6 +1,7 @@
 """`edgesched train`"""
 
 import math
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,7 +65,8 @@ def command(
         print_json({"policies": contents.training["scores"], **contents.training["scored_on"]})
     else:
         _print_scores(contents)
-    note(f"Wrote {' and '.join(map(str, bundle_paths(contents, output)))}. Try: edgesched run --bundle {output}")
+    written = " and ".join(map(str, bundle_paths(contents, output)))
+    note(f"Wrote {written}. Try: edgesched run --bundle {shlex.quote(str(output))}")
 
 
 def _print_scores(contents: "Contents") -> None:

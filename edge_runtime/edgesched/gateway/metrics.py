@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched.files import write_atomically
+from edgesched.files import check_kind, write_atomically
 from edgesched.gateway.loop import Notify, Output
 from edgesched.gateway.tally import Tally
 from edgesched.links.base import Delivery
@@ -71,6 +71,7 @@ class MetricsFile(Output):
     ) -> None:
         if os.path.isdir(path):
             raise InputError(f"{path}: is a folder. Give --metrics a file name, such as {path / 'edgesched.prom'}.")
+        check_kind(path, ".prom")
         self._path, self._seconds, self._tally, self._monotonic, self._notify = path, seconds, tally, monotonic, notify
         self._worker = Worker("metrics")
         self._due = float("-inf")

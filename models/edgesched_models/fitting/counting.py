@@ -7,6 +7,7 @@ import numpy as np
 from edgesched.arrays import Floats, Ints
 
 _OUTLIERS = 0.004  # the share of any state's readings that may look like another state's
+_STRENGTHS = np.array([0.5, 5, 50])
 
 
 def tally(indices: tuple[Ints, ...], shape: tuple[int, ...], weights: Floats | None = None) -> Floats:
@@ -27,6 +28,19 @@ def normalised(weights: Floats) -> Floats:
 def shrunk(counts: Floats, prior: Floats, strength: float) -> Floats:
     """Each row's shares, as if `strength` more had been drawn from `prior`."""
     return normalised(counts + strength * prior)
+
+
+def leaning(counts: Floats, prior: Floats) -> Floats:
+    """`shrunk`, where a row leans less on `prior` the more its own counts agree with each other against it.
+
+    Each strength is weighted by how well it predicts each count from the others.
+    """
+    strengths = _STRENGTHS.reshape(-1, *[1] * counts.ndim)
+    totals = counts.sum(axis=-1, keepdims=True)
+    left_out = (np.maximum(counts - 1, 0) + strengths * prior) / (np.maximum(totals - 1, 0) + strengths)
+    fits = (counts * np.log(left_out)).sum(axis=-1, keepdims=True)
+    rows: Floats = (np.exp(fits - fits.max(axis=0)) * normalised(counts + strengths * prior)).sum(axis=0)
+    return normalised(rows)
 
 
 def balance(totals: Floats) -> Floats:

@@ -14,6 +14,7 @@ FOLDS = 5
 MOST_VALUES = 64  # of a state, a control or a sensor that gives text
 MOST_STATES = 4096
 FEWEST_ROWS = 20
+_FEW_WORDS = 5  # so few, such as "10%" and "50%", may as well stay a list
 _SHORT_GAP = 5  # times the usual one
 _NEW_RECORDING = 1 << 40  # the gap before a recording's first row
 
@@ -78,7 +79,10 @@ def gather(
         if plain_name(name) in map(plain_name, ignore):
             left_out[name] = "--ignore"
         elif plain_name(name) not in map(plain_name, taken):
-            column = _without_stray_words(name, _joined(recordings, name), notes)
+            column = _joined(recordings, name)
+            column = _without_stray_words(
+                name, column.without_unit() if len(column.words) > _FEW_WORDS else column, notes
+            )
             if reason := _reason_to_leave_out(column, [len(each) for each in recordings]):
                 left_out[name or "(unnamed)"] = reason
             else:
@@ -191,13 +195,12 @@ def _reason_to_leave_out(column: Column, lengths: list[int]) -> str | None:
     filled = int(column.filled.sum())
     if filled < FEWEST_ROWS / 2:
         return f"only {filled} cells are filled" if filled else "empty"
+    count = len(column.distinct()) if column.words else 1 + (np.nanmin(column.numbers) < np.nanmax(column.numbers))
+    if count == 1:
+        return "never changes" + "; if it marks actions, give it as --control" * (2 * filled < sum(lengths))
     if column.words:
-        count = len(column.distinct())
-        if count > min(MOST_VALUES, filled / 3):
-            return f"free text, with {count:,} different entries such as {column.words[0][:30]!r}"
-        return "never changes" if count == 1 else None
-    if np.nanmin(column.numbers) == np.nanmax(column.numbers):
-        return "never changes"
+        is_free = count > min(MOST_VALUES, filled / 3)
+        return f"free text, with {count:,} different entries such as {column.words[0][:30]!r}" if is_free else None
     changes: Floats = np.delete(np.diff(column.numbers), np.cumsum(lengths)[:-1] - 1)
     if (changes > 0).mean() > 0.99:
         return "rises with every row, like a row number or a clock"

@@ -8,7 +8,7 @@ from edgesched.arrays import Floats, Ints
 from edgesched.model import Control, Model, Variable
 from edgesched.sensors import Binned, Categorical, Sensor
 from edgesched_models.fitting.channels import Channel
-from edgesched_models.fitting.counting import likelihoods, normalised, shrunk, tally
+from edgesched_models.fitting.counting import leaning, likelihoods, normalised, shrunk, tally
 from edgesched_models.fitting.dataset import FOLDS, Dataset
 
 _PRIOR_ROWS = 5.0  # what a coarser table counts for, against the rows of a finer one
@@ -38,6 +38,25 @@ def _transition(counts: Floats) -> Floats:
     own = counts.reshape(-1, size, size).sum(axis=0)
     table = shrunk(own, normalised(own.sum(axis=0) ** 0.25 + 1e-3), 0.5)
     return table if len(counts) == size else shrunk(counts, np.tile(table, (len(counts) // size, 1)), _PRIOR_ROWS)
+
+
+def _controlled(counts: Floats, table: Floats, values: int) -> Floats:
+    """A control's table, from its [parents' row, next state] counts and the `table` of all moves.
+
+    What it does to each value is judged from all of that value's rows, as a rare control is seen in few of them.
+    """
+    regimes = table.shape[1] // values
+    if len(table) == values:
+        return leaning(counts, table)
+    shape = (-1, values, regimes, values, regimes)
+    moves, seen = table.reshape(shape), counts.reshape(shape)
+    to_value = moves.sum(axis=4)
+    visits = seen.sum(axis=(3, 4))[..., None] + 1e-9
+    expected = normalised((visits * to_value).sum(axis=(0, 2)))  # [value, next value], had it done nothing
+    found = leaning(seen.sum(axis=(0, 2, 4)), expected)
+    unchanged = (found / expected).min(axis=1)[:, None, None]  # the share of moves that it leaves alone
+    shifted = np.maximum(found[:, None] - unchanged * expected[:, None], 0) + unchanged * to_value
+    return shrunk(counts, (moves * (shifted / to_value)[..., None]).reshape(table.shape), _PRIOR_ROWS)
 
 
 def choose_parents(data: Dataset, variable: int) -> tuple[int, ...]:
@@ -84,7 +103,8 @@ class Counts:
         for index, (name, values) in enumerate(self._data.states.items()):
             moves, visits = self._moves[index][folds].sum(axis=0), self._visits[index][folds].sum(axis=0)
             table, anywhere = _transition(moves.sum(axis=0)), normalised(np.minimum(visits, 1) + 1e-3)
-            tables = (1 - floor) * np.array([table, *shrunk(moves[:-1], table, _PRIOR_ROWS)]) + floor * anywhere
+            controlled = [_controlled(each, table, len(values)) for each in moves[:-1]]
+            tables = (1 - floor) * np.array([table, *controlled]) + floor * anywhere
             initial = shrunk(visits, anywhere, 1)
             variables.append(Variable(name, values, initial, self._parents[index], tables[0], self._regimes[index]))
             by_control.append(tables[1:])

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from edgesched.errors import InputError
-from edgesched.files import check_writable, write_atomically
+from edgesched.files import check_writable, file_errors, write_atomically
 from edgesched.model import Model
 from edgesched_models.durations import parse_duration
 from edgesched_models.fitting.channels import Channel, fit_channels
@@ -63,14 +64,26 @@ def fit(
     text = model_text(model, preface, list(map(_remark, channels, choice.tempers)))
     result = Fit(parse_model(text, str(output or "model.toml")), text, findings(data, channels, choice, score))
     if output is not None:
+        if kept := _keep_earlier(Path(output), text.encode()):
+            tell(f"The earlier {output} is kept as {kept}, in case you set costs or warm-ups in it.")
         write_atomically(output, text.encode())
     return result
+
+
+def _keep_earlier(path: Path, data: bytes) -> Path | None:
+    """Users edit a fitted file, and then fit again."""
+    with file_errors(path, "read"):
+        if not path.exists() or (earlier := path.read_bytes()) == data:
+            return None
+    kept = next(name for number in count(1) if not (name := Path(f"{path}.{number}.bak")).exists())
+    write_atomically(kept, earlier)
+    return kept
 
 
 def _check_output(path: Path) -> None:
     if path.suffix.lower() != ".toml":  # it could be one of the logs
         raise InputError(f"{path}: a model file's name must end in .toml.")
-    check_writable(path)
+    check_writable(path, ".toml")
 
 
 def _remark(channel: Channel, temper: float) -> str:

@@ -13,6 +13,7 @@ from edgesched.errors import InputError, unknown_name
 
 IDLE = "none"
 DAY = 86400.0
+_WITH_UNIT = re.compile(r"([-+]?\d+(?:\.\d+|,(?!\d{3}(?!\d))\d+)?) ?([^\d\s.,:+-]\S*)")  # 1,234 could be either
 
 
 def _folded(text: str) -> str:
@@ -112,6 +113,14 @@ class Column:
         spellings = {_folded(self.words[place]): self.words[place] for place in counts.argsort() if counts[place]}
         numbers = np.unique(self.numbers[~np.isnan(self.numbers)]).tolist()
         return (*map(tidy, numbers), *(spellings[key] for key in sorted(spellings)))
+
+    def without_unit(self) -> "Column":
+        """If its words are numbers that all end in the same unit, such as 52% or 3.2 V, then those numbers."""
+        matches = [match for word in self.words if (match := _WITH_UNIT.fullmatch(word))]
+        if len(matches) < len(self.words) or len({match[2] for match in matches}) != 1:
+            return self
+        numbers = np.array([float(match[1].replace(",", ".")) for match in matches])
+        return Column(np.where(self.word_places < 0, self.numbers, numbers[self.word_places]))
 
     def or_idle(self) -> "Column":
         """For a control column. If most cells are empty, it lists actions, and an empty cell means IDLE."""

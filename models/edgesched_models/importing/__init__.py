@@ -26,10 +26,10 @@ class Imported:
 def import_model(source: str | Path, output: str | Path, assumptions: Assumptions | None = None) -> Imported:
     """Write the model file for a network file, or for a MulVAL folder or either of its CSV files."""
     source, output, assumptions = Path(source), Path(output), assumptions or Assumptions()
-    check_writable(output)
     pair = find_pair(source)
     if output.resolve() in [path.resolve() for path in pair or [source]]:
         raise InputError(f"{output}: is the file being imported. Give -o another name, such as model.toml.")
+    check_writable(output, ".toml")
     found = read_attack_graph(*pair, assumptions) if pair else read_network(source, assumptions)
     notes = (
         *found.notes,

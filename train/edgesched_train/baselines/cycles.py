@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -17,6 +18,7 @@ class Timetable:
     pause: int = 0  # steps before each visit; a budget may lengthen it
     reads: int = 1  # in a row, at each visit
     filler: tuple[int, ...] = ()  # sensors that stay on throughout, where the schedule allows
+    between: tuple[int, ...] = ()  # cheap subsets with no warm-up, which take turns in the pauses
 
 
 class CycleWriter:
@@ -29,22 +31,32 @@ class CycleWriter:
         budget = self._rules.terms.budget
         return filler in self._index and (budget is None or self._rules.running_costs[self._index[filler]] < budget)
 
+    def fits_between(self, subset: int) -> bool:
+        sensors = self._rules.terms.subsets[subset]
+        return self.can_pause(sensors) and not self._rules.remembers[list(sensors)].any()
+
     def __call__(self, timetable: Timetable) -> tuple[int, ...]:
-        visits = [self._visit(subset, timetable) for subset in timetable.visits]
-        if not self.can_pause(timetable.filler):
+        rules, visits = self._rules, [self._visit(subset, timetable) for subset in timetable.visits]
+        if not (timetable.between or self.can_pause(timetable.filler)):
             return tuple(step for visit in visits for step in visit)
-        idle = self._index[timetable.filler]
-        needs = [self._steps_to_save(visit, idle) for visit in visits]
-        cycle: list[int] = []
-        owed = 0.0  # steps of saving; a cheap visit leaves some over for the next
-        while not cycle or (owed < -1e-9 and len(cycle) < _BALANCED_LENGTH):
+        idling = timetable.between or (self._index[timetable.filler],)
+        savings = {idle: rules.income - rules.running_costs.item(idle) for idle in idling}
+        needs = [self._savings_needed(visit, idling[0]) for visit in visits]
+        idles, rounding = cycle(idling), 1e-9 * rules.income
+        steps: list[int] = []
+        saved = 0.0  # a cheap visit leaves some over for the next
+        while not steps or (saved > rounding and len(steps) < _BALANCED_LENGTH):
             for visit, need in zip(visits, needs, strict=True):
-                waited = min(max(timetable.pause, math.ceil(owed + need - 1e-9)), _LONGEST_PAUSE)
-                owed += need - waited
-                cycle += [idle] * waited + visit
-            if sum(needs) <= timetable.pause * len(needs):  # the budget is not what sets the pace
+                for waited in range(_LONGEST_PAUSE):
+                    if waited >= timetable.pause and saved >= need - rounding:
+                        break
+                    steps.append(next(idles))
+                    saved += savings[steps[-1]]
+                saved -= need
+                steps += visit
+            if sum(needs) <= timetable.pause * len(needs) * min(savings.values()):  # the budget does not set the pace
                 break
-        return tuple(cycle)
+        return tuple(steps)
 
     def _visit(self, subset: int, timetable: Timetable) -> list[int]:
         """Each sensor comes on just in time to be read with the others."""
@@ -54,15 +66,15 @@ class CycleWriter:
             steps.append(self._index.get(tuple(sorted({*on, *timetable.filler})), self._index.get(on, subset)))
         return steps
 
-    def _steps_to_save(self, visit: list[int], idle: int) -> float:
+    def _savings_needed(self, visit: list[int], idle: int) -> float:
         rules = self._rules
         if rules.terms.budget is None:
-            return 0
+            return -math.inf
         state, cost = rules.advance(rules.start(1), np.array([idle]))[0], 0.0
         for subset in visit:
             state, costs = rules.advance(state, np.array([subset]))
             cost += costs.item()
-        return float((cost - len(visit) * rules.income) / (rules.income - rules.running_costs[idle]))
+        return cost - len(visit) * rules.income
 
 
 def round_robin(rules: Rules) -> Timetable:

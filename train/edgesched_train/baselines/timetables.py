@@ -80,7 +80,7 @@ class TimetableSearch:
 
     @cached_property
     def timer(self) -> Timetable:
-        """The best rota, or better: with pauses, bursts of reads, or a cheap sensor left on."""
+        """The best rota, or better: with pauses, bursts of reads, or cheap sensors between dear ones."""
         rules, starts = self._rules, [self.best_rota, *(Timetable((subset,)) for subset in self._shortlist[:5])]
         pauses = _PAUSES if rules.terms.price else ()  # without a price, a longer pause than needed saves nothing
         best = self._ranked(replace(each, pause=pause) for each in starts for pause in (0, *pauses))[:3]
@@ -95,5 +95,18 @@ class TimetableSearch:
             for reads in ((1, 2, 4) if rules.has_memory else (1,))
             for pause in {each.pause, *([2 * each.pause + 4] if filler else [])}
         )[:3]
+        best = self._ranked([*best, *self._mixtures(pauses[2:7:2])])[:3]
         stretched = (replace(each, pause=round(each.pause * factor)) for each in best for factor in (1, 0.6, 0.8, 1.3))
         return self._ranked(stretched)[0]
+
+    def _mixtures(self, pauses: tuple[int, ...]) -> list[Timetable]:
+        """A visit to a dear subset now and then, with a rota of cheap ones in between."""
+        cheap = [subset for subset in self._shortlist if self.write.fits_between(subset)]
+        own = tuple(subset for subset in self.best_rota.visits if subset in cheap)
+        return [
+            Timetable((subset,), pause, between=between)
+            for between in dict.fromkeys([own, *(tuple(cheap[:count]) for count in (1, 2, 3))])
+            for subset in self._shortlist[:4]
+            for pause in (0, *pauses)
+            if between and subset not in between
+        ]

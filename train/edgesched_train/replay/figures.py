@@ -7,7 +7,6 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.model import Model, Variable
-from edgesched.rules import BANKED_STEPS
 from edgesched_train.estimates import Estimate
 from edgesched_train.replay.playback import Playback
 from edgesched_train.replay.tapes import Tape
@@ -50,14 +49,12 @@ class Scorecard:
     def sums(self, playbacks: list[Playback]) -> Sums:
         sums: Sums = defaultdict(lambda: np.zeros((2, self.blocks)))
         for tape, playback, blocks in zip(self._tapes, playbacks, self._block_of, strict=True):
-            # A long gap counts for the steps whose budget can be banked: more would make any policy look cheap.
-            steps = np.minimum(tape.gaps, BANKED_STEPS + 1)
             for scored, labels in zip(self.scored, tape.labels.T, strict=True):
                 rows = np.flatnonzero(labels >= 0)
                 self._score(sums, scored, playback.marginals[rows, scored.values], labels[rows], blocks[rows])
                 guesses = playback.marginals[rows, scored.values].argmax(axis=1)
                 self._score_events(sums, scored, guesses, labels[rows], blocks[rows], tape.gaps.cumsum()[rows])
-            sums["cost"] += self._by_block(blocks, playback.costs), self._by_block(blocks, steps)
+            sums["cost"] += self._by_block(blocks, playback.costs), self._by_block(blocks)
             sums["flagged"] += self._by_block(blocks, playback.flagged), self._by_block(blocks)
         return dict(sums)
 

@@ -29,17 +29,24 @@ def play(scheduler: Scheduler, tape: Tape, advance: Callable[[int], object] = la
     done = Playback(np.empty((len(tape), width)), np.empty(len(tape)), np.zeros(len(tape), bool), Counter(), {})
     cells = {name: readings.item for name, readings in tape.readings.items()}
     warms_up = any(sensor.warmup for sensor in scheduler.model.sensors)
+    shown = dict.fromkeys(tape.samples, -1)  # the sample of each slow sensor that was last given out
     flags: tuple[str, ...] = ()
     for start in range(0, len(tape), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         marginals, costs, reads = [], [], []
         for row, (gap, control) in enumerate(zip(tape.gaps[part].tolist(), tape.controls[part], strict=True), start):
             if gap > 1:
-                scheduler.skip(gap - 1)
+                scheduler.age(gap - 1)
             names = scheduler.choose(control)
             if warms_up:
                 names = scheduler.ready
-            posterior = scheduler.observe({name: cells[name](row) for name in names})
+            readings = {name: cells[name](row) for name in names}
+            for name in shown.keys() & names if shown else ():
+                if shown[name] == tape.samples[name][row]:  # the log has nothing newer, which is no fault
+                    readings[name] = None
+                    scheduler.unanswered()
+                shown[name] = tape.samples[name][row]
+            posterior = scheduler.observe(readings)
             marginals.append(posterior.marginal_vector)
             costs.append(scheduler.cost)
             reads += names

@@ -2,8 +2,9 @@
 
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
-from edgesched.bundle import Contents
+from edgesched.bundle import Bundle, Contents
 from edgesched.policies import Network, Periodic
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay.figures import Scorecard, Sums
@@ -23,9 +24,8 @@ class Recommendation:
     command: str | None = None  # None where there is nothing to export
 
 
-def recommend(
-    contents: Contents, entries: dict[str, Baseline], sums: dict[str, Sums], card: Scorecard
-) -> Recommendation:
+def recommend(bundle: Bundle, entries: dict[str, Baseline], sums: dict[str, Sums], card: Scorecard) -> Recommendation:
+    contents = bundle.contents
     if len(entries) == 1:
         return Recommendation("bundle", "Only the bundle was replayed. Leave out --policies to compare it with others.")
 
@@ -60,9 +60,13 @@ def recommend(
         if simplest == best
         else f"is the simplest policy that ties with the most accurate at this cost ({best})"
     )
-    if simplest == "bundle":
-        return Recommendation("bundle", f"Keep the bundle: it {reason}.")
-    return Recommendation(simplest, f"{simplest} {reason}.", _command(contents, simplest, entries[simplest]))
+    reason = f"Keep the bundle: it {reason}." if simplest == "bundle" else f"{simplest} {reason}."
+    near = [name for name in kinds if mean(simplest, "accuracy") - mean(name, "accuracy") < _COMPARED["accuracy"][1]]
+    cheapest = min(near, key=lambda name: mean(name, "cost"))
+    if mean(cheapest, "cost") < mean(simplest, "cost") / 2:
+        reason += f" But {cheapest} is within a point of its accuracy for under half the cost: try a lower budget."
+    command = None if simplest == "bundle" else _command(bundle, simplest, entries[simplest])
+    return Recommendation(simplest, reason, command)
 
 
 def _kind(name: str, contents: Contents) -> str | None:
@@ -75,7 +79,8 @@ def _kind(name: str, contents: Contents) -> str | None:
     return "greedy" if plain and name == f"greedy_{contents.objective.kind}" else _EXPORTS.get(name)
 
 
-def _command(contents: Contents, name: str, entry: Baseline) -> str:
+def _command(bundle: Bundle, name: str, entry: Baseline) -> str:
+    contents = bundle.contents
     options = list(contents.training.get("options", []))
     if name == "best_fixed" and isinstance(entry.spec, Periodic):  # a rota of its sensors alone
         sensors = sorted({sensor for subset in entry.spec.cycle for sensor in entry.terms.subsets[subset]})
@@ -83,5 +88,7 @@ def _command(contents: Contents, name: str, entry: Baseline) -> str:
             del options[options.index("--sensors") : options.index("--sensors") + 2]
         options += ["--sensors", ",".join(contents.model.sensors[sensor].name for sensor in sensors)]
     kind, model_file = _kind(name, contents) or "", contents.training.get("model_file") or "MODEL.toml"
+    if (beside := Path(bundle.origin).parent / model_file).is_file():  # a bundle records its name, and no path
+        model_file = str(beside)
     output = f"{model_file.removesuffix('.toml')}-{kind}.msgpack"
     return shlex.join(["edgesched", "train", model_file, "-o", output, "--policy", kind, *options])

@@ -75,14 +75,15 @@ def replay(
     result = Replay(
         policies={name: {key: card.estimate(each) for key, each in pairs.items()} for name, pairs in sums.items()},
         reads=reads,
-        recommendation=recommend(contents, entries, sums, card),
+        recommendation=recommend(bundle, entries, sums, card),
         detections=[_detection(fault, tapes, own, clean, card) for fault in injected],
         variables=[model.variables[each].name for each in variables],
         rows=rows,
         recordings=len(tapes),
         events=int(sums["bundle"]["events_caught"][1].sum()),
         blocks=card.blocks,
-        notes=list(dict.fromkeys(f"{each.source}: {note}." for each in recordings for note in each.notes)),
+        notes=list(dict.fromkeys(f"{each.source}: {note}." for each in recordings for note in each.notes))
+        + _flag_notes(clean),
     )
     if report is not None:
         from edgesched_train.replay.report import write_report  # matplotlib is slow to import
@@ -94,7 +95,7 @@ def replay(
 def _check_report(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):  # it could be one of the logs
         raise InputError(f"{path}: a report's name must end in .html.")
-    check_writable(path)
+    check_writable(path, ".html")
 
 
 def _entries(contents: Contents, names: Sequence[str] | None, seed: int, progress: bool) -> dict[str, Baseline]:
@@ -108,6 +109,12 @@ def _entries(contents: Contents, names: Sequence[str] | None, seed: int, progres
     if "all_sensors" in wanted:
         entries["all_sensors"] = Baseline(Periodic((0,)), Terms((tuple(range(len(contents.model.sensors))),)))
     return entries | baselines.make([name for name in dict.fromkeys(wanted) if name not in entries], progress)
+
+
+def _flag_notes(playbacks: list[Playback]) -> list[str]:
+    share = np.concatenate([each.flagged for each in playbacks]).mean()
+    flags = dict.fromkeys(flag for each in playbacks for flag in each.flag_rows if flag != "degraded")
+    return [f"The bundle flagged {share:.1%} of the steps: {', '.join(list(flags)[:8])}."] if flags else []
 
 
 def _reads(playbacks: list[Playback]) -> Counter[str]:

@@ -13,6 +13,9 @@ from edgesched.sensors import Categorical, Sensor
 from edgesched_models.fitting import Column, Recording
 from edgesched_models.fitting.recording import IDLE
 
+_HELD_INTERVALS = 5  # a slow sensor that is silent for longer than this has failed
+_NOTABLE_GAPS = 0.1  # of the time
+
 
 @dataclass(frozen=True, eq=False)
 class Tape:
@@ -21,6 +24,7 @@ class Tape:
     labels: Ints  # [row, scored variable] indices of values; -1 where unknown
     controls: list[str | None]
     gaps: Ints  # [row] steps since the row before
+    samples: dict[str, Ints]  # sensor that is logged less often than the rows -> [row] whose reading it repeats
 
     def __len__(self) -> int:
         return len(self.gaps)
@@ -51,7 +55,23 @@ def make_tape(recording: Recording, model: Model, variables: list[int]) -> Tape:
     if (labels < 0).all():
         recording.notes.append("has no labels, so it counts only toward cost")
     readings = {sensor.name: _readings(recording, sensor) for sensor in model.sensors}
-    return Tape(recording.source, readings, labels, _controls(recording, model), recording.gaps(model.step_seconds))
+    samples = {name: rows for name in readings if (rows := _latest_samples(recording, name)) is not None}
+    readings |= {name: readings[name][rows] for name, rows in samples.items()}
+    gaps = recording.gaps(model.step_seconds)
+    if (missing := 1 - len(gaps) / gaps.sum()) > _NOTABLE_GAPS:
+        recording.notes.append(f"has no row for {missing:.0%} of its steps; budget and cost count only the rows")
+    return Tape(recording.source, readings, labels, _controls(recording, model), gaps, samples)
+
+
+def _latest_samples(recording: Recording, name: str) -> Ints | None:
+    """For a sensor that most rows leave empty: [row] the last that has a reading, unless that is long ago."""
+    filled, rows = recording.column(name).filled, np.arange(len(recording))
+    interval = np.median(np.diff(rows[filled])) if filled.sum() > 1 else 1
+    if interval < 2:
+        return None
+    recording.notes.append(f"{name} is logged about every {interval:.0f} rows, so a read gets its latest value, once")
+    latest = np.maximum.accumulate(rows * filled)
+    return np.where(rows - latest < _HELD_INTERVALS * interval, latest, rows)
 
 
 def _known(recording: Recording, column: Column, values: tuple[Any, ...], kind: str) -> Ints:
@@ -73,6 +93,7 @@ def _readings(recording: Recording, sensor: Sensor) -> NDArray[Any]:
         )
     column = recording.column(sensor.name)
     if not isinstance(sensor.response, Categorical):
+        column = column.without_unit()
         if words := int((column.word_places >= 0).sum()):
             recording.notes.append(f"{words:,} cells of text in {sensor.name} were taken as empty")
         return column.numbers

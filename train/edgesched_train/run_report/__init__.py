@@ -17,10 +17,12 @@ def report(
     logs: str | Path, html: str | Path | None = None, csv: str | Path | None = None, progress: Progress | None = None
 ) -> dict[str, Any]:
     """The figures of a log file or folder. Only the `html` page needs the [train] extra."""
-    for output in filter(None, (html, csv)):
-        check_writable(output)
+    for output, suffix in ((html, ".html"), (csv, ".csv")):
+        if not output:
+            continue
         if str(output).endswith(SUFFIXES) or Path(output).resolve() == Path(logs).resolve():
             raise InputError(f"{output}: is the name of a log. Give the report another.")
+        check_writable(output, suffix)
     if html and csv and Path(html).resolve() == Path(csv).resolve():
         raise InputError(f"{csv}: cannot be both the page and the CSV file. Give them different names.")
     if html:
