@@ -12,6 +12,7 @@ import serial
 from edgesched.errors import LinkError
 
 _CHUNK = 4096
+_ALERT_SECONDS = 0.0002  # a quick node answers sooner than a core can go to sleep and get back up to speed
 _URL_POLL_SECONDS = 0.002
 _URL_WRITE_SECONDS = 0.5
 _FAILURES = (OSError, termios.error)  # SerialException is an OSError, and termios.error is not
@@ -96,8 +97,12 @@ class Port:
 
 
 def _read_device(descriptor: int, seconds: float) -> bytes:
-    if not select.select((descriptor,), (), (), max(seconds, 0))[0]:
-        return b""
+    watched, start = ((descriptor,), (), ()), monotonic()
+    while not select.select(*watched, 0)[0]:
+        if (waited := monotonic() - start) > _ALERT_SECONDS:
+            if not select.select(*watched, max(seconds - waited, 0))[0]:
+                return b""
+            break
     data = os.read(descriptor, _CHUNK)
     if not data:
         raise PortDown("was unplugged.")
