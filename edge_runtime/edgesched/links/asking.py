@@ -21,14 +21,14 @@ class Asker:
         sending = min(640 / baud, timeout / 3)  # 64 bytes; over USB or a pty they take less than the baud rate says
         self._most_patience = max(timeout / _TRIES, sending)
         self._patience = min(_FIRST_PATIENCE, self._most_patience)
-        self._slowed = False
+        self._slowed_by: set[bool] = set()  # in this request: a repeat of its own answer (True), or of an older one
         self.copies = 0  # of the last request
         self.heard_noise = False  # during the last request: bytes, but no message
 
     def ask(self, port: Port, request: Hello | Request | Bye, deadline: float) -> Greeting | Data | Gone | None:
         """The node's answer to this very request, or None at the deadline."""
         line, wait = request.encode(), self._patience
-        self.copies, self.heard_noise, self._slowed = 0, False, False
+        self.copies, self.heard_noise, self._slowed_by = 0, False, set()
         now = repeat_at = monotonic()
         while True:
             if now >= repeat_at:
@@ -56,10 +56,11 @@ class Asker:
             if message.session != request.session:
                 continue
             if isinstance(message, Data):
-                if answer is None and isinstance(request, Request) and message.step == request.step:
+                is_own = isinstance(request, Request) and message.step == request.step
+                if answer is None and is_own:
                     answer = message
-                elif not self._slowed:  # once a request, as one hiccup brings many repeats
-                    self._slowed = True
+                elif is_own not in self._slowed_by:  # once each, as one hiccup brings many repeats
+                    self._slowed_by.add(is_own)
                     self._patience = min(2 * self._patience, self._most_patience)
             elif isinstance(message, Greeting) and isinstance(request, Hello):
                 answer = message

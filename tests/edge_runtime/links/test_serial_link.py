@@ -87,10 +87,10 @@ def test_a_slow_node_on_a_clean_line_soon_gets_one_request_a_step(tmp_path):
         link_to(port, timeout=20) as link,
     ):
         link.open()
-        assert all(link.exchange(step, [HEAT]).readings for step in range(1, 9))
+        assert all(link.exchange(step, [HEAT]).readings for step in range(1, 15))
     copies = [message.step for message in Decoder().feed(b"".join(requests)) if isinstance(message, Request)]
-    assert min(copies.count(step) for step in range(1, 9)) == 1
-    assert len(samples(tmp_path)) == 8
+    assert min(copies.count(step) for step in range(1, 15)) == 1
+    assert len(samples(tmp_path)) == 14
 
 
 def test_a_late_reply_is_not_taken_for_the_next_step(tmp_path):
