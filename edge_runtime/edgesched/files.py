@@ -64,6 +64,13 @@ def check_writable(path: str | Path, suffix: str) -> None:
         raise InputError(f"{path}: cannot write in {path.parent}. Create that folder or choose another.")
 
 
+def check_named(path: str | Path, what: str, *suffixes: str) -> None:
+    """`check_writable`, for an output whose name must end in one of `suffixes`. The first is the usual one."""
+    if Path(path).suffix.lower() not in suffixes:
+        raise InputError(f"{path}: {what}'s name must end in {suffixes[0]}.")
+    check_writable(path, suffixes[0])
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a draft to write. It takes the place of `path` only if the block finishes."""

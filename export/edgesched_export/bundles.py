@@ -4,8 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edgesched.bundle import Bundle, Contents
-from edgesched.errors import InputError
-from edgesched.files import check_writable, write_atomically
+from edgesched.files import check_named, check_writable, write_atomically
 from edgesched.policies import Network
 from edgesched.selftest import run_self_test
 
@@ -18,9 +17,7 @@ def make_bundle(contents: Contents, origin: str = "bundle") -> Bundle:
 
 def check_bundle_path(path: str | Path) -> None:
     """Refuse a path that cannot be written, or that looks like another kind of file."""
-    if Path(path).suffix.lower() != ".msgpack":
-        raise InputError(f"{path}: a bundle's name must end in .msgpack.")
-    check_writable(path, ".msgpack")
+    check_named(path, "a bundle", ".msgpack")
     check_writable(Path(path).with_suffix(".onnx"), ".onnx")
 
 

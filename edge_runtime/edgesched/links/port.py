@@ -96,13 +96,18 @@ class Port:
             self._serial.close()
 
 
-def _read_device(descriptor: int, seconds: float) -> bytes:
+def _await_input(descriptor: int, seconds: float) -> bool:
+    """Poll for a moment, and then sleep."""
     watched, start = ((descriptor,), (), ()), monotonic()
-    while not select.select(*watched, 0)[0]:
-        if (waited := monotonic() - start) > _ALERT_SECONDS:
-            if not select.select(*watched, max(seconds - waited, 0))[0]:
-                return b""
-            break
+    while (waited := monotonic() - start) <= _ALERT_SECONDS:
+        if select.select(*watched, 0)[0]:
+            return True
+    return bool(select.select(*watched, max(seconds - waited, 0))[0])
+
+
+def _read_device(descriptor: int, seconds: float) -> bytes:
+    if not _await_input(descriptor, seconds):
+        return b""
     data = os.read(descriptor, _CHUNK)
     if not data:
         raise PortDown("was unplugged.")

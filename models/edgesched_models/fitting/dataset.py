@@ -44,6 +44,11 @@ class Dataset:
         gaps = np.diff(self.steps[self.labelled], prepend=-_NEW_RECORDING)
         return np.where(gaps <= min(_SHORT_GAP * np.median(gaps), _NEW_RECORDING - 1), gaps, 0)
 
+    @cached_property
+    def control_uses(self) -> Ints:
+        """[control]: the rows in which it applies."""
+        return np.bincount(self.controls + 1, minlength=len(self.control_names) + 1)[1:]
+
     @property
     def gap_count(self) -> int:
         """The places within a recording where steps are missing."""
@@ -80,9 +85,9 @@ def gather(
             left_out[name] = "--ignore"
         elif plain_name(name) not in map(plain_name, taken):
             column = _joined(recordings, name)
-            column = _without_stray_words(
-                name, column.without_unit() if len(column.words) > _FEW_WORDS else column, notes
-            )
+            if len(column.words) > _FEW_WORDS:
+                column = column.without_unit()
+            column = _without_stray_words(name, column, notes)
             if reason := _reason_to_leave_out(column, [len(each) for each in recordings]):
                 left_out[name or "(unnamed)"] = reason
             else:
@@ -195,12 +200,14 @@ def _reason_to_leave_out(column: Column, lengths: list[int]) -> str | None:
     filled = int(column.filled.sum())
     if filled < FEWEST_ROWS / 2:
         return f"only {filled} cells are filled" if filled else "empty"
-    count = len(column.distinct()) if column.words else 1 + (np.nanmin(column.numbers) < np.nanmax(column.numbers))
-    if count == 1:
-        return "never changes" + "; if it marks actions, give it as --control" * (2 * filled < sum(lengths))
+    constant = "never changes" + "; if it marks actions, give it as --control" * (2 * filled < sum(lengths))
     if column.words:
-        is_free = count > min(MOST_VALUES, filled / 3)
-        return f"free text, with {count:,} different entries such as {column.words[0][:30]!r}" if is_free else None
+        count = len(column.distinct())
+        if count > min(MOST_VALUES, filled / 3):
+            return f"free text, with {count:,} different entries such as {column.words[0][:30]!r}"
+        return constant if count == 1 else None
+    if np.nanmin(column.numbers) == np.nanmax(column.numbers):
+        return constant
     changes: Floats = np.delete(np.diff(column.numbers), np.cumsum(lengths)[:-1] - 1)
     if (changes > 0).mean() > 0.99:
         return "rises with every row, like a row number or a clock"

@@ -108,8 +108,8 @@ class Counts:
             initial = shrunk(visits, anywhere, 1)
             variables.append(Variable(name, values, initial, self._parents[index], tables[0], self._regimes[index]))
             by_control.append(tables[1:])
-        names, controls = self._data.control_names, self._data.controls
-        chances = np.bincount(controls + 1, minlength=len(names) + 1)[1:] / max((controls >= 0).sum(), 1)
+        names, uses = self._data.control_names, self._data.control_uses
+        chances = uses / max(uses.sum(), 1)
         return Model(
             name="fitted",
             variables=tuple(variables),

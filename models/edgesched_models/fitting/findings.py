@@ -64,8 +64,8 @@ def _warnings(data: Dataset, channels: list[Channel], states: dict[str, dict[str
     for name, values in states.items():
         if rare := [f"{value} ({each['events']})" for value, each in values.items() if each["events"] < FEW_EVENTS]:
             found.append(f"Too little data: these values of {name} occur under {FEW_EVENTS} times: {', '.join(rare)}.")
-    uses = np.bincount(data.controls + 1, minlength=len(data.control_names) + 1)[1:]
-    if rare := [f"{name} ({n})" for name, n in zip(data.control_names, uses, strict=True) if n < _FEW_USES]:
+    uses = zip(data.control_names, data.control_uses, strict=True)
+    if rare := [f"{name} ({n})" for name, n in uses if n < _FEW_USES]:
         found.append(f"Too little data: these controls occur under {_FEW_USES} times: {', '.join(rare)}.")
     if all(channel.information < _INFORMS for channel in channels):
         found.append("No sensor informs on held-out time, so a policy is unlikely to beat reading nothing.")

@@ -9,7 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from edgesched.errors import InputError
-from edgesched.files import check_writable, file_errors, write_atomically
+from edgesched.files import check_named, file_errors, write_atomically
 from edgesched.model import Model
 from edgesched_models.durations import parse_duration
 from edgesched_models.fitting.channels import Channel, fit_channels
@@ -44,7 +44,7 @@ def fit(
     """Each keyword is the `fit` option of the same name. `tell` is given a line as each stage begins."""
     paths = path_list(logs)
     if output is not None:
-        _check_output(Path(output))
+        check_named(Path(output), "a model file", ".toml")  # else it could be one of the logs
     seconds = parse_duration(step) if step else None
     if step and not (seconds and 1e-6 <= seconds <= 1e9):
         raise InputError(f'--step is {step!r}; give a length of time above 0, such as "500ms", "1s" or "5min".')
@@ -78,12 +78,6 @@ def _keep_earlier(path: Path, data: bytes) -> Path | None:
     kept = next(name for number in count(1) if not (name := Path(f"{path}.{number}.bak")).exists())
     write_atomically(kept, earlier)
     return kept
-
-
-def _check_output(path: Path) -> None:
-    if path.suffix.lower() != ".toml":  # it could be one of the logs
-        raise InputError(f"{path}: a model file's name must end in .toml.")
-    check_writable(path, ".toml")
 
 
 def _remark(channel: Channel, temper: float) -> str:

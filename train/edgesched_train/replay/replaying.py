@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Bundle, Contents
 from edgesched.errors import InputError, unknown_name
-from edgesched.files import check_writable
+from edgesched.files import check_named
 from edgesched.policies import Periodic
 from edgesched.rules import Terms
 from edgesched.scheduler import Scheduler
@@ -44,7 +44,7 @@ def replay(
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     contents, model = bundle.contents, bundle.model
     if report is not None:
-        _check_report(Path(report))
+        check_named(Path(report), "a report", ".html", ".htm")  # else it could be one of the logs
     injected = [parse_fault(text, model) for text in faults]
     recordings = read_logs(logs, time_column=time, labels=labels)
     variables = scored_variables(model, contents.objective.focus, recordings)
@@ -90,12 +90,6 @@ def replay(
 
         write_report(report, bundle, result, card, list(zip(tapes, own, strict=True)))
     return result
-
-
-def _check_report(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):  # it could be one of the logs
-        raise InputError(f"{path}: a report's name must end in .html.")
-    check_writable(path, ".html")
 
 
 def _entries(contents: Contents, names: Sequence[str] | None, seed: int, progress: bool) -> dict[str, Baseline]:
