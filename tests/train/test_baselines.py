@@ -68,7 +68,7 @@ def test_best_rota_alternates_between_the_two_sensors_that_inform():
     assert made["best_rota"].spec.cycle in ((1, 3), (3, 1), (1, 3, 1, 3), (3, 1, 3, 1))
 
 
-@pytest.mark.parametrize("budget", [90, 133.3, 170])
+@pytest.mark.parametrize("budget", [90, 133.3, 170, 333.3])
 def test_timer_needs_no_help_from_the_rules_and_spends_nearly_all_its_budget(budget):
     model = load_model("station")
     rules = Rules(model, make_terms(model, budget))
@@ -80,7 +80,8 @@ def test_timer_needs_no_help_from_the_rules_and_spends_nearly_all_its_budget(bud
         spent += sum(model.sensors[s].cost + model.sensors[s].switch_on_cost * (s not in on) for s in subset)
         on = subset
         assert spent <= step * budget + 1e-6
-    assert spent >= 0.98 * step * budget
+    if budget < 313:  # these visits cost no more than that a step, even with no pause
+        assert spent >= 0.98 * step * budget
 
 
 def test_round_robin_gives_every_sensor_equal_turns_in_full_subsets():

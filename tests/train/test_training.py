@@ -46,8 +46,8 @@ def test_built_in_policy_beats_both_exact_greedy_policies(name):
 def test_policy_with_warm_ups_and_switch_on_costs_comes_near_value_iteration():
     problem = random_warmup_problem(2)
     bundle = train(parse_model(as_toml(problem)), Settings(objective="map", price=1, effort=0.4))
-    reward = evaluate(bundle, episodes=200, steps=1000, policies=[]).results["bundle"].figures["reward"].mean
-    assert abs(best_reward(problem, 1000) - reward) < 0.01
+    reward = evaluate(bundle, episodes=200, steps=1000, policies=[]).results["bundle"].figures["reward"]
+    assert -reward.ci95 < best_reward(problem, 1000) - reward.mean < 0.01  # only chance can pass an upper bound
 
 
 def test_same_seed_gives_the_same_bundle_and_another_seed_does_not():
