@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 # The aliases tell the reader the element type. Shapes are stated where arrays are declared.
-Floats = NDArray[Any]
-Ints = NDArray[Any]
-Bools = NDArray[Any]
+Floats = np.ndarray[Any, np.dtype[Any]]
+Ints = np.ndarray[Any, np.dtype[Any]]
+Bools = np.ndarray[Any, np.dtype[Any]]
 
 Value = int | float | str
 """A variable's value or a sensor's reading, as the model file spells it."""
