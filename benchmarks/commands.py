@@ -20,7 +20,7 @@ def write_model(path, sizes, sensors, at_once):
     """Each variable tends to stay, and otherwise moves by a random table over itself and up to two others."""
     import numpy as np
 
-    from edgesched_models import writing
+    from edgesched_models.model_file import writing
 
     rng, sizes, tables = np.random.default_rng(0), np.array(sizes), []
     for index, size in enumerate(sizes):

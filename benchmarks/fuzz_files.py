@@ -25,13 +25,14 @@ import msgpack
 import numpy as np
 
 from edgesched import Bundle, InputError, Scheduler
-from edgesched.bundle import FORMAT, FORMAT_VERSION, Contents
-from edgesched.envelope import seal, unseal
-from edgesched.files import BUILTIN_FOLDER
-from edgesched.objectives import Objective
-from edgesched.policies import Greedy, Periodic
+from edgesched.bundle import FORMAT, FORMAT_VERSION, Blueprint
+from edgesched.model.objectives import Objective
+from edgesched.policies import Greedy, Timer
+from edgesched.storage.envelope import seal, unseal
+from edgesched.storage.files import BUILTIN_FOLDER
 from edgesched_export import make_bundle
-from edgesched_models import compile_model, make_terms, parse_model, writing
+from edgesched_models import compile_model, make_choices, parse_model
+from edgesched_models.model_file import writing
 from edgesched_sim.world import ModelWorld
 
 MOST_BYTES, MOST_SECONDS = 2 << 30, 5
@@ -62,7 +63,7 @@ class TooSlow(BaseException):
 def bundle_of(text, policy=None, method="auto"):
     model, objective = parse_model(text), Objective("marginal")
     engine = compile_model(model, method, 64)
-    return make_bundle(Contents(model, engine, make_terms(model), objective, policy or Greedy(objective)))
+    return make_bundle(Blueprint(model, engine, make_choices(model), objective, policy or Greedy(objective)))
 
 
 def exercise(bundle):
@@ -151,7 +152,7 @@ def fuzz(name, seconds, seed, attempt):
 def main(seconds=20.0, seed=0):
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, resource.getrlimit(resource.RLIMIT_AS)[1]))
     texts = [EVERY_KEY, EVERY_KEY, *(path.read_text() for path in sorted(BUILTIN_FOLDER.glob("*.toml")))]
-    made = [*map(bundle_of, texts[1:]), bundle_of(EVERY_KEY, Periodic((1, 2, 0)), "particles"), Bundle.load("bag10")]
+    made = [*map(bundle_of, texts[1:]), bundle_of(EVERY_KEY, Timer((1, 2, 0)), "particles"), Bundle.load("bag10")]
     bundles = [bundle.contents.to_bytes() for bundle in made]
     fuzz("model file", seconds, seed, lambda rng: exercise(bundle_of(damaged_model(rng.choice(texts), rng))))
     fuzz("bundle", seconds, seed, lambda rng: exercise(Bundle.from_bytes(damaged_bundle(rng.choice(bundles), rng))))

@@ -105,7 +105,7 @@ def measure(kills, name):
             subprocess.run(["umount", folder / "logs"], check=True)
         served = samples(folder)
     readings = {each["step"]: each["readings"] for each in served}
-    prices, budget = {each.name: each.cost for each in bundle.model.sensors}, bundle.contents.terms.budget
+    prices, budget = {each.name: each.cost for each in bundle.model.sensors}, bundle.contents.choices.budget
     costs = {step: sum(map(prices.get, read)) for step, read in readings.items()}  # for steps that the log lacks
     costs |= {each["step"]: each["cost"] for each in steps}
     return figures | {

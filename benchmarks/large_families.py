@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgesched_models import writing
+from edgesched_models.model_file import writing
 
 
 def _text(variables, likelihood, controls=None):

@@ -18,21 +18,23 @@ from pathlib import Path
 import numpy as np
 
 from edgesched import Bundle, Scheduler
-from edgesched.bundle import Contents
+from edgesched.bundle import Blueprint
 from edgesched.filters import make_filter
-from edgesched.objectives import Objective
-from edgesched.policies import Greedy, Periodic
-from edgesched.rules import Rules
+from edgesched.model.objectives import Objective
+from edgesched.policies import Greedy, Timer
+from edgesched.policies.rules import Rules
 from edgesched_cli.printing import print_table
 from edgesched_export import make_bundle
-from edgesched_models import compile_model, make_terms, parse_model
+from edgesched_models import compile_model, make_choices, parse_model
 from edgesched_sim.world import ModelWorld
 from large_families import FAMILIES, attack_graph, boolean_network
 
 
 def greedy_bundle(text, method="auto"):
     model, objective = parse_model(text), Objective("marginal")
-    return make_bundle(Contents(model, compile_model(model, method), make_terms(model), objective, Greedy(objective)))
+    return make_bundle(
+        Blueprint(model, compile_model(model, method), make_choices(model), objective, Greedy(objective))
+    )
 
 
 def step_milliseconds(bundle, steps, controls_known=True):
@@ -75,10 +77,10 @@ def exact_steps(seeds):
 
 def accuracies(model, method, episodes, steps, seed):
     """[episode]: the share of variables whose most probable value is right, in points, under round robin."""
-    from edgesched_train.episodes import Episodes
+    from edgesched_train.simulation.episodes import Episodes
 
-    belief_filter, rules = make_filter(model, compile_model(model, method), seed), Rules(model, make_terms(model))
-    policy, shares = Periodic(tuple(range(len(model.sensors)))).build(belief_filter, rules), []
+    belief_filter, rules = make_filter(model, compile_model(model, method), seed), Rules(model, make_choices(model))
+    policy, shares = Timer(tuple(range(len(model.sensors)))).build(belief_filter, rules), []
     batch = 1 if model.state_count > 1 << 14 else 4
     for first in range(0, episodes, batch):
         running, right = Episodes(belief_filter, rules, batch, (seed, first)), np.zeros(batch)

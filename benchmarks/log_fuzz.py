@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from edgesched import Bundle, InputError, Scheduler
 from edgesched.gateway import Output, Settings, run
 from edgesched.gateway.clock import Clock
-from edgesched.gateway.restart import resume
+from edgesched.gateway.recovery.restart import resume
 from edgesched_sim.in_process import SimulatedLink
 from edgesched_train.run_report import report
 from fuzz_files import MOST_BYTES, damage_bytes, damage_tree, fuzz

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from edgesched.sensors import Categorical
+from edgesched.model.sensors import Categorical
 from edgesched_models import load_model
 from edgesched_train import Settings, train
 from edgesched_train.baselines import Baseline, make_baselines
-from edgesched_train.comparison import compare
+from edgesched_train.evaluation.comparison import compare
 
 EPISODES = 4000
 SENSOR_SETS = {"all": range(1, 11), "OR": (1, 3, 5, 6, 7, 9, 10), "three OR": (1, 6, 7), "AND": (2, 4, 8)}
@@ -58,7 +58,7 @@ def study(scenario):
         contents = train(model, Settings(objective=objective, sensors=sensors)).contents
         names = BASELINES + (MONITORS if scenario == ("bag10", "all", 0.7) else [])
         names = names if objective == "entropy" else BASELINES[:2]
-        entries = {label: Baseline(contents.policy, contents.terms), **make_baselines(contents, names=names)}
+        entries = {label: Baseline(contents.policy, contents.choices), **make_baselines(contents, names=names)}
         results[objective] = compare(
             contents.model,
             contents.engine,

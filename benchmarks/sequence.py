@@ -7,9 +7,9 @@ from hmmlearn import _hmmc
 from hmmlearn.hmm import CategoricalHMM
 from threadpoolctl import threadpool_limits
 
+from edgesched.filters.sequence import filter_sequence
 from edgesched.model import Model, Variable
-from edgesched.sensors import Categorical, Sensor
-from edgesched.sequence import filter_sequence
+from edgesched.model.sensors import Categorical, Sensor
 from edgesched_models import compile_model
 
 SIZES = [(2, 1000), (2, 1_000_000), (4, 10_000), (4, 1_000_000), (16, 10_000), (16, 200_000), (64, 50_000)]

@@ -79,16 +79,16 @@ def soak(steps, bundle="bag10"):
             mqtt=MqttSettings(f"mqtt://127.0.0.1:{dead_broker.getsockname()[1]}"),
         )
         gauge = Gauge(steps)
-        tally = run(settings, FaultyLink, outputs=[gauge])
+        totals = run(settings, FaultyLink, outputs=[gauge])
         log_bytes = sum(path.stat().st_size for path in folder.glob("*.jsonl*"))
     memory, descriptors = zip(*gauge.samples[SAMPLES // 4 :], strict=True)  # once the queues have filled
     return {
-        "steps": tally.steps,
-        "unanswered_steps": tally.unanswered,
+        "steps": totals.steps,
+        "unanswered_steps": totals.unanswered,
         "bad_beliefs": gauge.bad_beliefs,
         "memory_mib": [round(min(memory), 1), round(max(memory), 1)],
         "descriptors": [min(descriptors), max(descriptors)],
-        "dropped": tally.dropped,
+        "dropped": totals.dropped,
         "log_bytes": log_bytes,
         "log_cap": cap,
     }

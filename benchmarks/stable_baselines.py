@@ -16,8 +16,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from edgesched.policies.network import Inputs, Observer
 from edgesched_train import Settings
 from edgesched_train.baselines import Baseline, Baselines
-from edgesched_train.comparison import compare
 from edgesched_train.environment import SchedulingEnv
+from edgesched_train.evaluation.comparison import compare
 from edgesched_train.learners.dqn import DqnSettings
 from edgesched_train.learners.networks import tensor, training_context
 from edgesched_train.problem import pose
@@ -75,7 +75,7 @@ def timed(function, *arguments, **options):
 def main(names=("bag10", "cellcycle10")):
     for name in names:
         problem, theirs = pose(name, Settings()), peer(name)
-        baselines = Baselines(problem.model, problem.engine, problem.terms, problem.objective, seed=0)
+        baselines = Baselines(problem.model, problem.engine, problem.choices, problem.objective, seed=0)
         (expected, _), allowance = timed(fit_policy, problem, baselines, Settings(effort=EXPECTED_EFFORT), False)
         with training_context(0):
             _, their_time = timed(theirs.learn, 10**9, callback=StopAt(time.process_time() + 20 * allowance))
@@ -89,7 +89,7 @@ def main(names=("bag10", "cellcycle10")):
         )
         specs = {f"expected ({allowance:.0f} s)": expected, f"dqn ({our_time:.0f} s)": dqn}
         specs[f"Stable-Baselines3 ({their_time:.0f} s)"] = Foreign(theirs.q_net)
-        entries = {label: Baseline(spec, problem.terms) for label, spec in specs.items()}
+        entries = {label: Baseline(spec, problem.choices) for label, spec in specs.items()}
         results = compare(
             problem.model,
             problem.engine,

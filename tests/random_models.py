@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from dense_oracle import Oracle
-from edgesched_models import parse_model, writing
+from edgesched_models import parse_model
+from edgesched_models.model_file import writing
 
 MOST_STATES = 64
 

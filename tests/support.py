@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from edgesched.bundle import Contents
-from edgesched.objectives import Objective
+from edgesched.bundle import Blueprint
+from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy
 from edgesched_export import make_bundle
-from edgesched_models import compile_model, load_model, make_terms, parse_model
+from edgesched_models import compile_model, load_model, make_choices, parse_model
 
 ROOT = Path(__file__).parent.parent
 EDGESCHED = [sys.executable, "-m", "edgesched_cli"]
@@ -45,7 +45,7 @@ def quick_bundle(model, policy=None, *, budget=None, price=0.0, method="auto", p
     engine = compile_model(model, method, particles)
     objective = Objective("marginal" if method == "particles" or model.state_count > 1 << 14 else "entropy")
     policy = policy or Greedy(objective, commits=True)
-    return make_bundle(Contents(model, engine, make_terms(model, budget, price), objective, policy))
+    return make_bundle(Blueprint(model, engine, make_choices(model, budget, price), objective, policy))
 
 
 def run_cli(*arguments, cwd=None, timeout=120, **options):

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from edgesched.errors import InputError
-from edgesched.files import file_errors
+from edgesched.storage.files import file_errors
 from edgesched_cli.printing import note
 from edgesched_sim.scoring import score
 from edgesched_sim.simulator import Simulator

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from edgesched.bundle import Bundle
 from edgesched.gateway import Output, Step
-from edgesched.worker import Worker
+from edgesched.storage.worker import Worker
 
 _FRAME_SECONDS = 0.1
 _WIDEST_BAR, _NARROWEST_BAR, _WIDEST_LABEL = 30, 8, 32

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from edgesched.gateway import Tally
+from edgesched.gateway import RunTotals
 
 _MOST_ROWS = 20
 
@@ -26,30 +26,30 @@ def _means(figures: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "policy's cost, had it been in charge" if figures["shadow"] else "cost", f"{figures['cost']:.4g}{budget}"
 
 
-def summary_lines(tally: Tally) -> Iterator[str]:
-    figures, steps = tally.figures(), tally.steps
+def summary_lines(totals: RunTotals) -> Iterator[str]:
+    figures, steps = totals.figures(), totals.steps
     source = "simulated sensors" if figures["source"] == "simulated" else figures["source"]
-    yield f"Ran {steps:,} step{'s' * (steps != 1)} of {figures['model']} on {source} in {tally.seconds:.1f} s."
-    if tally.last is None:
+    yield f"Ran {steps:,} step{'s' * (steps != 1)} of {figures['model']} on {source} in {totals.seconds:.1f} s."
+    if totals.last is None:
         return
-    if tally.unanswered or tally.missed_steps:
-        yield f"{tally.unanswered:,} got no reply, and {tally.missed_steps:,} more were missed in stalls."
+    if totals.unanswered or totals.missed_steps:
+        yield f"{totals.unanswered:,} got no reply, and {totals.missed_steps:,} more were missed in stalls."
     yield from _rows("Mean of all steps", list(_means(figures)))
-    use = [(name, f"{count / steps:6.1%}") for name, count in tally.sensor_steps.most_common()]
+    use = [(name, f"{count / steps:6.1%}") for name, count in totals.sensor_steps.most_common()]
     yield from _rows("Share of steps in which each sensor was chosen", use)
     likeliest = {
-        name: max(each.items(), key=lambda pair: pair[1]) for name, each in tally.last.posterior.marginals.items()
+        name: max(each.items(), key=lambda pair: pair[1]) for name, each in totals.last.posterior.marginals.items()
     }
     width = max(len(str(value)) for value, _ in likeliest.values())
     beliefs = [(name, f"= {value!s:<{width}}  {probability:6.1%}") for name, (value, probability) in likeliest.items()]
-    yield from _rows(f"Most probable values at step {tally.last.number:,}", beliefs)
-    yield from _rows("Steps with each flag", [(flag, f"{count:,}") for flag, count in tally.flags.most_common()])
+    yield from _rows(f"Most probable values at step {totals.last.number:,}", beliefs)
+    yield from _rows("Steps with each flag", [(flag, f"{count:,}") for flag, count in totals.flags.most_common()])
     yield ""
     if figures["alarms"]:
         yield f"Alarms still raised: {', '.join(figures['alarms'])}"
-    for output, count in tally.dropped.items():
+    for output, count in totals.dropped.items():
         if count:
             yield f"Dropped from the {output} output: {count:,} steps"
-    if tally.log_path and tally.dropped.get("log", 0) < steps:
-        yield f"The log is in {tally.log_path}."
-        yield f"For charts, with the [train] extra: edgesched report {shlex.quote(tally.log_path)}"
+    if totals.log_path and totals.dropped.get("log", 0) < steps:
+        yield f"The log is in {totals.log_path}."
+        yield f"For charts, with the [train] extra: edgesched report {shlex.quote(totals.log_path)}"

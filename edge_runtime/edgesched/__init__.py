@@ -2,9 +2,9 @@
 
 from edgesched.bundle import Bundle
 from edgesched.errors import BundleError, EdgeschedError, InputError, LinkError, ModelError
+from edgesched.filters.sequence import filter_sequence
 from edgesched.posterior import Posterior
 from edgesched.scheduler import Scheduler
-from edgesched.sequence import filter_sequence
 
 __all__ = [
     "Bundle",

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 # The aliases tell the reader the element type. Shapes are stated where arrays are declared.
-Floats = np.ndarray[Any, np.dtype[Any]]
-Ints = np.ndarray[Any, np.dtype[Any]]
-Bools = np.ndarray[Any, np.dtype[Any]]
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[Any]
 
 Value = int | float | str
 """A variable's value or a sensor's reading, as the model file spells it."""

@@ -24,6 +24,10 @@ class LinkError(EdgeschedError):
     """A link that retrying cannot mend, such as the wrong board."""
 
 
+class Malformed(ValueError):
+    """Stored data that breaks its format. Whoever opened the file adds its name and the remedy."""
+
+
 def unknown_name(kind: str, name: object, known: Iterable[object]) -> str:
     """The message for a name that is not among `known`, with the likely remedy."""
     names = [str(each) for each in known]

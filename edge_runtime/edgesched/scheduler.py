@@ -11,11 +11,11 @@ from edgesched.bundle import Bundle
 from edgesched.errors import InputError, unknown_name
 from edgesched.filters import Beliefs
 from edgesched.filters.base import Update, lift
-from edgesched.health import Health, Record
+from edgesched.model.sensors import Binned, Gaussian
 from edgesched.policies import PolicySpec, Situation
+from edgesched.policies.rules import Choices, RuleState, pick
 from edgesched.posterior import Posterior
-from edgesched.rules import RuleState, Terms, pick
-from edgesched.sensors import Binned, Gaussian
+from edgesched.watch.health import Health, Record
 
 _FLOATS = (float, np.floating)
 
@@ -37,14 +37,14 @@ class Scheduler:
     """Call `choose`, power those sensors, and give what they say to `observe`."""
 
     def __init__(
-        self, bundle: Bundle, *, policy: PolicySpec | None = None, terms: Terms | None = None, seed: int = 0
+        self, bundle: Bundle, *, policy: PolicySpec | None = None, choices: Choices | None = None, seed: int = 0
     ) -> None:
-        """`policy` and `terms` stand in for the bundle's own. Only a particle filter uses the seed."""
+        """`policy` and `choices` stand in for the bundle's own. Only a particle filter uses the seed."""
         self.bundle, self.model = bundle, bundle.model
         contents = bundle.contents
-        running = replace(contents, policy=policy or contents.policy, terms=terms or contents.terms)  # type: ignore[arg-type]
+        running = replace(contents, policy=policy or contents.policy, choices=choices or contents.choices)  # type: ignore[arg-type]
         self.filter, self.rules, self._policy = running.assemble(seed)
-        self._subsets = running.terms.subsets
+        self._subsets = running.choices.subsets
         self._names = [[self.model.sensors[sensor].name for sensor in subset] for subset in self._subsets]
         self._running_costs = self.rules.running_costs.tolist()
         self._updates: list[dict[int, Update]] = [{} for _ in self.model.sensors]

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from edgesched.bundle import Bundle, Contents
-from edgesched.files import check_named, check_writable, write_atomically
+from edgesched.bundle import Blueprint, Bundle
+from edgesched.bundle.selftest import run_self_test
 from edgesched.policies import Network
-from edgesched.selftest import run_self_test
+from edgesched.storage.files import check_named, check_writable, write_atomically
 
 
-def make_bundle(contents: Contents, origin: str = "bundle") -> Bundle:
+def make_bundle(contents: Blueprint, origin: str = "bundle") -> Bundle:
     """Record the self-test, then load the result as a gateway would."""
     tested = replace(contents, self_test=run_self_test(*contents.assemble()))
     return Bundle.from_bytes(tested.to_bytes(), origin)
@@ -21,7 +21,7 @@ def check_bundle_path(path: str | Path) -> None:
     check_writable(Path(path).with_suffix(".onnx"), ".onnx")
 
 
-def bundle_paths(contents: Contents, path: str | Path) -> list[Path]:
+def bundle_paths(contents: Blueprint, path: str | Path) -> list[Path]:
     """The files that `save_bundle` writes."""
     return [Path(path), Path(path).with_suffix(".onnx")] if isinstance(contents.policy, Network) else [Path(path)]
 

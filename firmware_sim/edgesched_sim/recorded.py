@@ -6,8 +6,8 @@ from pathlib import Path
 
 from edgesched.arrays import Value
 from edgesched.model import Model
-from edgesched.sensors import Categorical
-from edgesched_models.fitting import Column, read_csv_log
+from edgesched.model.sensors import Categorical
+from edgesched_models.recordings import Column, read_csv_log
 from edgesched_sim.world import WorldEnded
 
 _Cells = Callable[[int], Value | None]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched.files import file_errors
 from edgesched.logs import read_log
 from edgesched.logs.reader import Entry
+from edgesched.storage.files import file_errors
 
 
 @dataclass(frozen=True)

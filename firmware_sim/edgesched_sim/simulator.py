@@ -10,9 +10,9 @@ from time import monotonic
 
 from edgesched.arrays import Value
 from edgesched.errors import InputError
-from edgesched.files import check_writable, file_errors
 from edgesched.links.framing import LONGEST_FRAME
 from edgesched.model import Model
+from edgesched.storage.files import check_writable, file_errors
 from edgesched_sim.board import Board
 from edgesched_sim.faults import Faults, FaultyWorld, boot_noise
 from edgesched_sim.node import Node

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched.files import file_errors
+from edgesched.storage.files import file_errors
 
 _WRITE_SECONDS = 0.1  # if nobody reads for this long, the rest is lost, as on a wire
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgesched.arrays import Value
 from edgesched.model import Model
-from edgesched.sampling import Sampler
+from edgesched.model.sampling import Sampler
 
 _BLOCK = 256  # steps drawn at a time, as numpy's overhead is most of the cost of one
 _LONGEST_GAP = 10_000  # steps; no more of a gap are simulated, so that a node answers in time

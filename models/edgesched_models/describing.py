@@ -5,14 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from edgesched.bundle import Bundle, Contents
-from edgesched.envelope import looks_sealed
-from edgesched.files import file_errors
-from edgesched.filters import Engine, Particles
+from edgesched.bundle import Blueprint, Bundle
+from edgesched.filters import FilterSpec, Particles
+from edgesched.filters.discrete.operators import Contraction, Dense, Operators, Sparse
 from edgesched.model import Model
-from edgesched.operators import Contraction, Dense, Operators, Sparse
+from edgesched.model.sensors import Binned, Categorical, Sensor
 from edgesched.policies import Greedy, Network
-from edgesched.sensors import Binned, Categorical, Sensor
+from edgesched.storage.envelope import looks_sealed
+from edgesched.storage.files import file_errors
 from edgesched_models.compiler import compile_model
 from edgesched_models.model_file import read_model_file
 
@@ -91,7 +91,7 @@ def _sensor(sensor: Sensor, variables: list[str]) -> Facts:
     }
 
 
-def _engine(engine: Engine) -> Facts:
+def _engine(engine: FilterSpec) -> Facts:
     if isinstance(engine, Particles):
         return {"filter": "particles", "particles": engine.count, "operator": None}
     return {"filter": "exact", "particles": None, "operator": _operator(engine)}
@@ -111,9 +111,9 @@ def _operator(operators: Operators) -> str:
     return contractions
 
 
-def _trained(contents: Contents) -> Facts:
+def _trained(contents: Blueprint) -> Facts:
     model, policy, objective = contents.model, contents.policy, contents.objective
-    subsets = _named(model, contents.terms.subsets)
+    subsets = _named(model, contents.choices.subsets)
     if isinstance(policy, Network):
         described: Facts = {"kind": "network", "sees": policy.inputs.view, "onnx_bytes": len(policy.onnx)}
     elif isinstance(policy, Greedy):
@@ -122,8 +122,8 @@ def _trained(contents: Contents) -> Facts:
         described = {"kind": "cycle", "cycle": [subsets[subset] for subset in policy.cycle]}
     return {
         "subsets": subsets,
-        "budget": contents.terms.budget,
-        "price": contents.terms.price,
+        "budget": contents.choices.budget,
+        "price": contents.choices.price,
         "objective": {"kind": objective.kind, "focus": [model.variables[each].name for each in objective.focus]},
         "policy": described,
         "training": contents.training,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from edgesched.policies import Periodic
+from edgesched.policies import Timer
 from edgesched_cli.main import main
 from support import quick_bundle, run_cli
 
@@ -61,7 +61,7 @@ def test_inspect_explains_a_model(inspect):
 
 
 def test_inspect_explains_a_bundle_whatever_its_file_is_called(tmp_path, inspect):
-    bundle = quick_bundle("station", Periodic((1, 0, 0)), budget=100, method="particles", particles=64)
+    bundle = quick_bundle("station", Timer((1, 0, 0)), budget=100, method="particles", particles=64)
     (tmp_path / "site").write_bytes(bundle.contents.to_bytes())
     text = inspect(tmp_path / "site")
     for part in ("particles (64)", "a mean cost of 100", "hygrometer; nothing for 2 steps", bundle.sha256):

@@ -11,10 +11,10 @@ import pytest
 
 from edgesched import Bundle, BundleError
 from edgesched.bundle import FORMAT, FORMAT_VERSION
-from edgesched.envelope import seal, unseal
-from edgesched.operators import Dense, Sparse
-from edgesched.policies import Network, Periodic
+from edgesched.filters.discrete.operators import Dense, Sparse
+from edgesched.policies import Network, Timer
 from edgesched.policies.network import Inputs
+from edgesched.storage.envelope import seal, unseal
 from edgesched_export.graph import Layer, build_graph
 from edgesched_models import load_model
 from random_models import random_model
@@ -84,9 +84,9 @@ FORGERIES = [
     ("engine.stages.0", Dense(np.zeros((6, 6)))),
     ("engine.stages.0", Dense(2 * np.eye(6) - 1 / 6)),
     ("engine.stages.0", Sparse(6, np.full(6, 10**12))),
-    ("terms.subsets.1", (-1,)),
-    ("terms.budget", 1e308),
-    ("policy", Periodic((0, -1))),
+    ("choices.subsets.1", (-1,)),
+    ("choices.budget", 1e308),
+    ("policy", Timer((0, -1))),
     ("policy", Network(b"not a graph", Inputs("moments"))),
     ("training", {"seed": b"bytes"}),
     ("objective", "entropy"),

@@ -7,12 +7,12 @@ import pytest
 
 from edgesched import gains, lookahead
 from edgesched.filters import ExactFilter, ParticleFilter
-from edgesched.lookahead import Lookahead
+from edgesched.filters.discrete.outcomes import all_outcomes
 from edgesched.model import Schedule
-from edgesched.objectives import Objective
-from edgesched.outcomes import all_outcomes
-from edgesched.rules import Rules
-from edgesched_models import make_terms
+from edgesched.model.objectives import Objective
+from edgesched.policies.lookahead import Lookahead
+from edgesched.policies.rules import Rules
+from edgesched_models import make_choices
 from edgesched_models.compiler import PLANNERS, assemble
 from random_models import random_model
 
@@ -76,7 +76,7 @@ def test_peak_gains_for_sensors_that_watch_one_half_of_the_grid(seed):
 def with_warm_ups(case):
     sensors = tuple(replace(sensor, warmup=number) for number, sensor in enumerate(case.model.sensors))
     model = replace(case.model, sensors=sensors, schedule=Schedule(at_least=1, at_most=2))
-    return Rules(model, make_terms(model))
+    return Rules(model, make_choices(model))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -85,10 +85,10 @@ def test_lookahead_counts_only_the_sensors_that_are_warm(seed, kind):
     case, objective = Case(seed, regimes=bool(seed % 2)), Objective(kind)
     rules = with_warm_ups(case)
     look = Lookahead(case.filter, rules, objective)
-    np.testing.assert_allclose(case.run(look, None), case.brute_force(objective, rules.terms.subsets), atol=1e-9)
+    np.testing.assert_allclose(case.run(look, None), case.brute_force(objective, rules.choices.subsets), atol=1e-9)
     ready = np.array([[True, False, True], [True, False, False]])
     for row, found in enumerate(case.run(look, ready)):
-        warm = [tuple(sensor for sensor in subset if ready[row, sensor]) for subset in rules.terms.subsets]
+        warm = [tuple(sensor for sensor in subset if ready[row, sensor]) for subset in rules.choices.subsets]
         np.testing.assert_allclose(found, case.brute_force(objective, warm)[row], atol=1e-9)
 
 
@@ -107,7 +107,7 @@ def test_lookahead_on_particles_comes_near_the_exact_gains(seed):
     case, objective = Case(seed, particles=20_000), Objective("marginal")
     rules = with_warm_ups(case)
     found = case.run(Lookahead(case.filter, rules, objective), None)
-    np.testing.assert_allclose(found, case.brute_force(objective, rules.terms.subsets), atol=0.03)
+    np.testing.assert_allclose(found, case.brute_force(objective, rules.choices.subsets), atol=0.03)
 
 
 @pytest.mark.parametrize("seed", range(6))

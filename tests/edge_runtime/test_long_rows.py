@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from edgesched.long_rows import parse_toml
+from edgesched.storage.long_rows import parse_toml
 
 ROW = ", ".join(["0.125", "1", "-2e-3", "1E+2"] * 20)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edgesched import InputError, ModelError, Scheduler
-from edgesched_models import make_terms, parse_model
+from edgesched_models import make_choices, parse_model
 from edgesched_train.baselines.heuristics import Random
 from support import quick_bundle
 
@@ -47,7 +47,7 @@ def random_case(seed):
     budget = 0.02
     while True:  # the tightest budget on this ladder that is accepted, or a looser one
         try:
-            make_terms(model, budget)
+            make_choices(model, budget)
             break
         except InputError:
             budget *= 1.05
@@ -140,10 +140,10 @@ def test_reading_that_fell_due_during_a_gap_starts_at_once():
 def test_budget_that_cannot_keep_the_silence_limit_is_refused_with_the_least_that_can():
     model = parse_model(model_text({"a": {"cost": 2, "warmup": 1, "switch_on_cost": 1}}, {"max_silence": 9}))
     with pytest.raises(InputError, match=r"at least 0\.5,"):
-        make_terms(model, 0.49)
-    assert make_terms(model, 0.5).subsets == ((), (0,))
+        make_choices(model, 0.49)
+    assert make_choices(model, 0.5).subsets == ((), (0,))
 
 
 def test_silence_shorter_than_every_warm_up_is_refused():
     with pytest.raises(ModelError, match="warms up"):
-        make_terms(parse_model(model_text({"a": {"warmup": 5}}, {"max_silence": 4})))
+        make_choices(parse_model(model_text({"a": {"warmup": 5}}, {"max_silence": 4})))

@@ -7,9 +7,10 @@ import pytest
 
 from edgesched import ModelError
 from edgesched.filters import ExactFilter, Particles
-from edgesched.operators import Contraction, Dense, Sparse
-from edgesched_models import compile_model, load_model, parse_model, writing
+from edgesched.filters.discrete.operators import Contraction, Dense, Sparse
+from edgesched_models import compile_model, load_model, parse_model
 from edgesched_models.compiler import PLANNERS, assemble, contractions
+from edgesched_models.model_file import writing
 from random_models import random_model
 
 SENSOR = '[sensors.s]\nwatches = ["n0"]\nlikelihood = [[1, 0], [0.3, 0.7]]\n'

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from edgesched import InputError
-from edgesched_models.fitting import read_csv_log, read_logs
+from edgesched_models.recordings import read_csv_log, read_logs
 
 CLEAN = """time,flow,state
 2026-03-13 23:58:00,1234.5,ok

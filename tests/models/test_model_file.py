@@ -5,8 +5,8 @@ import pytest
 
 from edgesched import InputError, ModelError
 from edgesched.model import Schedule
-from edgesched_models import load_model, make_terms, parse_model, read_model_file, restrict_sensors
-from edgesched_models.durations import format_duration, parse_duration
+from edgesched.model.durations import format_duration, parse_duration
+from edgesched_models import load_model, make_choices, parse_model, read_model_file, restrict_sensors
 from support import shared
 
 PUMP = """
@@ -46,7 +46,7 @@ def test_defaults():
 def test_reference_example_is_read_as_written():
     model = load_model(shared("reference/gearbox.toml"))
     assert (model.step_seconds, model.sensors[1].warmup, model.sensors[1].cost) == (60, 2, 0.3)
-    assert make_terms(model).subsets == ((), (0,), (1,), (0, 1))
+    assert make_choices(model).subsets == ((), (0,), (1,), (0, 1))
 
 
 def test_slow_model_gets_a_longer_episode():
@@ -137,15 +137,15 @@ def test_table_past_the_limit_is_refused_before_it_is_built():
 def test_schedule_becomes_the_subsets_that_a_policy_chooses_among():
     station = load_model("station")  # particulates (2) and gas (3) exclude each other
     pairs = ((0, 1), (0, 2), (0, 3), (1, 2), (1, 3))
-    assert make_terms(station).subsets == ((), (0,), (1,), (2,), (3,), *pairs)
-    assert make_terms(restrict_sensors(station, ["gas", "particulates"])).subsets == ((), (0,), (1,))
-    assert make_terms(parse_model(PUMP), budget=0.5).subsets == ((), (0,), (1,))
+    assert make_choices(station).subsets == ((), (0,), (1,), (2,), (3,), *pairs)
+    assert make_choices(restrict_sensors(station, ["gas", "particulates"])).subsets == ((), (0,), (1,))
+    assert make_choices(parse_model(PUMP), budget=0.5).subsets == ((), (0,), (1,))
 
 
 def test_schedule_with_too_many_subsets_is_refused():
     sensors = "".join(f'[sensors.s{n}]\nwatches = ["leak"]\nmean = [0, 1]\nsd = 1\n' for n in range(64))
     with pytest.raises(ModelError, match="more than 4,096 subsets"):
-        make_terms(parse_model(PUMP + sensors + "[schedule]\nat_most = 32"))
+        make_choices(parse_model(PUMP + sensors + "[schedule]\nat_most = 32"))
 
 
 @pytest.mark.parametrize(("text", "length"), [("500ms", 0.5), ("90s", 90), ("5min", 300), ("2h", 7200), ("1d", 86400)])

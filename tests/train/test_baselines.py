@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from edgesched import Scheduler
-from edgesched.objectives import Objective
-from edgesched.rules import Rules
-from edgesched_models import load_model, make_terms, parse_model, restrict_sensors
+from edgesched.model.objectives import Objective
+from edgesched.policies.rules import Rules
+from edgesched_models import load_model, make_choices, parse_model, restrict_sensors
 from edgesched_train import evaluate
 from edgesched_train.baselines import Baselines, make_baselines
-from edgesched_train.baselines.cycles import CycleWriter, Timetable, round_robin
 from edgesched_train.baselines.heuristics import Monitor
-from edgesched_train.comparison import compare
+from edgesched_train.baselines.timer_plans import TimerPlan, TimerWriter, round_robin
+from edgesched_train.evaluation.comparison import compare
 from support import quick_bundle, shared
 
 SENSOR_SETS = {"all": None, "or": (1, 3, 5, 6, 7, 9, 10), "three_or": (1, 6, 7), "and": (2, 4, 8)}
@@ -71,12 +71,12 @@ def test_best_rota_alternates_between_the_two_sensors_that_inform():
 @pytest.mark.parametrize("budget", [90, 133.3, 170, 333.3])
 def test_timer_needs_no_help_from_the_rules_and_spends_nearly_all_its_budget(budget):
     model = load_model("station")
-    rules = Rules(model, make_terms(model, budget))
-    visits = tuple(rules.terms.subsets.index(subset) for subset in ((0, 2), (3,), (1,)))
-    cycle = CycleWriter(rules)(Timetable(visits))
+    rules = Rules(model, make_choices(model, budget))
+    visits = tuple(rules.choices.subsets.index(subset) for subset in ((0, 2), (3,), (1,)))
+    cycle = TimerWriter(rules)(TimerPlan(visits))
     on, spent = (), 0.0
     for step, index in enumerate(cycle * 2, start=1):
-        subset = rules.terms.subsets[index]
+        subset = rules.choices.subsets[index]
         spent += sum(model.sensors[s].cost + model.sensors[s].switch_on_cost * (s not in on) for s in subset)
         on = subset
         assert spent <= step * budget + 1e-6
@@ -86,13 +86,13 @@ def test_timer_needs_no_help_from_the_rules_and_spends_nearly_all_its_budget(bud
 
 def test_round_robin_gives_every_sensor_equal_turns_in_full_subsets():
     model = parse_model(CHAIN + "[schedule]\nat_least = 0\nat_most = 3\n")
-    rules = Rules(model, make_terms(model))
+    rules = Rules(model, make_choices(model))
     assert rules.members[list(round_robin(rules).visits)].sum(axis=0).tolist() == [3, 3, 3, 3]
 
 
 def test_on_the_gearbox_only_the_committing_greedy_and_the_timer_use_the_probe():
     contents = quick_bundle(shared("reference/gearbox.toml"), price=1).contents
-    baselines = Baselines(contents.model, contents.engine, contents.terms, Objective("map"), seed=0)
+    baselines = Baselines(contents.model, contents.engine, contents.choices, Objective("map"), seed=0)
     entries = baselines.make(["greedy_map", "timer", "greedy"])
     results = compare(contents.model, contents.engine, entries, Objective("map"), episodes=200, steps=1000, seed=1)
     rewards = {name: result.figures["reward"].mean for name, result in results.items()}
@@ -110,6 +110,6 @@ def test_timer_fills_its_pauses_with_cheap_sensors_and_keeps_its_budget():
     ]
     contents = quick_bundle("\n".join(lines), budget=0.3).contents
     cycle = make_baselines(contents, names=["timer"])["timer"].spec.cycle
-    names = ["abc"[sensor] for index in cycle for sensor in contents.terms.subsets[index]]
+    names = ["abc"[sensor] for index in cycle for sensor in contents.choices.subsets[index]]
     assert (len(names), set(names)) == (len(cycle), set(costs))
     assert (np.cumsum([costs[name] - 0.3 for name in names]) < 1e-9).all()

@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from edgesched import InputError
-from edgesched.policies import Periodic
+from edgesched.policies import Timer
 from edgesched_train import evaluate
-from edgesched_train.comparison import FIGURES, _Tally
+from edgesched_train.evaluation.comparison import FIGURES, _RunningMean
 from support import quick_bundle
 
 COIN = """
@@ -37,15 +37,15 @@ def test_figures_of_a_coin_read_through_noise_are_those_worked_out_on_paper():
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 9, 500])
 def test_intervals_are_students(count):
-    samples, tally = np.random.default_rng(count).normal(1e6, 1, (len(FIGURES), count)), _Tally()
-    tally.add(samples[:, :1])
-    tally.add(samples[:, 1:])
+    samples, totals = np.random.default_rng(count).normal(1e6, 1, (len(FIGURES), count)), _RunningMean()
+    totals.add(samples[:, :1])
+    totals.add(samples[:, 1:])
     expected = stats.t.ppf(0.975, count - 1) * stats.sem(samples[0])
-    assert tally.estimates()[FIGURES[0]].ci95 == pytest.approx(expected, rel=0.002)
+    assert totals.estimates()[FIGURES[0]].ci95 == pytest.approx(expected, rel=0.002)
 
 
 def test_same_policy_twice_sees_the_same_episodes():
-    bundle = quick_bundle("bag10", Periodic(tuple(range(10))))
+    bundle = quick_bundle("bag10", Timer(tuple(range(10))))
     results = evaluate(bundle, episodes=20, policies=["random", "round_robin"]).results
     assert {(each.mean, each.ci95) for each in results["round_robin"].differences.values()} == {(0, 0)}
     assert results["random"].differences["entropy"].ci95 > 0
@@ -62,7 +62,7 @@ def test_memory_does_not_grow_with_the_number_of_episodes():
 
 
 def test_report_is_self_contained_keeps_names_as_text_and_has_the_budget_curve(tmp_path, monkeypatch):
-    monkeypatch.setattr("edgesched_train.budget_curve.CURVE_EFFORT", 0.02)
+    monkeypatch.setattr("edgesched_train.evaluation.budget_curve.CURVE_EFFORT", 0.02)
     path = tmp_path / "report.html"
     evaluation = evaluate(
         quick_bundle(COIN, budget=1.5), episodes=5, policies=["random"], report=path, budgets=[3, 0.75]

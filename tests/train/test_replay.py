@@ -6,7 +6,7 @@ import pytest
 
 import synthetic_logs
 from edgesched import InputError
-from edgesched.policies import Periodic
+from edgesched.policies import Timer
 from edgesched_models.fitting import fit
 from edgesched_train import Settings, train
 from edgesched_train.replay import replay
@@ -50,7 +50,7 @@ def means(result, policy="bundle"):
 
 
 def test_figures_match_a_count_by_hand_and_an_unread_sensor_has_no_say(blink):
-    result = replay(quick_bundle(BLINK, Periodic((0,))), blink, policies=["all_sensors"])
+    result = replay(quick_bundle(BLINK, Timer((0,))), blink, policies=["all_sensors"])
     assert means(result) == pytest.approx(
         {
             "accuracy": 12 / 16,
@@ -70,7 +70,7 @@ def test_figures_match_a_count_by_hand_and_an_unread_sensor_has_no_say(blink):
 
 
 def test_a_sensor_is_shown_only_once_it_is_warm(blink):
-    bundle = quick_bundle(BLINK.replace("[sensors.ear]", "warmup = 3\n[sensors.ear]"), Periodic((0,)))
+    bundle = quick_bundle(BLINK.replace("[sensors.ear]", "warmup = 3\n[sensors.ear]"), Timer((0,)))
     assert replay(bundle, blink, policies=[]).reads["bundle"] == {"eye": 13}
 
 
@@ -89,7 +89,7 @@ def test_the_interval_of_independent_errors_is_the_binomial_one(tmp_path):
     lamp = rng.integers(0, 2, 4000)
     columns = {"lamp": lamp, "eye": lamp ^ (rng.random(4000) < 0.2), "ear": lamp}
     synthetic_logs.timed(columns, "1s").to_csv(tmp_path / "log.csv", index=False)
-    accuracy = replay(quick_bundle(BLINK, Periodic((0,))), tmp_path / "log.csv", policies=[]).policies["bundle"][
+    accuracy = replay(quick_bundle(BLINK, Timer((0,))), tmp_path / "log.csv", policies=[]).policies["bundle"][
         "accuracy"
     ]
     assert accuracy.ci95 == pytest.approx(1.96 * math.sqrt(0.2 * 0.8 / 4000), rel=0.2)
@@ -171,7 +171,7 @@ def test_gaps_neither_earn_budget_nor_cost_a_timer_its_turn(tmp_path):
 def test_a_sensor_logged_in_every_tenth_row_is_not_dead_and_each_value_counts_once(tmp_path):
     rows = [f"1,{'' if row % 10 else 1},0\n" for row in range(200)]
     (tmp_path / "log.csv").write_text("lamp,eye,ear\n" + "".join(rows))
-    bundle = quick_bundle(BLINK, Periodic((0,)))
+    bundle = quick_bundle(BLINK, Timer((0,)))
     found = means(replay(bundle, tmp_path / "log.csv", policies=[]))
     assert (found["flagged"], found["confidence"]) == (0, pytest.approx(0.1 * 0.9 + 0.9 * 0.5))
     assert replay(bundle, tmp_path / "log.csv", policies=[], faults=["dead:eye"]).detections[0].flagged_in == 1

@@ -125,7 +125,7 @@ def test_model_past_the_exact_filter_trains_for_the_marginals_on_particles():
     assert share_of_steps(bundle, "sharp") > 0.9
 
 
-@pytest.mark.parametrize(("policy", "kind"), [("greedy", "Greedy"), ("rota", "Periodic"), ("timer", "Periodic")])
+@pytest.mark.parametrize(("policy", "kind"), [("greedy", "Greedy"), ("rota", "Timer"), ("timer", "Timer")])
 def test_policy_without_a_network_is_written_alone_and_runs(policy, kind, tmp_path):
     train(
         TWO, Settings(policy=policy, sensors=["blind", "second"], budget=0.5, effort=0.1), output=tmp_path / "p.msgpack"

@@ -11,13 +11,13 @@ from edgesched.errors import InputError
 from edgesched.filters import Particles, make_filter
 from edgesched.model import Model
 from edgesched.policies.network import Inputs, Observer
-from edgesched.policies.periodic import likeness
-from edgesched.rules import Rules, pick
-from edgesched_train.episodes import Episodes
+from edgesched.policies.rules import Rules, pick
+from edgesched.policies.timer import likeness
 from edgesched_train.problem import pose
-from edgesched_train.scoring import make_score
 from edgesched_train.settings import Settings
-from edgesched_train.workload import JOINT_STATES
+from edgesched_train.simulation.episodes import Episodes
+from edgesched_train.simulation.goals import make_score
+from edgesched_train.simulation.workload import JOINT_STATES
 
 
 class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
@@ -43,8 +43,8 @@ class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
             raise InputError('observation must be "belief" or "moments", and reward "level" or "change".')
         self._inputs = Inputs(observation or ("moments" if large else "belief"))
         self._rewards_change = reward == "change"
-        self._rules = Rules(problem.model, problem.terms)
-        self.subsets = [[problem.model.sensors[sensor].name for sensor in subset] for subset in problem.terms.subsets]
+        self._rules = Rules(problem.model, problem.choices)
+        self.subsets = [[problem.model.sensors[sensor].name for sensor in subset] for subset in problem.choices.subsets]
         self._filter = make_filter(problem.model, problem.engine)
         self._observe = Observer(self._inputs, self._filter, self._rules)
         self._score = make_score(problem.goal, self._filter)
@@ -81,7 +81,7 @@ class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
             subset = int(pick(likeness(self._rules, subset)[None], allowed[None])[0])
         cost = float(episodes.finish_step(np.array([subset]))[0])
         before, self._level = self._level, float(self._score(episodes.beliefs)[0])
-        reward = self._level - (before if self._rewards_change else 0) - self._problem.terms.price * cost
+        reward = self._level - (before if self._rewards_change else 0) - self._problem.choices.price * cost
         truncated = episodes.step >= self._problem.model.episode_steps
         observation = self._next_observation()
         info = {"action": subset, "objective": self._level, "cost": cost, "action_mask": self.action_masks()}

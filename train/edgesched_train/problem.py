@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgesched.errors import InputError, unknown_name
-from edgesched.filters import Engine, Particles
+from edgesched.filters import FilterSpec, Particles
 from edgesched.model import Model
-from edgesched.objectives import Objective
-from edgesched.rules import Terms
-from edgesched_models import ModelFile, compile_model, make_terms, read_model_file, restrict_sensors
-from edgesched_train.scoring import Goal
+from edgesched.model.objectives import Objective
+from edgesched.policies.rules import Choices
+from edgesched_models import ModelFile, compile_model, make_choices, read_model_file, restrict_sensors
 from edgesched_train.settings import Settings
-from edgesched_train.workload import JOINT_STATES, needs_joint
+from edgesched_train.simulation.goals import Goal
+from edgesched_train.simulation.workload import JOINT_STATES, needs_joint
 
 _PERIODS = {"day": 86400, "d": 86400, "hour": 3600, "h": 3600}
 
@@ -20,8 +20,8 @@ _PERIODS = {"day": 86400, "d": 86400, "hour": 3600, "h": 3600}
 @dataclass(frozen=True, eq=False)
 class Problem:
     model: Model
-    engine: Engine
-    terms: Terms
+    engine: FilterSpec
+    choices: Choices
     objective: Objective  # what the bundle records
     goal: Goal  # what is optimised: the objective, or the user's function
 
@@ -48,7 +48,7 @@ def pose(source: ModelFile | Model | str | Path, settings: Settings) -> Problem:
         if name not in model.variable_index:
             raise InputError(f"--focus: {unknown_name('variable', name, model.variable_index)}")
     focus = tuple(sorted({model.variable_index[name] for name in settings.focus}))
-    terms = make_terms(model, parse_budget(settings.budget, model), settings.price)
+    choices = make_choices(model, parse_budget(settings.budget, model), settings.price)
     method = settings.filter or ("particles" if settings.particles else source.filter)
     engine = compile_model(model, method, settings.particles or source.particles)
 
@@ -63,4 +63,4 @@ def pose(source: ModelFile | Model | str | Path, settings: Settings) -> Problem:
             f"to train a network, at most {JOINT_STATES:,} states. Use --objective marginal, or --focus on a few "
             f"variables{'' if on_particles else ', or --policy greedy'}."
         )
-    return Problem(model, engine, terms, objective, goal)
+    return Problem(model, engine, choices, objective, goal)

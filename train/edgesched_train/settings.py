@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from edgesched.errors import InputError, unknown_name
-from edgesched.objectives import ObjectiveKind
-from edgesched_train.scoring import PosteriorFunction
+from edgesched.model.objectives import ObjectiveKind
+from edgesched_train.simulation.goals import PosteriorFunction
 
 Algorithm = Literal["expected", "dqn"]
 PolicyKind = Literal["network", "greedy", "rota", "timer"]

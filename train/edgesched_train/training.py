@@ -5,21 +5,21 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from edgesched.bundle import Bundle, Contents
+from edgesched.bundle import Blueprint, Bundle
 from edgesched.filters import Particles, make_filter
 from edgesched.model import Model
-from edgesched.policies import Greedy, Network, Periodic
-from edgesched.rules import Rules
+from edgesched.policies import Greedy, Network, Timer
+from edgesched.policies.rules import Rules
 from edgesched_export import make_bundle, save_bundle
 from edgesched_export.bundles import check_bundle_path
 from edgesched_models import ModelFile, read_model_file
 from edgesched_train.baselines import Baseline, Baselines
-from edgesched_train.comparison import compare, scored_from
-from edgesched_train.evaluation import figures_as_json
+from edgesched_train.evaluation.comparison import compare, scored_from
+from edgesched_train.evaluation.results import figures_as_json
 from edgesched_train.problem import Problem, pose
 from edgesched_train.settings import Settings
-from edgesched_train.trials import LONG_RUN_STEPS
-from edgesched_train.workload import JOINT_STATES, affordable_episodes, stand_in
+from edgesched_train.simulation.trials import LONG_RUN_STEPS
+from edgesched_train.simulation.workload import JOINT_STATES, affordable_episodes, stand_in
 
 _SCORING_SECONDS = 1.0  # for each policy
 _SCORING_PARTICLES = 1000
@@ -42,7 +42,7 @@ def train(
         check_bundle_path(output)
     source = read_model_file(model) if isinstance(model, str | Path) else model
     problem = pose(source, settings)
-    baselines = Baselines(problem.model, problem.engine, problem.terms, problem.objective, settings.seed)
+    baselines = Baselines(problem.model, problem.engine, problem.choices, problem.objective, settings.seed)
     policy, learned = fit_policy(problem, baselines, settings, progress)
     record = {
         "model_file": Path(source.origin.removeprefix("built-in ")).name if isinstance(source, ModelFile) else None,
@@ -53,7 +53,7 @@ def train(
         **learned,
         **_scores(problem, baselines, policy, settings, progress),
     }
-    contents = Contents(problem.model, problem.engine, problem.terms, problem.objective, policy, record)
+    contents = Blueprint(problem.model, problem.engine, problem.choices, problem.objective, policy, record)
     bundle = make_bundle(contents, str(output or "bundle"))
     if output is not None:
         save_bundle(bundle, output)
@@ -62,7 +62,7 @@ def train(
 
 def fit_policy(
     problem: Problem, baselines: Baselines, settings: Settings, progress: bool
-) -> tuple[Network | Greedy | Periodic, dict[str, Any]]:
+) -> tuple[Network | Greedy | Timer, dict[str, Any]]:
     """The policy that the settings ask for, and a record of how it was learned."""
     if settings.policy == "network":
         from edgesched_train.learners.fitting import fit_network  # torch takes seconds to import
@@ -76,11 +76,11 @@ def fit_policy(
 
 
 def _scores(
-    problem: Problem, baselines: Baselines, policy: Network | Greedy | Periodic, settings: Settings, progress: bool
+    problem: Problem, baselines: Baselines, policy: Network | Greedy | Timer, settings: Settings, progress: bool
 ) -> dict[str, Any]:
     """On fresh episodes. Where energy is saved or sensors warm up, they are long enough to show it."""
     model, engine, steps = problem.model, problem.engine, problem.model.episode_steps
-    rules = Rules(model, problem.terms)
+    rules = Rules(model, problem.choices)
     if baselines.saves_energy or rules.has_state:
         steps = max(steps, LONG_RUN_STEPS)
     if model.state_count > JOINT_STATES:
@@ -88,7 +88,7 @@ def _scores(
     names = (
         ["greedy", "round_robin"] if "greedy" in baselines.names() else ["greedy_entropy", "greedy_map", "round_robin"]
     )
-    entries = {"bundle": Baseline(policy, problem.terms), **baselines.make(names, progress)}
+    entries = {"bundle": Baseline(policy, problem.choices), **baselines.make(names, progress)}
     seconds = _SCORING_SECONDS * min(1.0, settings.effort)
     episodes = affordable_episodes(make_filter(model, engine), rules, steps, seconds, fewest=4, most=2000)
     results = compare(

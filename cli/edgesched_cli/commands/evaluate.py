@@ -27,7 +27,7 @@ def command(
     """Compare a bundle's policy with the baselines, on the same simulated episodes."""
     from edgesched import Bundle
     from edgesched_train import evaluate
-    from edgesched_train.evaluation import describe_reward
+    from edgesched_train.evaluation.results import describe_reward
 
     loaded = Bundle.load(bundle)
     note(f"Loaded {loaded.origin}.")
@@ -47,6 +47,6 @@ def command(
         contents = loaded.contents
         print(evaluation.description)
         print_table(evaluation.table())
-        print(f"The lead is in reward: {describe_reward(contents.model, contents.objective, contents.terms)}.")
+        print(f"The lead is in reward: {describe_reward(contents.model, contents.objective, contents.choices)}.")
     if report:
         note(f"Wrote {report}.")

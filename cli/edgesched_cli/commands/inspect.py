@@ -22,8 +22,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Check a model file or a bundle, and explain what it holds."""
+    from edgesched.model.durations import format_duration
     from edgesched_models.describing import describe
-    from edgesched_models.durations import format_duration
 
     facts = describe(file)
     note(f"Loaded {facts['origin']}.")

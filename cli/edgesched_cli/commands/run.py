@@ -86,8 +86,8 @@ def command(
 
     with Requests().from_signals() as requests:
         notify = view.note if view else _note_if_possible
-        tally = run(settings, simulator, outputs=[view] if view else [], requests=requests, notify=notify)
+        totals = run(settings, simulator, outputs=[view] if view else [], requests=requests, notify=notify)
         if as_json:
-            print_json(tally.figures())
+            print_json(totals.figures())
         else:
-            print("\n".join(summary_lines(tally)), file=sys.stderr if logs_to_stdout else sys.stdout)
+            print("\n".join(summary_lines(totals)), file=sys.stderr if logs_to_stdout else sys.stdout)

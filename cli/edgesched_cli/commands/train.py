@@ -10,7 +10,7 @@ import typer
 from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
 
 if TYPE_CHECKING:
-    from edgesched.bundle import Contents
+    from edgesched.bundle import Blueprint
 
 
 def command(
@@ -69,9 +69,9 @@ def command(
     note(f"Wrote {written}. Try: edgesched run --bundle {shlex.quote(str(output))}")
 
 
-def _print_scores(contents: "Contents") -> None:
-    from edgesched_train.estimates import Estimate
-    from edgesched_train.evaluation import describe_reward, figure_table
+def _print_scores(contents: "Blueprint") -> None:
+    from edgesched_train.evaluation.intervals import Estimate
+    from edgesched_train.evaluation.results import describe_reward, figure_table
 
     def estimate(figure: dict[str, float | None]) -> Estimate:
         return Estimate(*(math.nan if value is None else value for value in (figure["mean"], figure["ci95"])))
@@ -83,5 +83,5 @@ def _print_scores(contents: "Contents") -> None:
         f"{run['episodes']:,} fresh episodes, scored on steps {run['score_from']} to {run['steps']:,}; "
         f"{run['filter']} filter; means with 95% intervals."
     )
-    print_table(figure_table(figures, contents.objective, contents.terms, leads))
-    print(f"The lead is in reward: {describe_reward(contents.model, contents.objective, contents.terms)}.")
+    print_table(figure_table(figures, contents.objective, contents.choices, leads))
+    print(f"The lead is in reward: {describe_reward(contents.model, contents.objective, contents.choices)}.")

@@ -3,17 +3,17 @@
 import numpy as np
 
 from edgesched.filters.base import Beliefs, Filter
-from edgesched.filters.exact import ExactFilter
-from edgesched.filters.particles import ParticleFilter, Particles
+from edgesched.filters.discrete.exact import ExactFilter
+from edgesched.filters.discrete.operators import Operators
+from edgesched.filters.discrete.particles import ParticleFilter, Particles
 from edgesched.model import Model
-from edgesched.operators import Operators
 
-Engine = Operators | Particles
+FilterSpec = Operators | Particles
 
-__all__ = ["Beliefs", "Engine", "ExactFilter", "Filter", "ParticleFilter", "Particles", "make_filter"]
+__all__ = ["Beliefs", "ExactFilter", "Filter", "FilterSpec", "ParticleFilter", "Particles", "make_filter"]
 
 
-def make_filter(model: Model, engine: Engine, seed: int = 0) -> Filter:
+def make_filter(model: Model, engine: FilterSpec, seed: int = 0) -> Filter:
     """The filter that runs `engine`. Only particles use the seed."""
     if isinstance(engine, Operators):
         return ExactFilter(model, engine)

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched.filters.events import Event, value_events
+from edgesched.filters.discrete.events import Event, value_events
 from edgesched.model import Model
 
 FLOOR = 1e-150

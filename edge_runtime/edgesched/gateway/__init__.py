@@ -3,7 +3,7 @@
 from edgesched.gateway.loop import Output, Requests
 from edgesched.gateway.session import run
 from edgesched.gateway.settings import Settings
-from edgesched.gateway.tally import Tally
+from edgesched.gateway.totals import RunTotals
 from edgesched.logs.lines import Step
 
-__all__ = ["Output", "Requests", "Settings", "Step", "Tally", "run"]
+__all__ = ["Output", "Requests", "RunTotals", "Settings", "Step", "run"]

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from edgesched.files import BUILTIN_FOLDER, read_bounded
 from edgesched.gateway.settings import STDOUT, MqttSettings, Settings
 from edgesched.logs.writer import Limits
-from edgesched.sections import Section
+from edgesched.storage.files import BUILTIN_FOLDER, read_bounded
+from edgesched.storage.sections import Section
 
 _MOST_BYTES = 1 << 20
 _MEGABYTE = 1_000_000

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from edgesched.bundle import Bundle
 from edgesched.errors import EdgeschedError, InputError
-from edgesched.gateway.checkpoint import fingerprint
-from edgesched.gateway.checkpointer import Checkpointer, check_replaceable, claim
 from edgesched.gateway.clock import Clock, Pacer
 from edgesched.gateway.linking import LinkMaker, port_link
 from edgesched.gateway.loop import Loop, Notify, Output, Requests
-from edgesched.gateway.recorder import Announcer, Recorder
-from edgesched.gateway.restart import forfeit_balance, resume, start_blind
+from edgesched.gateway.outputs.recorder import Announcer, Recorder
+from edgesched.gateway.recovery.checkpoint import fingerprint
+from edgesched.gateway.recovery.checkpointer import Checkpointer, check_replaceable, claim
+from edgesched.gateway.recovery.restart import forfeit_balance, resume, start_blind
 from edgesched.gateway.settings import Settings
 from edgesched.gateway.stepper import BELIEF_RESET, Stepper
-from edgesched.gateway.tally import Tally
+from edgesched.gateway.totals import RunTotals
 from edgesched.links.base import Link
 from edgesched.logs.background import BackgroundSink
 from edgesched.logs.lines import make_header
@@ -33,7 +33,7 @@ def run(
     requests: Requests | None = None,
     notify: Notify = lambda _: None,
     clock: Clock | None = None,
-) -> Tally:
+) -> RunTotals:
     """Run a gateway until its steps are done or `requests.stop` is set.
 
     `link` stands in for the port, and must be given to simulate. `notify` gets each message meant
@@ -45,7 +45,7 @@ def run(
     with ExitStack() as stack:
         session = _Session(settings, link, requests or Requests(), notify, clock or Clock(), stack)
         session.run(outputs)
-    return session.tally
+    return session.totals
 
 
 class _Session:
@@ -59,10 +59,10 @@ class _Session:
         stack: ExitStack,
     ) -> None:
         self._settings, self._make_link, self._notify, self._clock, self._stack = settings, link, notify, clock, stack
-        self.tally = Tally()
+        self.totals = RunTotals()
         scheduler = self._load()
         self._stepper = Stepper(scheduler, self._link_for(scheduler.model), clock.wall, shadow=settings.shadow)
-        self._outputs: list[Output] = [self.tally]
+        self._outputs: list[Output] = [self.totals]
         pacer = Pacer(settings.period_for(scheduler.model), clock)
         self._loop = Loop(self._stepper, pacer, clock, self._outputs, requests, settings.step_limit)
 
@@ -84,7 +84,7 @@ class _Session:
                 loop.requests.reload = False
                 self._reload()
                 loop.run()
-            self.tally.seconds = self._clock.monotonic() - started
+            self.totals.seconds = self._clock.monotonic() - started
 
     def _load(self) -> Scheduler:
         named = self._settings.bundle
@@ -119,18 +119,18 @@ class _Session:
     def _add_monitors(self) -> None:
         settings = self._settings
         if settings.metrics is not None:
-            from edgesched.gateway.metrics import MetricsFile
+            from edgesched.gateway.outputs.metrics import MetricsFile
 
             path = Path(settings.metrics)
-            self._add(MetricsFile(path, settings.metrics_seconds, self.tally, self._clock.monotonic, self._notify))
+            self._add(MetricsFile(path, settings.metrics_seconds, self.totals, self._clock.monotonic, self._notify))
         if settings.mqtt is not None:
-            from edgesched.gateway.mqtt import Publisher
+            from edgesched.gateway.outputs.mqtt import Publisher
 
-            publisher = Publisher(settings.mqtt, os.environ, self.tally, self._notify)
+            publisher = Publisher(settings.mqtt, os.environ, self.totals, self._notify)
             self._stepper.outside_control = publisher.take_control
             self._add(publisher)
         if os.environ.get("NOTIFY_SOCKET"):
-            from edgesched.gateway.systemd import Systemd
+            from edgesched.gateway.outputs.systemd import Systemd
 
             self._add(Systemd(os.environ, self._clock.monotonic))
 
@@ -143,7 +143,7 @@ class _Session:
             stepper.pending_flags, stepper.alarms.raised, due = start.flags, start.alarms, start.due
             if start.news:
                 self._notify(start.news)
-            self._add(Checkpointer(path, settings.checkpoint_seconds, self._loop, self.tally, self._notify))
+            self._add(Checkpointer(path, settings.checkpoint_seconds, self._loop, self.totals, self._notify))
         elif settings.port is not None:
             self._notify("With the log on stdout and no --checkpoint, a restart will forget the belief.")
             forfeit_balance(stepper.scheduler)
@@ -158,10 +158,10 @@ class _Session:
             sink = StreamSink(1, on_closed=lambda: setattr(self._loop.requests, "stop", True))
         else:
             sink = FolderSink(folder, settings.log_limits, self._clock.monotonic)
-            self.tally.log_path = str(folder)
+            self.totals.log_path = str(folder)
         if self._loop.pacer.period:  # an unpaced run has no deadline, and would outrun any queue
             sink = BackgroundSink(sink)
-        self._add(Recorder(sink, self.tally, self._notify, joint=settings.log_joint))
+        self._add(Recorder(sink, self.totals, self._notify, joint=settings.log_joint))
 
     def _begin(self) -> None:
         stepper, bundle = self._stepper, self._stepper.scheduler.bundle
@@ -181,14 +181,14 @@ class _Session:
             new = self._load()
             if new.bundle.sha256 == old.bundle.sha256:
                 self._notify(f"{new.bundle.origin} has not changed.")
-                self.tally.problems.pop("reload", None)
+                self.totals.problems.pop("reload", None)
                 return
             is_same_model = fingerprint(new.model) == fingerprint(old.model)
             if not is_same_model or self._settings.modbus:  # the coils are switched by the model's exclusions
                 self._relink(new.model)
         except EdgeschedError as error:
             self._notify(f"The new bundle was refused, and the old one keeps running. {error}")
-            self.tally.problems["reload"] = str(error)
+            self.totals.problems["reload"] = str(error)
             stepper.pending_flags += ("reload_refused",)
             return
         kept = is_same_model and _inherit(new, old)
@@ -198,7 +198,7 @@ class _Session:
         stepper.pending_flags += ("reloaded",) if kept else ("reloaded", BELIEF_RESET)
         if (period := self._settings.period_for(new.model)) != self._loop.pacer.period:
             self._loop.pacer = Pacer(period, self._clock)
-        self.tally.problems.pop("reload", None)
+        self.totals.problems.pop("reload", None)
         belief = "is kept" if kept else "starts from the long-run distribution, as the model or filter is another"
         self._notify(f"Reloaded {_describe(new.bundle)}. The belief {belief}.")
         self._begin()

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 
 from edgesched.arrays import Value
-from edgesched.gateway.alarms import Alarms
 from edgesched.links.base import Delivery, Link, Reply
 from edgesched.logs.lines import Step
 from edgesched.posterior import Posterior
 from edgesched.scheduler import Scheduler
+from edgesched.watch.alarms import Alarms
 
 _LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}  # in case a link sets none itself
 UNASKED, WARMING = "unasked:", "warming:"
@@ -29,7 +29,7 @@ class Stepper:
     def adopt(self, scheduler: Scheduler) -> None:
         self.scheduler = scheduler
         self.alarms = Alarms(scheduler.model, self.alarms.raised)
-        self._has_budget = scheduler.rules.terms.budget is not None
+        self._has_budget = scheduler.rules.choices.budget is not None
 
     def skip(self, steps: int) -> None:
         """Predict across steps that a stall has cost."""

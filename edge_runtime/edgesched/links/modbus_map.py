@@ -10,10 +10,10 @@ from pathlib import Path
 
 from edgesched.arrays import Value
 from edgesched.errors import unknown_name
-from edgesched.files import read_bounded
 from edgesched.model import Model
-from edgesched.sections import Section
-from edgesched.sensors import Categorical, Sensor
+from edgesched.model.sensors import Categorical, Sensor
+from edgesched.storage.files import read_bounded
+from edgesched.storage.sections import Section
 
 MOST_BYTES = 1 << 20
 BIT_TABLES = ("coil", "discrete")

@@ -8,7 +8,7 @@ from edgesched.arrays import Value
 from edgesched.errors import LinkError
 from edgesched.links.messages import VERSION, Greeting, Status
 from edgesched.model import Model
-from edgesched.sensors import Categorical, Sensor
+from edgesched.model.sensors import Categorical, Sensor
 
 _NUMBER = re.compile(r"[-+]?(?:(\d{1,18})|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)", re.ASCII)
 

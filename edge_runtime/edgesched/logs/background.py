@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from edgesched.logs.writer import Sink
-from edgesched.worker import Worker
+from edgesched.storage.worker import Worker
 
 _MOST_WAITING_BYTES = 4 << 20
 _LEAST_WAITING_LINES = 2

@@ -56,7 +56,7 @@ def make_header(bundle: Bundle, *, run: str, source: str, period: float, shadow:
         "step_seconds": model.step_seconds,
         "period": period,
         "shadow": shadow,
-        "budget": bundle.contents.terms.budget,
+        "budget": bundle.contents.choices.budget,
         "budget_suspended": shadow,
         "variables": {variable.name: list(variable.values) for variable in model.variables},
         "sensors": list(model.sensor_index),

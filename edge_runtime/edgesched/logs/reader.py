@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from edgesched.errors import InputError
-from edgesched.files import file_errors
 from edgesched.logs.lines import FORMAT_VERSION
 from edgesched.logs.names import SUFFIXES, log_files
+from edgesched.storage.files import file_errors
 
 Entry = dict[str, Any]
 

@@ -3,6 +3,6 @@
 from edgesched.policies.base import Policy, PolicySpec, Pricing, Situation
 from edgesched.policies.greedy import Greedy
 from edgesched.policies.network import Network
-from edgesched.policies.periodic import Periodic
+from edgesched.policies.timer import Timer
 
-__all__ = ["Greedy", "Network", "Periodic", "Policy", "PolicySpec", "Pricing", "Situation"]
+__all__ = ["Greedy", "Network", "Policy", "PolicySpec", "Pricing", "Situation", "Timer"]

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from edgesched.arrays import Floats
 from edgesched.filters import Beliefs, Filter
-from edgesched.rules import Rules, RuleState
+from edgesched.policies.rules import Rules, RuleState
 
 
 @dataclass(slots=True)

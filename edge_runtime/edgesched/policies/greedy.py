@@ -6,10 +6,10 @@ import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.filters import Filter
-from edgesched.lookahead import Lookahead
-from edgesched.objectives import Objective
+from edgesched.model.objectives import Objective
 from edgesched.policies.base import Pricing, Situation
-from edgesched.rules import Rules
+from edgesched.policies.lookahead import Lookahead
+from edgesched.policies.rules import Rules
 
 _COMMITMENT = 1e6  # outweighs any gain
 

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from edgesched.arrays import Floats
-from edgesched.features import Features
 from edgesched.filters import Filter
-from edgesched.lookahead import Lookahead
-from edgesched.objectives import Objective
+from edgesched.filters.discrete.features import Features
+from edgesched.model.objectives import Objective
 from edgesched.policies.base import Pricing, Situation
-from edgesched.rules import Rules
+from edgesched.policies.lookahead import Lookahead
+from edgesched.policies.rules import Rules
 
 INPUT_NAMES = ("features", "one_step")
 OUTPUT_NAME = "q"

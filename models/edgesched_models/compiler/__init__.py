@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from edgesched.bundle.checks import MOST_EXACT_STATES, MOST_PARTICLES
 from edgesched.errors import InputError, ModelError, unknown_name
-from edgesched.filters import Engine, Particles
+from edgesched.filters import FilterSpec, Particles
 from edgesched.model import Model
-from edgesched.validity import MOST_EXACT_STATES, MOST_PARTICLES
 from edgesched_models.compiler.contractions import plan_contractions
 from edgesched_models.compiler.gather import plan_gather
 from edgesched_models.compiler.matrices import plan_dense, plan_sparse
@@ -28,7 +28,7 @@ PLANNERS: dict[str, Callable[[Model], Plan | None]] = {
 }
 
 
-def compile_model(model: Model, method: str = "auto", particles: int | None = None) -> Engine:
+def compile_model(model: Model, method: str = "auto", particles: int | None = None) -> FilterSpec:
     """Exact operators or a particle filter. Sizes are estimated before anything large is built."""
     if method not in FILTERS:
         raise InputError(f"--filter: {unknown_name('filter', method, FILTERS)}")

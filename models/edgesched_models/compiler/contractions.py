@@ -13,8 +13,8 @@ from functools import partial
 import numpy as np
 
 from edgesched.arrays import Floats
+from edgesched.filters.discrete.operators import Contraction
 from edgesched.model import Model, align
-from edgesched.operators import Contraction
 from edgesched_models.compiler.plan import Plan, Step, View, variant_count
 
 _MOST_KERNEL_ENTRIES = 1 << 16

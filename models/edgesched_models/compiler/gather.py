@@ -9,8 +9,8 @@ from functools import cache, partial, reduce
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
+from edgesched.filters.discrete.operators import Contraction, Sparse
 from edgesched.model import Model, align
-from edgesched.operators import Contraction, Sparse
 from edgesched_models.compiler.contractions import contraction_microseconds
 from edgesched_models.compiler.plan import Plan, Step, variant_count
 

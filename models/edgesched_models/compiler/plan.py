@@ -7,8 +7,8 @@ from typing import Any, cast
 import numpy as np
 
 from edgesched.arrays import Floats
+from edgesched.filters.discrete.operators import Branch, Contraction, Dense, Operators, Stage
 from edgesched.model import Model
-from edgesched.operators import Branch, Contraction, Dense, Operators, Stage
 
 View = tuple[tuple[int, ...], tuple[int, ...]]
 """A contraction's shape and order."""

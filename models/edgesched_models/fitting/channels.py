@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgesched.arrays import Floats, Ints, Value
-from edgesched_models.fitting.counting import balance, likelihoods, normalised, tally
+from edgesched_models.fitting.counting import balance, likelihoods, normalised, totals
 from edgesched_models.fitting.dataset import FOLDS, Dataset
-from edgesched_models.fitting.recording import Column
+from edgesched_models.recordings.recording import Column
 
 _TEMPERS = (1.0, 0.8, 0.6, 0.4, 0.2)
 _BINNINGS = ((0, 8), (0, 4), (1, 8), (1, 1), (2, 16))  # (cuts between labels, for each label; quantile bins)
@@ -89,7 +89,7 @@ def _fit(name: str, column: Column, data: Dataset, labels: Ints, joint: Ints) ->
     fine = column.places_in(readings) if listed else fine_edges.searchsorted(column.numbers, side="right")
     fine[~column.filled] = -1
     shape = (FOLDS, len(labels), len(readings) or len(fine_edges) + 1)
-    trial = _Trial(tally((data.folds, joint, fine[data.labelled]), shape), labels, ordered=not listed)
+    trial = _Trial(totals((data.folds, joint, fine[data.labelled]), shape), labels, ordered=not listed)
     watches = _watches(trial, [len(values) for values in data.states.values()])
     scores = [trial.score(watches, binning) for binning in _BINNINGS[: 1 if listed else None]]
     best = max(information for information, _ in scores)

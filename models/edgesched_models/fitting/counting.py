@@ -10,7 +10,7 @@ _OUTLIERS = 0.004  # the share of any state's readings that may look like anothe
 _STRENGTHS = np.array([0.5, 5, 50])
 
 
-def tally(indices: tuple[Ints, ...], shape: tuple[int, ...], weights: Floats | None = None) -> Floats:
+def totals(indices: tuple[Ints, ...], shape: tuple[int, ...], weights: Floats | None = None) -> Floats:
     """How often each combination of indices occurs. Those with a negative last index do not count."""
     flat = np.zeros(len(indices[0]), np.intp)
     for index, size in zip(indices[:-1], shape[:-1], strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
-from edgesched_models.fitting.recording import Column, Recording, plain_name, usual_step
+from edgesched_models.recordings.recording import Column, Recording, plain_name, usual_step
 
 FOLDS = 5
 MOST_VALUES = 64  # of a state, a control or a sensor that gives text

@@ -6,9 +6,9 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.model import Control, Model, Variable
-from edgesched.sensors import Binned, Categorical, Sensor
+from edgesched.model.sensors import Binned, Categorical, Sensor
 from edgesched_models.fitting.channels import Channel
-from edgesched_models.fitting.counting import leaning, likelihoods, normalised, shrunk, tally
+from edgesched_models.fitting.counting import leaning, likelihoods, normalised, shrunk, totals
 from edgesched_models.fitting.dataset import FOLDS, Dataset
 
 _PRIOR_ROWS = 5.0  # what a coarser table counts for, against the rows of a finer one
@@ -26,9 +26,9 @@ def _moves(data: Dataset, states: Ints, sizes: list[int], parents: tuple[int, ..
     controls = len(data.control_names) + 1
     shape = (FOLDS, controls, math.prod(sizes[each] for each in parents), sizes[own])
     before, control = _rows(states[linked - 1], sizes, parents), data.controls[data.labelled[linked]] % controls
-    moved = tally((data.folds[linked], control, before, states[linked, own]), shape)
+    moved = totals((data.folds[linked], control, before, states[linked, own]), shape)
     unknown = np.full_like(control, controls - 1)  # across a short gap, the state is taken to have stayed
-    stayed = tally((data.folds[linked], unknown, before, states[linked - 1, own]), shape, data.gaps[linked] - 1)
+    stayed = totals((data.folds[linked], unknown, before, states[linked - 1, own]), shape, data.gaps[linked] - 1)
     return moved + stayed
 
 
@@ -85,11 +85,11 @@ class Counts:
         """`states` is [labelled row, variable]."""
         self._data, self._channels, self._parents, self._regimes = data, channels, parents, regimes
         self._sizes = sizes = [len(values) * count for values, count in zip(data.states.values(), regimes, strict=True)]
-        self._visits = [tally((data.folds, each), (FOLDS, size)) for each, size in zip(states.T, sizes, strict=True)]
+        self._visits = [totals((data.folds, each), (FOLDS, size)) for each, size in zip(states.T, sizes, strict=True)]
         self._moves = [_moves(data, states, sizes, each) for each in parents]
         rows = {watches: _rows(states, sizes, watches) for watches in {channel.watches for channel in channels}}
         self._readings = [
-            tally(
+            totals(
                 (data.folds, rows[channel.watches], channel.bins[data.labelled]),
                 (FOLDS, math.prod(sizes[each] for each in channel.watches), channel.size),
             )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from edgesched_models.durations import format_duration
+from edgesched.model.durations import format_duration
 from edgesched_models.fitting.channels import Channel
 from edgesched_models.fitting.dataset import Dataset
 from edgesched_models.fitting.validation import Choice, Score

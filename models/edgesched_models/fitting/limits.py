@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from edgesched.arrays import Ints
-from edgesched.sensors import Categorical, Sensor, StuckLimit
-from edgesched_models.fitting.recording import Column, tidy
+from edgesched.model.sensors import Categorical, Sensor, StuckLimit
+from edgesched_models.recordings.recording import Column, tidy
 
 _OWN_LIMITS = 2  # so many values may have a limit of their own, such as the 0 of a light sensor at night
 _LONGEST_FEW = 5

@@ -6,10 +6,10 @@ import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.model import Model, Variable
-from edgesched.sensors import Binned, Categorical, Sensor
-from edgesched_models import writing
-from edgesched_models.durations import format_duration
-from edgesched_models.tables import Space
+from edgesched.model.durations import format_duration
+from edgesched.model.sensors import Binned, Categorical, Sensor
+from edgesched_models.model_file import writing
+from edgesched_models.model_file.tables import Space
 
 _ADVICE = (
     "The logs do not show what a sensor costs or how long it takes to warm up: set `cost` and `warmup` below. "

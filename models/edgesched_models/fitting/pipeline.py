@@ -9,17 +9,17 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from edgesched.errors import InputError
-from edgesched.files import check_named, file_errors, write_atomically
 from edgesched.model import Model
-from edgesched_models.durations import parse_duration
+from edgesched.model.durations import parse_duration
+from edgesched.storage.files import check_named, file_errors, write_atomically
 from edgesched_models.fitting.channels import Channel, fit_channels
 from edgesched_models.fitting.dataset import gather
 from edgesched_models.fitting.findings import findings, verdict
 from edgesched_models.fitting.limits import with_limits
 from edgesched_models.fitting.model_text import model_text
-from edgesched_models.fitting.sources import Paths, path_list, read_logs
 from edgesched_models.fitting.validation import choose
 from edgesched_models.model_file import MOST_SENSORS, parse_model
+from edgesched_models.recordings.sources import Paths, path_list, read_logs
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from edgesched.arrays import Floats, Ints
 from edgesched_models.fitting.channels import Channel
-from edgesched_models.fitting.counting import likelihoods, normalised, tally
+from edgesched_models.fitting.counting import likelihoods, normalised, totals
 from edgesched_models.fitting.dataset import Dataset
 
 _ROUNDS = 6
@@ -44,10 +44,10 @@ def assign_regimes(data: Dataset, channels: list[Channel], variable: int, split:
     sample = blocks[:: -(-len(blocks) // _LEARNING_BLOCKS)]
     size = (values.max() + 1) * split.count
     for last_round in [False] * (_ROUNDS - 1) + [True]:
-        changes = tally((states[sample[:, :-1]].ravel(), states[sample[:, 1:]].ravel()), (size, size))
+        changes = totals((states[sample[:, :-1]].ravel(), states[sample[:, 1:]].ravel()), (size, size))
         moves, rows = np.log(normalised(changes + 0.1 / size)), sample.ravel()
         tables = [
-            np.log(likelihoods(tally((states[rows], each[rows]), (size, channel.size)), channel.temper / 2))
+            np.log(likelihoods(totals((states[rows], each[rows]), (size, channel.size)), channel.temper / 2))
             for channel, each in zip(watching, bins, strict=True)
         ]
         for part in np.array_split(blocks, -(-len(blocks) // _BLOCKS_AT_ONCE)) if last_round else [sample]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.filters import make_filter
+from edgesched.filters.sequence import filter_codes
 from edgesched.model import Model
-from edgesched.sensors import Categorical
-from edgesched.sequence import filter_codes
+from edgesched.model.sensors import Categorical
 from edgesched_models.compiler import compile_model
 from edgesched_models.fitting.channels import Channel
 from edgesched_models.fitting.counting import normalised

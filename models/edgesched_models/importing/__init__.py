@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched.files import check_writable, write_atomically
 from edgesched.model import Model
-from edgesched_models import writing
+from edgesched.storage.files import check_writable, write_atomically
 from edgesched_models.importing.mulval import read_attack_graph
 from edgesched_models.importing.mulval_files import find_pair
 from edgesched_models.importing.networks import read_network
 from edgesched_models.importing.source import Assumptions, Source
-from edgesched_models.model_file import parse_model
+from edgesched_models.model_file import parse_model, writing
 
 __all__ = ["Assumptions", "Imported", "import_model"]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from biodivine_aeon import UpdateFunction
 
-from edgesched_models.boolean_rules import quote_name
+from edgesched_models.model_file.boolean_rules import quote_name
 
 _MOST_PARITY_OPERATORS = 8  # each can double the length of a rule in & and |
 

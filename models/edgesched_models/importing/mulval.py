@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched_models import writing
 from edgesched_models.importing.mulval_files import Vertex, read_graph
 from edgesched_models.importing.source import Assumptions, Source
+from edgesched_models.model_file import writing
 
 
 def read_attack_graph(vertices_path: Path, arcs_path: Path, assumptions: Assumptions) -> Source:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched.files import file_errors
+from edgesched.storage.files import file_errors
 from edgesched_models.importing.source import read_text
 
 _PREMISES = {"OR": ("AND", "LEAF"), "AND": ("OR", "LEAF"), "LEAF": ()}

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched.files import read_bounded
-from edgesched_models import writing
-from edgesched_models.boolean_rules import quote_name
+from edgesched.storage.files import read_bounded
 from edgesched_models.importing.source import MOST_BYTES, Assumptions, Source
+from edgesched_models.model_file import writing
+from edgesched_models.model_file.boolean_rules import quote_name
 
 
 def read_network(path: Path, assumptions: Assumptions) -> Source:

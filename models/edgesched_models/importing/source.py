@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched.files import read_bounded
+from edgesched.storage.files import read_bounded
 
 MOST_BYTES = 32 << 20
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from edgesched import Scheduler
-from edgesched.filters import exact
-from edgesched.policies import Periodic
+from edgesched.filters.discrete import exact
+from edgesched.policies import Timer
 from support import quick_bundle
 
 LOCKED = """
@@ -20,7 +20,7 @@ eye = { watches = ["lamp"], likelihood = [[0.999, 0.001], [0.001, 0.999]] }
 
 
 def started(text, **options):
-    scheduler = Scheduler(quick_bundle(text, Periodic((0,)), **options))
+    scheduler = Scheduler(quick_bundle(text, Timer((0,)), **options))
     scheduler.choose()
     return scheduler
 

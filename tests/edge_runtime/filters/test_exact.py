@@ -8,8 +8,8 @@ import pytest
 
 from edgesched import Scheduler
 from edgesched.filters import ExactFilter, exact, grid
-from edgesched.filters.events import state_events
-from edgesched.policies import Periodic
+from edgesched.filters.discrete.events import state_events
+from edgesched.policies import Timer
 from edgesched_export import make_bundle
 from edgesched_models import compile_model, load_model
 from edgesched_models.compiler import PLANNERS, assemble
@@ -25,7 +25,7 @@ def close(actual, expected):
 
 def scheduler_with(model, planner):
     """The operator goes through a bundle, as it would on a gateway."""
-    contents = quick_bundle(model, Periodic((0,))).contents
+    contents = quick_bundle(model, Timer((0,))).contents
     return Scheduler(make_bundle(replace(contents, engine=assemble(model, PLANNERS[planner](model)))))
 
 

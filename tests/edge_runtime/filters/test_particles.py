@@ -5,8 +5,8 @@ import pytest
 
 from edgesched import InputError
 from edgesched.filters import ParticleFilter
-from edgesched.filters.events import state_events
-from edgesched.sampling import Sampler
+from edgesched.filters.discrete.events import state_events
+from edgesched.model.sampling import Sampler
 from random_models import random_model
 
 COUNT = 20_000

@@ -12,8 +12,8 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 from edgesched import InputError
 from edgesched.gateway import Output, Requests, Settings, run
-from edgesched.gateway.broker import Broker
 from edgesched.gateway.settings import MqttSettings
+from edgesched.links.broker import Broker
 from edgesched.logs import read_log
 from gateway_rig import PUMP, ScriptedLink, by_hand, drive, logged, pump, started, wait_until, worn
 from link_rigs import repeating
@@ -72,9 +72,9 @@ def run_until(folder, mqtt, is_done, bundle=None):
 
     settings = Settings(bundle or pump(), port="p", period=0.01, steps=3000, log=folder, mqtt=mqtt)
     link = ScriptedLink(lambda *_: 1)
-    tally = run(settings, lambda *_: link, outputs=[Watcher()], requests=requests, notify=notes.append)
+    totals = run(settings, lambda *_: link, outputs=[Watcher()], requests=requests, notify=notes.append)
     assert requests.stop, notes
-    return tally, "\n".join(notes)
+    return totals, "\n".join(notes)
 
 
 def test_posteriors_alarms_and_status_arrive_and_the_last_two_are_retained(tmp_path, port):
@@ -111,9 +111,9 @@ def test_broker_that_comes_late_gets_the_alarm_and_older_posteriors_are_counted(
                 readers.append(stack.enter_context(subscriber(port))[1])
             return bool(readers and readers[0]("posterior") and readers[0]("alarms/wear"))
 
-        tally, notes = run_until(tmp_path, plain(port, queue=5), is_done)
+        totals, notes = run_until(tmp_path, plain(port, queue=5), is_done)
         wait_until(lambda: readers[0]("alarms/wear")[-1]["state"] == "raised")
-    assert tally.dropped["mqtt"] > 0
+    assert totals.dropped["mqtt"] > 0
     assert "Connected to the MQTT broker" in notes
     assert worn(logged(tmp_path)[-1]) > 0.8
 
@@ -175,8 +175,8 @@ def test_refused_control_topic_raises_an_alarm(tmp_path):
         connection.sendall(bytes([0x90, 3, *connection.recv(4)[2:], REFUSED]))
 
     with mock_broker(refuse) as port:
-        tally, _ = run_until(tmp_path, plain(port, control_topic="c"), lambda _, notes: "ALARM: the MQTT" in notes)
-    assert tally.problems["control"] == "the MQTT broker refused the subscription to c"
+        totals, _ = run_until(tmp_path, plain(port, control_topic="c"), lambda _, notes: "ALARM: the MQTT" in notes)
+    assert totals.problems["control"] == "the MQTT broker refused the subscription to c"
 
 
 def test_nothing_new_is_sent_after_a_reconnect_until_the_old_messages_are_through():
@@ -206,16 +206,16 @@ def test_tls_verifies_the_broker_and_the_password_is_never_shown(tmp_path, port,
     (tmp_path / "wrong").write_text("hunter3\n")
     good = MqttSettings(f"mqtts://127.0.0.1:{port}", username="pi", ca_file=str(cert))
     with mosquitto(tmp_path, port, f"certfile {cert}\nkeyfile {key}\npassword_file {users}"):
-        tally, said = run_until(tmp_path, good, lambda step, _: step.number >= 3)
-        assert tally.dropped["mqtt"] == 0
+        totals, said = run_until(tmp_path, good, lambda step, _: step.number >= 3)
+        assert totals.dropped["mqtt"] == 0
         for change, reason in (
             ({"ca_file": None}, "certificate verify failed"),
             ({"url": f"mqtts://localhost:{port}"}, "mismatch"),
             ({"password_file": str(tmp_path / "wrong")}, "Not authorized"),
         ):
-            tally, notes = run_until(tmp_path, replace(good, **change), lambda _, notes: "No connection" in notes)
+            totals, notes = run_until(tmp_path, replace(good, **change), lambda _, notes: "No connection" in notes)
             assert reason in notes
-            assert tally.dropped["mqtt"] == tally.steps
+            assert totals.dropped["mqtt"] == totals.steps
             said += notes
     assert "hunter" not in said + json.dumps(list(read_log(tmp_path)))
 

@@ -5,7 +5,7 @@ import pytest
 
 from edgesched import InputError
 from edgesched.gateway import Requests, Settings, checkpointer, restart, run
-from edgesched.gateway.checkpoint import Checkpoint
+from edgesched.gateway.recovery.checkpoint import Checkpoint
 from edgesched.logs import read_log
 from gateway_rig import (
     LONG_RUN,
@@ -231,9 +231,9 @@ def test_bundle_for_another_board_is_refused_and_the_old_link_carries_on(tmp_pat
 
     with node(tmp_path, pump().model) as sim:
         settings = Settings(path, port=sim.port, steps=4, period=0, timeout=30, log=tmp_path / "logs")
-        tally = run(settings, outputs=[After(swap)], requests=requests)
+        totals = run(settings, outputs=[After(swap)], requests=requests)
     steps = logged(tmp_path / "logs")
-    assert "Wrong board or wrong bundle" in tally.problems["reload"]
+    assert "Wrong board or wrong bundle" in totals.problems["reload"]
     assert steps[2]["flags"][:2] == ["reload_refused", "reconnected"]
     assert worn(steps[3]) == pytest.approx(by_hand(each["readings"]["noise"] for each in samples(tmp_path)), abs=1e-8)
 

@@ -203,6 +203,6 @@ def test_a_reloaded_bundle_whose_new_exclusion_the_coils_would_break_is_refused(
         requests.reload = step.number == 1
 
     options = {"port": str(tmp_path / "port"), "modbus": str(tmp_path / "map.toml"), "log": tmp_path / "logs"}
-    tally = run(Settings(path, steps=3, period=0, **options), outputs=[After(swap)], requests=requests)
-    assert "never lets both be on" in tally.problems["reload"]
-    assert (tally.steps, tally.unanswered) == (3, 0)
+    totals = run(Settings(path, steps=3, period=0, **options), outputs=[After(swap)], requests=requests)
+    assert "never lets both be on" in totals.problems["reload"]
+    assert (totals.steps, totals.unanswered) == (3, 0)

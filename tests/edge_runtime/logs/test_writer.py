@@ -70,7 +70,7 @@ def test_failing_disk_drops_and_counts_lines_then_logging_resumes(tmp_path, monk
         monkeypatch.setattr(writer, "_write_all", write_half if 4 <= step <= 8 else write_all)
         return 0
 
-    tally = drive(tmp_path, script, 10, period=0, clock=clock, notes=notes)
+    totals = drive(tmp_path, script, 10, period=0, clock=clock, notes=notes)
     log = read_log(tmp_path)
     assert [(header["dropped_before"], each["step"]) for header, each in log] == [
         (0, 1),
@@ -79,7 +79,7 @@ def test_failing_disk_drops_and_counts_lines_then_logging_resumes(tmp_path, monk
         (5, 9),
         (5, 10),
     ]
-    assert (tally.dropped["log"], log.torn_lines, len(log.files)) == (5, 1, 2)
+    assert (totals.dropped["log"], log.torn_lines, len(log.files)) == (5, 1, 2)
     assert [note[:19] for note in notes if "ogging" in note] == ["ALARM: logging has ", "Logging has resumed"]
 
 
@@ -87,9 +87,9 @@ def test_hanging_disk_does_not_stop_a_paced_loop(tmp_path, monkeypatch):
     released, write_all = threading.Event(), writer._write_all
     monkeypatch.setattr(background, "_MOST_WAITING_BYTES", 5000)
     monkeypatch.setattr(writer, "_write_all", lambda *data: released.wait(60) and write_all(*data))
-    tally = drive(tmp_path, lambda *_: 0, 100, outputs=[After(lambda step: step.number == 100 and released.set())])
-    assert tally.dropped["log"] > 50
-    assert tally.dropped["log"] + len(logged(tmp_path)) == 100
+    totals = drive(tmp_path, lambda *_: 0, 100, outputs=[After(lambda step: step.number == 100 and released.set())])
+    assert totals.dropped["log"] > 50
+    assert totals.dropped["log"] + len(logged(tmp_path)) == 100
 
 
 @pytest.mark.parametrize("reserve", [0, 0.1])

@@ -1,4 +1,4 @@
-"""The policies that a trained one is compared with, each tuned on the model under the same terms."""
+"""The policies that a trained one is compared with, each tuned on the model under the same choices."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,20 +6,20 @@ from functools import cached_property
 
 from threadpoolctl import threadpool_limits
 
-from edgesched.bundle import Contents
+from edgesched.bundle import Blueprint
 from edgesched.errors import InputError, unknown_name
-from edgesched.filters import Engine, Particles, make_filter
+from edgesched.filters import FilterSpec, Particles, make_filter
 from edgesched.model import Model
-from edgesched.objectives import Objective, ObjectiveKind
-from edgesched.policies import Greedy, Periodic, PolicySpec
-from edgesched.rules import Rules, Terms
-from edgesched_train.baselines.cycles import round_robin
+from edgesched.model.objectives import Objective, ObjectiveKind
+from edgesched.policies import Greedy, PolicySpec, Timer
+from edgesched.policies.rules import Choices, Rules
 from edgesched_train.baselines.heuristics import Monitor, Random, is_network_of_nodes
 from edgesched_train.baselines.prices import tune_greedy
-from edgesched_train.baselines.timetables import TimetableSearch
+from edgesched_train.baselines.timer_plans import round_robin
+from edgesched_train.baselines.timer_search import TimerSearch
 from edgesched_train.progress import progress_bar
-from edgesched_train.trials import Trials
-from edgesched_train.workload import JOINT_STATES, needs_joint, stand_in
+from edgesched_train.simulation.trials import Trials
+from edgesched_train.simulation.workload import JOINT_STATES, needs_joint, stand_in
 
 _TUNING_PARTICLES = 200
 _MONITORS = ("mmse", "vulnerability", "tree")
@@ -28,20 +28,20 @@ _MONITORS = ("mmse", "vulnerability", "tree")
 @dataclass(frozen=True)
 class Baseline:
     spec: PolicySpec
-    terms: Terms
+    choices: Choices
 
 
 class Baselines:
     """Tunes each baseline when it is first asked for."""
 
-    def __init__(self, model: Model, engine: Engine, terms: Terms, objective: Objective, seed: int) -> None:
-        self._model, self._engine, self._terms, self._objective, self._seed = model, engine, terms, objective, seed
-        self._rules = Rules(model, terms)
+    def __init__(self, model: Model, engine: FilterSpec, choices: Choices, objective: Objective, seed: int) -> None:
+        self._model, self._engine, self._choices, self._objective, self._seed = model, engine, choices, objective, seed
+        self._rules = Rules(model, choices)
         self._makers: dict[str, Callable[[], PolicySpec]] = {
-            "no_reads": lambda: Periodic((0,)),
+            "no_reads": lambda: Timer((0,)),
             "random": lambda: Random(seed),
-            "round_robin": lambda: Periodic(self._search.write(round_robin(self._rules))),
-            "best_fixed": lambda: Periodic(self._search.write(self._search.best_fixed)),
+            "round_robin": lambda: Timer(self._search.write(round_robin(self._rules))),
+            "best_fixed": lambda: Timer(self._search.write(self._search.best_fixed)),
             "best_rota": self.rota,
             "timer": self.timer,
             "greedy_entropy": lambda: self._one_step("entropy"),
@@ -55,7 +55,7 @@ class Baselines:
 
     @property
     def saves_energy(self) -> bool:
-        return self._terms.budget is not None or self._terms.price > 0
+        return self._choices.budget is not None or self._choices.price > 0
 
     def names(self) -> list[str]:
         """Those worth showing: `timer` and `greedy` only where they can differ from the others."""
@@ -73,15 +73,15 @@ class Baselines:
         made = {}
         with threadpool_limits(1), progress_bar("tuning baselines", len(names), progress) as bar:
             for name in names:
-                made[name] = Baseline(self._makers[name](), Terms(((),)) if name == "no_reads" else self._terms)
+                made[name] = Baseline(self._makers[name](), Choices(((),)) if name == "no_reads" else self._choices)
                 bar.update()
         return made
 
-    def rota(self) -> Periodic:
-        return Periodic(self._search.write(self._search.best_rota))
+    def rota(self) -> Timer:
+        return Timer(self._search.write(self._search.best_rota))
 
-    def timer(self) -> Periodic:
-        return Periodic(self._search.write(self._search.timer))
+    def timer(self) -> Timer:
+        return Timer(self._search.write(self._search.timer))
 
     def greedy(self) -> Greedy:
         """The best greedy policy for the objective, which commits to warm-ups and sets its own price.
@@ -110,7 +110,7 @@ class Baselines:
 
     @cached_property
     def _tuning_objective(self) -> Objective:
-        """Where the joint is out of reach, timetables and prices are tuned for the marginals."""
+        """Where the joint is out of reach, timers and prices are tuned for the marginals."""
         out_of_reach = self._model.state_count > JOINT_STATES and needs_joint(self._model, self._objective)
         return replace(self._objective, kind="marginal") if out_of_reach else self._objective
 
@@ -120,17 +120,17 @@ class Baselines:
         return Trials(make_filter(self._model, engine, self._seed), self._rules, self._tuning_objective, self._seed)
 
     @cached_property
-    def _search(self) -> TimetableSearch:
-        return TimetableSearch(self._trials, Greedy(self._tuning_objective, commits=True))
+    def _search(self) -> TimerSearch:
+        return TimerSearch(self._trials, Greedy(self._tuning_objective, commits=True))
 
 
-def baselines_for(contents: Contents, seed: int = 0) -> Baselines:
-    return Baselines(contents.model, contents.engine, contents.terms, contents.objective, seed)
+def baselines_for(contents: Blueprint, seed: int = 0) -> Baselines:
+    return Baselines(contents.model, contents.engine, contents.choices, contents.objective, seed)
 
 
 def make_baselines(
-    contents: Contents, seed: int = 0, names: Sequence[str] | None = None, progress: bool = False
+    contents: Blueprint, seed: int = 0, names: Sequence[str] | None = None, progress: bool = False
 ) -> dict[str, Baseline]:
-    """The named baselines for a bundle's model and terms, or all that are worth showing."""
+    """The named baselines for a bundle's model and choices, or all that are worth showing."""
     baselines = baselines_for(contents, seed)
     return baselines.make(baselines.names() if names is None else names, progress)

@@ -12,7 +12,7 @@ from edgesched.arrays import Floats, Ints
 from edgesched.filters import Filter
 from edgesched.model import Model
 from edgesched.policies import Policy, Situation
-from edgesched.rules import Rules
+from edgesched.policies.rules import Rules
 
 _TREE_DEPTH = 10
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.policies import Greedy, Policy, Pricing
-from edgesched.rules import Rules
-from edgesched_train.trials import Trials
+from edgesched.policies.rules import Rules
+from edgesched_train.simulation.trials import Trials
 
 
 def row_prices(rules: Rules, pricings: Sequence[Pricing], variants: Ints) -> Callable[[Floats], Floats]:
@@ -24,7 +24,7 @@ def tune_greedy(trials: Trials, spec: Greedy) -> Greedy:
     helps for many steps, and a greedy policy counts only the first.
     """
     rules, policy = trials.rules, spec.build(trials.filter, trials.rules)
-    real = rules.terms.price
+    real = rules.choices.price
 
     def best_of(pricings: list[Pricing]) -> Pricing:
         def policy_for(variants: Ints) -> Policy:
@@ -36,7 +36,7 @@ def tune_greedy(trials: Trials, spec: Greedy) -> Greedy:
     pricing = Pricing(real)
     if real and spec.commits:
         pricing = best_of([Pricing(real * share) for share in np.geomspace(0.01, 1.5, 14).tolist()])
-    if rules.terms.budget is not None and rules.dearest:
+    if rules.choices.budget is not None and rules.dearest:
         cheapest = rules.cold_costs[rules.cold_costs > 0].min()
         coarse = np.geomspace(1e-3 / rules.dearest, 3 / max(cheapest, rules.income), 12)
         found = best_of([replace(pricing, scarcity=each) for each in coarse.tolist()]).scarcity

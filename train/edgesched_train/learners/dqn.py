@@ -9,12 +9,12 @@ import torch
 from edgesched.arrays import Bools
 from edgesched.filters import Filter
 from edgesched.policies.network import Inputs, Observer
-from edgesched.rules import Rules, pick
-from edgesched_train.episodes import Episodes
+from edgesched.policies.rules import Rules, pick
 from edgesched_train.learners.memory import Memory
 from edgesched_train.learners.networks import Perceptron, Trained
 from edgesched_train.progress import progress_bar
-from edgesched_train.scoring import Goal, make_score
+from edgesched_train.simulation.episodes import Episodes
+from edgesched_train.simulation.goals import Goal, make_score
 
 _MOST_MEMORY_BYTES = 2 << 30
 
@@ -84,7 +84,7 @@ def train_dqn(
                 subsets = pick(np.where(exploring, rng.random(allowed.shape), learner.network.evaluate(seen)), allowed)
                 costs = episodes.finish_step(subsets)
                 level, level_before = score(episodes.beliefs), level
-                rewards = level - level_before - rules.terms.price * costs  # equations 14 and 15
+                rewards = level - level_before - rules.choices.price * costs  # equations 14 and 15
                 (following,), allowed = observe(episodes.begin_step()), allowed_now()
                 memory.add(seen, subsets, rewards, following, allowed)
                 seen = following

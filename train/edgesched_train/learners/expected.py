@@ -19,19 +19,19 @@ import torch
 
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.filters import Filter
-from edgesched.lookahead import ReadingSets
-from edgesched.objectives import Objective
+from edgesched.model.objectives import Objective
 from edgesched.policies import Pricing, Situation
+from edgesched.policies.lookahead import ReadingSets
 from edgesched.policies.network import Inputs, Observer
-from edgesched.rules import Rules, RuleState
-from edgesched_train.episodes import Episodes
+from edgesched.policies.rules import Rules, RuleState
 from edgesched_train.learners.exploration import Exploration
 from edgesched_train.learners.memory import Memory, Returns
 from edgesched_train.learners.networks import Perceptron, Trained
 from edgesched_train.learners.sizing import ExpectedSettings, size_training
 from edgesched_train.learners.successors import Successors
 from edgesched_train.progress import progress_bar
-from edgesched_train.scoring import Goal, make_score
+from edgesched_train.simulation.episodes import Episodes
+from edgesched_train.simulation.goals import Goal, make_score
 
 _SURVEY_STEPS = 60
 
@@ -44,7 +44,7 @@ def _output_mixing(rules: Rules) -> Floats:
     terms: dict[tuple[int, ...], int] = {}
     places = [
         (terms.setdefault(part, len(terms)), index)
-        for index, subset in enumerate(rules.terms.subsets)
+        for index, subset in enumerate(rules.choices.subsets)
         for size in (0, 1, 2)
         for part in combinations(subset, size)
     ]
@@ -134,7 +134,7 @@ class _Trainer:
         values.ravel()[possible] = self._value.evaluate(inputs.reshape(-1, inputs.shape[2])[possible])[:, 0]
         reward = gains[rows, tried] if branches.scores is None else branches.scores - level[:, None]
         reward = reward - self.pricing.flat * costs.reshape(tried.shape)
-        if rules.terms.budget is not None:
+        if rules.choices.budget is not None:
             reward += self._worth(after.balance).reshape(tried.shape) - self._worth(state.balance)[:, None]
         backed_up: Floats = reward + self.settings.discount * np.vecdot(branches.chances, values)
         return backed_up
@@ -214,7 +214,7 @@ def train_expected(
         for iteration in range(settings.iterations):
             done = iteration / settings.iterations
             trainer.collect()
-            if rules.terms.budget is not None and 0.05 < done < 0.75:
+            if rules.choices.budget is not None and 0.05 < done < 0.75:
                 trainer.adjust_scarcity()
             for _ in range(settings.updates):
                 trainer.learn(settings.learning_rate * min(1.0, (iteration + 1) / 20, 0.01 + 1.6 * (1 - done)))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched.rules import pick
-from edgesched_train.episodes import Episodes
+from edgesched.policies.rules import pick
+from edgesched_train.simulation.episodes import Episodes
 
 _DETOUR_RATES = (0.0, 0.02, 0.05, 0.15)  # rows take these in turn
 _LONG_EPISODE = 1000
@@ -51,5 +51,5 @@ class Exploration:
         return rows
 
     def _deal_balances(self, rows: Ints) -> None:
-        if self._rules.terms.budget is not None:
+        if self._rules.choices.budget is not None:
             self._episodes.state.balance[rows] = self._rules.capacity * self._rng.random(len(rows)) ** 2

@@ -5,10 +5,10 @@ from typing import Any
 
 from edgesched.errors import InputError
 from edgesched.filters import Particles, make_filter
-from edgesched.objectives import Objective
+from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy, Network, Pricing
 from edgesched.policies.network import Observer
-from edgesched.rules import Rules
+from edgesched.policies.rules import Rules
 from edgesched_export.graph import build_graph, check_parity
 from edgesched_train.baselines.prices import tune_greedy
 from edgesched_train.learners.dqn import DqnSettings, train_dqn
@@ -17,8 +17,8 @@ from edgesched_train.learners.networks import Trained, training_context
 from edgesched_train.learners.polish import polish
 from edgesched_train.problem import Problem
 from edgesched_train.settings import Settings
-from edgesched_train.trials import Trials
-from edgesched_train.workload import JOINT_STATES, stand_in
+from edgesched_train.simulation.trials import Trials
+from edgesched_train.simulation.workload import JOINT_STATES, stand_in
 
 _TRAINING_PARTICLES = 256
 _POLISH_SECONDS = 3.0
@@ -26,13 +26,13 @@ _POLISH_SECONDS = 3.0
 
 def fit_network(problem: Problem, settings: Settings, progress: bool) -> tuple[Network, dict[str, Any]]:
     """The policy, and a record of how it was trained."""
-    rules = Rules(problem.model, problem.terms)
+    rules = Rules(problem.model, problem.choices)
     with training_context(settings.seed):
         trained = (_dqn if settings.algorithm == "dqn" else _expected)(problem, rules, settings, progress)
         expected = trained.q_values(trained.samples)
 
     belief_filter, model = make_filter(problem.model, problem.engine), problem.model
-    subsets = [[model.sensors[sensor].name for sensor in subset] for subset in problem.terms.subsets]
+    subsets = [[model.sensors[sensor].name for sensor in subset] for subset in problem.choices.subsets]
     metadata = {"model": model.name, **Observer(trained.inputs, belief_filter, rules).describe(), "q": subsets}
     onnx = build_graph(trained.network.layers(), adds_one_step=trained.inputs.objective is not None, metadata=metadata)
     network = Network(onnx, trained.inputs)
@@ -54,8 +54,8 @@ def _dqn(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> 
 def _expected(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> Trained:
     engine = stand_in(problem.model, problem.engine, problem.goal, _TRAINING_PARTICLES)
     belief_filter, goal, seed = make_filter(problem.model, engine, settings.seed), problem.goal, settings.seed
-    pricing = Pricing(problem.terms.price)
-    if problem.terms.budget is not None:
+    pricing = Pricing(problem.choices.price)
+    if problem.choices.budget is not None:
         guide = Greedy(goal if isinstance(goal, Objective) else problem.objective, commits=True)
         first_guess = tune_greedy(Trials(belief_filter, rules, goal, seed, 0.3), guide).pricing.scarcity
         pricing = replace(pricing, scarcity=2 * first_guess)

@@ -10,7 +10,7 @@ from edgesched.policies import Policy, Pricing, Situation
 from edgesched.policies.network import Observer
 from edgesched_train.baselines.prices import row_prices
 from edgesched_train.learners.networks import Trained
-from edgesched_train.trials import Trials
+from edgesched_train.simulation.trials import Trials
 
 
 def polish(trained: Trained, trials: Trials) -> Trained:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgesched.filters import ExactFilter, Filter
-from edgesched.rules import Rules
+from edgesched.policies.rules import Rules
 from edgesched_train.learners.successors import Successors
-from edgesched_train.workload import step_microseconds
+from edgesched_train.simulation.workload import step_microseconds
 
 _BRANCHES = 48  # (subset, outcome) pairs backed up from one belief, about
 _FEWEST_TRIED = 6
@@ -43,7 +43,7 @@ def size_training(belief_filter: Filter, rules: Rules, successors: Successors, e
     row *= 1 if isinstance(belief_filter, ExactFilter) else 1.5
     episodes = int(np.clip(8 * round(700 / row), 16, 128))
 
-    long_sighted = rules.has_state or rules.terms.price > 0
+    long_sighted = rules.has_state or rules.choices.price > 0
     horizon = np.clip(model.episode_steps / 5, 20, 100)
     if long_sighted:
         horizon = max(100, 10 * int(rules.warmups.max()))

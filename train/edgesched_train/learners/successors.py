@@ -10,12 +10,12 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.filters import Beliefs, ExactFilter, Filter
-from edgesched.filters.events import Event
-from edgesched.gains import stack_tables
-from edgesched.lookahead import most_outcomes
+from edgesched.filters.discrete.events import Event
+from edgesched.filters.discrete.gains import stack_tables
+from edgesched.filters.discrete.outcomes import all_outcomes
 from edgesched.model import Model
-from edgesched.outcomes import all_outcomes
-from edgesched_train.scoring import Score
+from edgesched.policies.lookahead import most_outcomes
+from edgesched_train.simulation.goals import Score
 
 _MOST_SUMMARIES = 256  # more are projected onto this many random directions
 _MOST_OUTCOMES = 16

@@ -9,7 +9,7 @@ import numpy as np
 from edgesched.arrays import Value
 from edgesched.errors import InputError, unknown_name
 from edgesched.model import Model
-from edgesched.sensors import Categorical, Sensor
+from edgesched.model.sensors import Categorical, Sensor
 from edgesched_train.replay.tapes import Tape
 
 KINDS = ("dead", "out_of_range", "stuck")

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.model import Model, Variable
-from edgesched_train.estimates import Estimate
+from edgesched_train.evaluation.intervals import Estimate
 from edgesched_train.replay.playback import Playback
 from edgesched_train.replay.tapes import Tape
 

@@ -4,8 +4,8 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgesched.bundle import Bundle, Contents
-from edgesched.policies import Network, Periodic
+from edgesched.bundle import Blueprint, Bundle
+from edgesched.policies import Network, Timer
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay.figures import Scorecard, Sums
 
@@ -37,7 +37,7 @@ def recommend(bundle: Bundle, entries: dict[str, Baseline], sums: dict[str, Sums
         shortfall = lead.mean if _COMPARED[figure][0] else -lead.mean
         return shortfall > min(lead.ci95 + 1e-9, tolerance) or shortfall > tolerance
 
-    most_cost = max(contents.terms.budget or 0, _DEARER * mean("bundle", "cost")) + 1e-9
+    most_cost = max(contents.choices.budget or 0, _DEARER * mean("bundle", "cost")) + 1e-9
     kinds = {name: _kind(name, contents) for name in (*_EXPORTS, "greedy_entropy", "greedy_map", "bundle")}
     kinds = {name: kind for name, kind in kinds.items() if kind and name in sums and mean(name, "cost") <= most_cost}
     if "no_reads" in sums and not any(
@@ -69,12 +69,12 @@ def recommend(bundle: Bundle, entries: dict[str, Baseline], sums: dict[str, Sums
     return Recommendation(simplest, reason, command)
 
 
-def _kind(name: str, contents: Contents) -> str | None:
+def _kind(name: str, contents: Blueprint) -> str | None:
     """The `train --policy` that gives this policy, if any does."""
     if name == "bundle":
         stated = contents.training.get("policy")
-        return stated or {Network: "network", Periodic: "timer"}.get(type(contents.policy), "greedy")
-    plain = contents.terms.budget is None and not contents.terms.price
+        return stated or {Network: "network", Timer: "timer"}.get(type(contents.policy), "greedy")
+    plain = contents.choices.budget is None and not contents.choices.price
     plain = plain and not any(sensor.warmup or sensor.switch_on_cost for sensor in contents.model.sensors)
     return "greedy" if plain and name == f"greedy_{contents.objective.kind}" else _EXPORTS.get(name)
 
@@ -82,8 +82,8 @@ def _kind(name: str, contents: Contents) -> str | None:
 def _command(bundle: Bundle, name: str, entry: Baseline) -> str:
     contents = bundle.contents
     options = list(contents.training.get("options", []))
-    if name == "best_fixed" and isinstance(entry.spec, Periodic):  # a rota of its sensors alone
-        sensors = sorted({sensor for subset in entry.spec.cycle for sensor in entry.terms.subsets[subset]})
+    if name == "best_fixed" and isinstance(entry.spec, Timer):  # a rota of its sensors alone
+        sensors = sorted({sensor for subset in entry.spec.cycle for sensor in entry.choices.subsets[subset]})
         if "--sensors" in options:
             del options[options.index("--sensors") : options.index("--sensors") + 2]
         options += ["--sensors", ",".join(contents.model.sensors[sensor].name for sensor in sensors)]

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from edgesched.bundle import Bundle, Contents
+from edgesched.bundle import Blueprint, Bundle
 from edgesched.errors import InputError, unknown_name
-from edgesched.files import check_named
-from edgesched.policies import Periodic
-from edgesched.rules import Terms
+from edgesched.policies import Timer
+from edgesched.policies.rules import Choices
 from edgesched.scheduler import Scheduler
-from edgesched_models.fitting import read_logs
-from edgesched_models.fitting.sources import Paths
+from edgesched.storage.files import check_named
+from edgesched_models.recordings import read_logs
+from edgesched_models.recordings.sources import Paths
 from edgesched_train.baselines import Baseline, baselines_for
 from edgesched_train.progress import progress_bar
 from edgesched_train.replay.faults import Fault, inject, parse_fault
@@ -57,7 +57,7 @@ def replay(
     with threadpool_limits(1), progress_bar("replaying", rows * (len(entries) + bool(injected)), progress) as bar:
 
         def run(entry: Baseline, tapes: list[Tape]) -> list[Playback]:
-            scheduler = Scheduler(bundle, policy=entry.spec, terms=entry.terms, seed=seed)
+            scheduler = Scheduler(bundle, policy=entry.spec, choices=entry.choices, seed=seed)
             return [play(scheduler, tape, bar.update) for tape in tapes]
 
         clean = own = run(entries["bundle"], tapes)
@@ -86,22 +86,22 @@ def replay(
         + _flag_notes(clean),
     )
     if report is not None:
-        from edgesched_train.replay.report import write_report  # matplotlib is slow to import
+        from edgesched_train.reports.replay import write_report  # matplotlib is slow to import
 
         write_report(report, bundle, result, card, list(zip(tapes, own, strict=True)))
     return result
 
 
-def _entries(contents: Contents, names: Sequence[str] | None, seed: int, progress: bool) -> dict[str, Baseline]:
+def _entries(contents: Blueprint, names: Sequence[str] | None, seed: int, progress: bool) -> dict[str, Baseline]:
     baselines = baselines_for(contents, seed)
     usual = ["bundle", "all_sensors", *baselines.names()]
     for name in names or ():
         if name not in (*usual, "timer", "greedy"):
             raise InputError(f"--policies: {unknown_name('policy', name, usual)}")
     wanted = usual if names is None else names
-    entries = {"bundle": Baseline(contents.policy, contents.terms)}
+    entries = {"bundle": Baseline(contents.policy, contents.choices)}
     if "all_sensors" in wanted:
-        entries["all_sensors"] = Baseline(Periodic((0,)), Terms((tuple(range(len(contents.model.sensors))),)))
+        entries["all_sensors"] = Baseline(Timer((0,)), Choices((tuple(range(len(contents.model.sensors))),)))
     return entries | baselines.make([name for name in dict.fromkeys(wanted) if name not in entries], progress)
 
 
@@ -115,7 +115,7 @@ def _reads(playbacks: list[Playback]) -> Counter[str]:
     return sum((playback.reads for playback in playbacks), Counter[str]())
 
 
-def _most_read(playbacks: list[Playback], contents: Contents) -> str:
+def _most_read(playbacks: list[Playback], contents: Blueprint) -> str:
     return max(contents.model.sensor_index, key=_reads(playbacks).__getitem__)
 
 

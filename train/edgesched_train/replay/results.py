@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from edgesched_train.estimates import Estimate
+from edgesched_train.evaluation.intervals import Estimate
 from edgesched_train.replay.recommendation import Recommendation
 
 # Figure -> its heading and format.

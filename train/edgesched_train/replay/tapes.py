@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from edgesched.arrays import Ints
 from edgesched.errors import InputError, unknown_name
 from edgesched.model import Model
-from edgesched.sensors import Categorical, Sensor
-from edgesched_models.fitting import Column, Recording
-from edgesched_models.fitting.recording import IDLE
+from edgesched.model.sensors import Categorical, Sensor
+from edgesched_models.recordings import Column, Recording
+from edgesched_models.recordings.recording import IDLE
 
 _HELD_INTERVALS = 5  # a slow sensor that is silent for longer than this has failed
 _NOTABLE_GAPS = 0.1  # of the time

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from edgesched_train.budget_curve import CURVE_EFFORT, CURVE_STEPS
-from edgesched_train.evaluation import CurvePoint, Evaluation, describe_reward
+from edgesched_train.evaluation.budget_curve import CURVE_EFFORT, CURVE_STEPS
+from edgesched_train.evaluation.results import CurvePoint, Evaluation, describe_reward
 from edgesched_train.reports.page import Page
 
 _LABELS = {"entropy": "entropy (nats)", "map_probability": "top probability", "accuracy": "accuracy", "cost": "cost"}
@@ -22,7 +22,7 @@ def write_evaluation_report(evaluation: Evaluation, path: str | Path) -> None:
     page.table(evaluation.table(), marked="bundle")
     page.text(
         f"The lead is the bundle's reward minus that policy's, episode by episode. The reward is "
-        f"{describe_reward(contents.model, contents.objective, contents.terms)}. A lead larger than its interval "
+        f"{describe_reward(contents.model, contents.objective, contents.choices)}. A lead larger than its interval "
         "is more than chance. These figures hold only as far as the model does: check real logs with edgesched replay."
     )
     if evaluation.curve:

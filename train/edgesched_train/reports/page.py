@@ -12,7 +12,7 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from edgesched.files import write_atomically
+from edgesched.storage.files import write_atomically
 
 # Names come from users, so "$" must not start mathtext. Text stays text for the browser's fonts.
 _CHART_STYLE: Any = {

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from edgesched.errors import InputError
-from edgesched.files import check_writable
 from edgesched.logs import read_log
 from edgesched.logs.names import SUFFIXES
+from edgesched.storage.files import check_writable
 from edgesched_train.run_report.history import Progress, read_histories
 from edgesched_train.run_report.table import write_csv
 

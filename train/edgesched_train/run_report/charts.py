@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from edgesched.arrays import Floats
-from edgesched.gateway.alarms import CLEARED, RAISED
 from edgesched.logs.lines import SIMULATED
+from edgesched.watch.alarms import CLEARED, RAISED
 from edgesched_train.reports.page import Page
 from edgesched_train.run_report.history import History
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from edgesched.gateway.alarms import CLEARED, RAISED
 from edgesched.logs.lines import SIMULATED
 from edgesched.logs.reader import Entry, Log
+from edgesched.watch.alarms import CLEARED, RAISED
 from edgesched_train.run_report.series import Series
 
 Progress = Callable[[int], None]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from edgesched.files import replacing
 from edgesched.logs.reader import Entry, Log
+from edgesched.storage.files import replacing
 from edgesched_train.run_report.history import History, kind_of
 
 _NUMBERS = ("step", "cost", "entropy", "map_probability")

@@ -1,0 +1,104 @@
+"""The stored form of a bundle's parts. Tags and keys never change once released; docs/bundle.md describes them."""
+
+from edgesched.bundle.selftest import SelfTest
+from edgesched.filters.discrete.operators import Branch, Contraction, Dense, Operators, Sparse
+from edgesched.filters.discrete.particles import Particles
+from edgesched.model import Alarm, Control, Model, Schedule, Variable
+from edgesched.model.objectives import Objective
+from edgesched.model.sensors import Binned, Categorical, Gaussian, Sensor, StuckLimit
+from edgesched.policies import Greedy, Network, Pricing, Timer
+from edgesched.policies.network import Inputs
+from edgesched.policies.rules import Choices
+from edgesched.storage.packing import (
+    ARRAY,
+    BYTES,
+    FLAG,
+    INTEGER,
+    INTEGERS,
+    NUMBER,
+    NUMBERS,
+    TEXT,
+    VALUE,
+    VALUES,
+    Many,
+    Map,
+    Maybe,
+    OneOf,
+    Record,
+    Word,
+)
+
+FORMAT = "edgesched-bundle"
+FORMAT_VERSION = 1
+
+_GROUPS = Many(INTEGERS)
+
+_RESPONSE = OneOf(
+    Record("Categorical", Categorical, readings=VALUES, table=ARRAY),
+    Record("Binned", Binned, edges=NUMBERS, table=ARRAY),
+    Record("Gaussian", Gaussian, mean=ARRAY, sd=ARRAY),
+)
+_STUCK = Record("StuckLimit", StuckLimit, steps=INTEGER, reads=INTEGER)
+_SENSOR = Record(
+    "Sensor",
+    Sensor,
+    name=TEXT,
+    watches=INTEGERS,
+    response=_RESPONSE,
+    cost=NUMBER,
+    switch_on_cost=NUMBER,
+    warmup=INTEGER,
+    valid=Many(NUMBER, 2),
+    stuck=Maybe(_STUCK),
+    stuck_at=Map(VALUE, _STUCK),
+)
+_VARIABLE = Record(
+    "Variable", Variable, name=TEXT, values=VALUES, initial=ARRAY, parents=INTEGERS, table=ARRAY, regimes=INTEGER
+)
+_CONTROL = Record("Control", Control, name=TEXT, probability=NUMBER, tables=Map(INTEGER, ARRAY))
+_SCHEDULE = Record(
+    "Schedule",
+    Schedule,
+    at_least=INTEGER,
+    at_most=INTEGER,
+    subsets=Maybe(_GROUPS),
+    exclusive=_GROUPS,
+    max_silence=Maybe(INTEGER),
+)
+_ALARM = Record("Alarm", Alarm, name=TEXT, variable=INTEGER, value=INTEGER, raise_at=NUMBER, clear_at=NUMBER)
+MODEL = Record(
+    "Model",
+    Model,
+    name=TEXT,
+    variables=Many(_VARIABLE),
+    sensors=Many(_SENSOR),
+    controls=Many(_CONTROL),
+    schedule=_SCHEDULE,
+    alarms=Many(_ALARM),
+    step_seconds=NUMBER,
+    episode_steps=INTEGER,
+    score_from=INTEGER,
+    control_column=Maybe(TEXT),
+)
+
+_STAGE = OneOf(
+    Record("Dense", Dense, matrix=ARRAY),
+    Record("Sparse", Sparse, width=INTEGER, targets=ARRAY, sources=Maybe(ARRAY), entries=Maybe(ARRAY)),
+    Record("Contraction", Contraction, shape=INTEGERS, order=INTEGERS, kernel=ARRAY),
+)
+_BRANCH = Record("Branch", Branch, weight=NUMBER, route=INTEGERS)
+FILTER = OneOf(
+    Record("Operators", Operators, layout=INTEGERS, stages=Many(_STAGE), routes=_GROUPS, unknown=Many(_BRANCH)),
+    Record("Particles", Particles, count=INTEGER),
+)
+
+CHOICES = Record("Terms", Choices, subsets=_GROUPS, budget=Maybe(NUMBER), price=NUMBER)
+OBJECTIVE = Record("Objective", Objective, kind=Word("entropy", "map", "marginal"), focus=INTEGERS)
+_PRICING = Record("Pricing", Pricing, flat=NUMBER, scarcity=NUMBER)
+_INPUTS = Record("Inputs", Inputs, view=Word("moments", "belief"), objective=Maybe(OBJECTIVE), pricing=_PRICING)
+POLICY = OneOf(
+    Record("Network", Network, onnx=BYTES, inputs=_INPUTS),
+    Record("Greedy", Greedy, objective=OBJECTIVE, pricing=_PRICING, commits=FLAG),
+    Record("Periodic", Timer, cycle=INTEGERS),
+)
+SELF_TEST = Record("SelfTest", SelfTest, marginals=ARRAY, preferences=ARRAY)

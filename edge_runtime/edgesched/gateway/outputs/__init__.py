@@ -1,0 +1,1 @@
+"""What follows a run: the log, notes on screen, MQTT, metrics and systemd."""

@@ -1,0 +1,1 @@
+"""Files: the sealed envelope, packing, TOML tables, and writing without loss."""

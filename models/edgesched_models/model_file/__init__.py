@@ -1,0 +1,133 @@
+"""Model files (TOML) to models. docs/model-file.md describes the format."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edgesched.bundle.checks import MOST_PARTICLES
+from edgesched.errors import ModelError
+from edgesched.model import Alarm, Model, Schedule, Variable
+from edgesched.model.durations import parse_duration
+from edgesched.storage.files import locate, origin, read_bounded
+from edgesched.storage.sections import Section
+from edgesched_models.compiler import FILTERS
+from edgesched_models.model_file.sensor_sections import read_sensor
+from edgesched_models.model_file.tables import Space
+from edgesched_models.model_file.variable_sections import read_dynamics, read_space
+
+FORMAT_VERSION = 1
+MOST_BYTES = 256 << 20
+MOST_SENSORS = 1000
+_LONGEST_DEFAULT_EPISODE = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFile:
+    model: Model
+    origin: str  # a path, or "built-in NAME"
+    filter: str = "auto"  # one of FILTERS
+    particles: int | None = None
+
+
+def load_model(name: str | Path) -> Model:
+    """The model in the file at this path, else the built-in of this name."""
+    return read_model_file(name).model
+
+
+def read_model_file(name: str | Path) -> ModelFile:
+    path = locate(name, ".toml")
+    return _read(Section.parse(read_bounded(path, MOST_BYTES), origin(path), ModelError), path.stem)
+
+
+def parse_model(text: str, source: str = "model.toml") -> Model:
+    """The model in this TOML text. Errors name `source`."""
+    return _read(Section.parse(text.encode(), source, ModelError), Path(source).stem).model
+
+
+def _read(top: Section, default_name: str) -> ModelFile:
+    if top.integer("format", FORMAT_VERSION, low=1) > FORMAT_VERSION:
+        top.fail("format", f"is newer than the {FORMAT_VERSION} that this edgesched reads. Upgrade edgesched.")
+    top.allow(
+        *("format", "name", "step", "filter", "particles", "control_column"),
+        *("variables", "sensors", "controls", "schedule", "episode", "alarms"),
+    )
+    space = read_space(top)
+    variables, controls = read_dynamics(top, space)
+    sensors = top.sections("sensors")
+    if not 1 <= len(sensors) <= MOST_SENSORS:
+        top.fail("sensors", f"has {len(sensors)} entries; a model has 1 to {MOST_SENSORS} [sensors.NAME] tables.")
+    step = parse_duration(top.text("step", "1s"))
+    if step is None or not 1e-6 <= step <= 1e9:
+        top.fail("step", 'must be a length of time above 0, such as "500ms", "1s", "5min", "2h" or "1d".')
+    episode = top.section("episode")
+    episode.allow("steps", "score_from")
+    steps = episode.integer("steps", _default_episode(variables, space), low=1, high=1_000_000)
+
+    model = Model(
+        name=top.text("name", "") or default_name,
+        variables=variables,
+        sensors=tuple(read_sensor(name, section, space) for name, section in sensors.items()),
+        controls=controls,
+        schedule=_read_schedule(top.section("schedule"), {name: index for index, name in enumerate(sensors)}),
+        alarms=tuple(_read_alarm(name, section, space) for name, section in top.sections("alarms").items()),
+        step_seconds=step,
+        episode_steps=steps,
+        score_from=episode.integer("score_from", 1, low=1, high=steps),
+        control_column=top.text("control_column", "") or None,
+    )
+    particles = top.integer("particles", low=16, high=MOST_PARTICLES) if "particles" in top else None
+    return ModelFile(model, top.source, top.choice("filter", FILTERS, "auto"), particles)
+
+
+def _default_episode(variables: tuple[Variable, ...], space: Space) -> int:
+    """100 steps, or five times as long as the slowest variable keeps its value, in whole hundreds."""
+    longest = 0.0
+    for index, variable in enumerate(variables):
+        if index in variable.parents:
+            stride = space.rows(variable.parents[variable.parents.index(index) + 1 :])
+            own_value = np.arange(len(variable.table)) // stride % variable.size // variable.regimes
+            by_value = variable.table.reshape(len(variable.table), -1, variable.regimes).sum(axis=2)
+            leaves = 1 - by_value[np.arange(len(by_value)), own_value].mean()
+            longest = max(longest, 1 / leaves if leaves > 1e-12 else 0)
+    return min(100 * max(1, math.ceil(longest / 20 - 1e-6)), _LONGEST_DEFAULT_EPISODE)
+
+
+def _read_schedule(section: Section, sensors: dict[str, int]) -> Schedule:
+    section.allow("at_least", "at_most", "subsets", "exclusive", "max_silence")
+
+    def groups(key: str) -> tuple[tuple[int, ...], ...]:
+        found = (tuple(sorted(section.find_all(key, names, "sensor", sensors))) for names in section.items(key, []))
+        return tuple(dict.fromkeys(found))
+
+    if "subsets" in section and ("at_least" in section or "at_most" in section):
+        section.fail("subsets", "replaces at_least and at_most; give the list or the counts.")
+    at_least, at_most = section.integer("at_least", 1, high=len(sensors)), section.integer("at_most", 1, low=1)
+    if at_least > at_most:
+        section.fail("at_least", f"is {at_least}, more than at_most ({at_most}). Raise at_most.")
+    schedule = Schedule(
+        at_least=at_least,
+        at_most=min(at_most, len(sensors)),
+        subsets=groups("subsets") if "subsets" in section else None,
+        exclusive=groups("exclusive"),
+        max_silence=section.integer("max_silence") if "max_silence" in section else None,
+    )
+    if schedule.subsets is not None and not any(schedule.subsets):
+        section.fail("subsets", "must list at least one subset with a sensor in it.")
+    for subset in schedule.subsets or ():
+        for group in schedule.exclusive:
+            together = [name for name, index in sensors.items() if index in subset and index in group]
+            if len(together) > 1:
+                section.fail(
+                    "subsets", f"puts {' and '.join(together)} together, which `exclusive` forbids. Remove one."
+                )
+    return schedule
+
+
+def _read_alarm(name: str, section: Section, space: Space) -> Alarm:
+    section.allow("variable", "value", "raise_at", "clear_at")
+    variable = section.find("variable", section.text("variable"), "variable", space.index)
+    raise_at = section.number("raise_at", 0.9, low=1e-12, high=1)
+    clear_at = section.number("clear_at", raise_at / 2, low=1e-13, high=raise_at)
+    return Alarm(name, variable, space.find_value(section, "value", variable), raise_at, clear_at)

@@ -1,0 +1,111 @@
+"""Reading the [variables.NAME] and [controls.NAME] tables of a model file."""
+
+import numpy as np
+
+from edgesched.arrays import Floats
+from edgesched.model import Control, Variable, align
+from edgesched.storage.sections import Section
+from edgesched_models.model_file.dynamics import Move, read_move
+from edgesched_models.model_file.tables import ROW_TOLERANCE, Space, read_distribution, read_values
+
+MOST_VARIABLES = 1000
+MOST_VARIABLE_STATES = 4096
+MOST_CONTROLS = 1000
+MOST_CONSTANTS = 16  # each variable takes one of numpy's 64 axes, even if it has one state
+
+
+def read_space(top: Section) -> Space:
+    sections = top.sections("variables")
+    if not 1 <= len(sections) <= MOST_VARIABLES:
+        top.fail(
+            "variables", f"has {len(sections)} entries; a model has 1 to {MOST_VARIABLES} [variables.NAME] tables."
+        )
+    space = Space(
+        names=list(sections),
+        values=[read_values(section, "values") for section in sections.values()],
+        regimes=[section.integer("regimes", 1, low=1, high=64) for section in sections.values()],
+    )
+    for section, size in zip(sections.values(), space.sizes, strict=True):
+        if size > MOST_VARIABLE_STATES:
+            section.fail("values", f"makes {size} states; the limit is {MOST_VARIABLE_STATES}. Split the variable.")
+    if space.sizes.count(1) > MOST_CONSTANTS:
+        top.fail("variables", f"has more than {MOST_CONSTANTS} entries with a single value. Remove them.")
+    return space
+
+
+def read_dynamics(top: Section, space: Space) -> tuple[tuple[Variable, ...], tuple[Control, ...]]:
+    sections = list(top.sections("variables").values())
+    own_keys = ("values", "initial", "regimes")
+    moves = [read_move(section, space, index, (index,), own_keys) for index, section in enumerate(sections)]
+    controls = top.sections("controls")
+    if len(controls) > MOST_CONTROLS:
+        top.fail("controls", f"has {len(controls)} entries; the limit is {MOST_CONTROLS}.")
+    effects = [_read_effects(section, space, moves) for section in controls.values()]
+
+    # A variable has one list of parents: all that any of its tables depends on.
+    parents = [move.parents for move in moves]
+    for effect in effects:
+        for index, move in effect.items():
+            parents[index] = tuple(dict.fromkeys(parents[index] + move.parents))
+
+    def widened(index: int, move: Move) -> Floats:
+        if move.parents != parents[index]:
+            space.reserve(sections[index], parents[index], space.sizes[index])
+        return align(move.table, move.parents, parents[index], space.sizes)
+
+    variables = tuple(
+        Variable(
+            name,
+            space.values[i],
+            _read_initial(sections[i], space, i),
+            parents[i],
+            widened(i, moves[i]),
+            space.regimes[i],
+        )
+        for i, name in enumerate(space.names)
+    )
+    return variables, tuple(
+        Control(name, chance, {index: widened(index, move) for index, move in effect.items()})
+        for name, chance, effect in zip(controls, _read_chances(top, list(controls.values())), effects, strict=True)
+    )
+
+
+def _read_initial(section: Section, space: Space, variable: int) -> Floats:
+    size = space.sizes[variable]
+    if "initial" not in section:
+        return np.full(size, 1 / size)
+    if isinstance(section.data["initial"], list):
+        return read_distribution(section, "initial", size)
+    return space.certainly(variable, space.find_value(section, "initial", variable))
+
+
+def _read_effects(section: Section, space: Space, moves: list[Move]) -> dict[int, Move]:
+    """The moves that a control replaces. Setting a value after the step is folded into the table."""
+    section.allow("probability", "variables", "set", "success")
+    effects = {}
+    for name, table in section.sections("variables").items():
+        index = section.find("variables", name, "variable", space.index)
+        effects[index] = read_move(table, space, index, moves[index].parents)
+    settings, success = section.section("set"), section.number("success", 1, high=1)
+    if "success" in section and not settings.data:
+        section.fail("success", "is the chance that `set` takes effect, but nothing is set. Add `set`, or remove it.")
+    for name in settings:
+        index = section.find("set", name, "variable", space.index)
+        move = effects.get(index, moves[index])
+        space.reserve(section, move.parents, space.sizes[index])
+        target = space.certainly(index, space.find_value(settings, name, index))
+        effects[index] = Move(move.parents, (1 - success) * move.table + success * target)
+    return effects
+
+
+def _read_chances(top: Section, controls: list[Section]) -> list[float]:
+    """Controls that give no probability share what the others leave."""
+    stated = [section.number("probability", high=1) for section in controls if "probability" in section]
+    left, unstated = 1 - sum(stated), len(controls) - len(stated)
+    if controls and (left <= 0 if unstated else abs(left) > ROW_TOLERANCE):
+        top.fail(
+            "controls",
+            f"has probabilities that sum to {sum(stated):.6g}; with a share for each control they must sum to 1.",
+        )
+    chances = [section.number("probability", left / max(unstated, 1) if unstated else 0) for section in controls]
+    return [chance / sum(chances) for chance in chances]

@@ -1,0 +1,1 @@
+"""`eval`: policies side by side on the same episodes, with intervals."""

@@ -1,0 +1,95 @@
+"""The results of `eval`, as JSON and as a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from edgesched.bundle import Bundle
+from edgesched.model import Model
+from edgesched.model.objectives import Objective
+from edgesched.policies.rules import Choices
+from edgesched_train.evaluation.comparison import Result, scored_from
+from edgesched_train.evaluation.intervals import Estimate
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    budget: float
+    figures: dict[str, dict[str, Estimate]]  # by policy: network, greedy, timer
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    bundle: Bundle
+    episodes: int
+    steps: int
+    seed: int
+    results: dict[str, Result]  # "bundle" comes first
+    curve: tuple[CurvePoint, ...] = ()
+
+    @property
+    def score_from(self) -> int:
+        return scored_from(self.bundle.model, self.steps)
+
+    @property
+    def description(self) -> str:
+        return (
+            f"{self.episodes:,} simulated episodes of {self.bundle.model.name}, scored on steps {self.score_from} to "
+            f"{self.steps:,}; {self.bundle.contents.filter_name} filter; means with 95% intervals."
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "episodes": self.episodes,
+            "steps": self.steps,
+            "score_from": self.score_from,
+            "seed": self.seed,
+            "policies": {name: figures_as_json(result.figures) for name, result in self.results.items()},
+            "budget_curve": [
+                {
+                    "budget": point.budget,
+                    "policies": {name: figures_as_json(own) for name, own in point.figures.items()},
+                }
+                for point in self.curve
+            ],
+            "bundle_minus": {
+                name: figures_as_json(result.differences) for name, result in list(self.results.items())[1:]
+            },
+        }
+
+    def table(self) -> list[list[str]]:
+        contents = self.bundle.contents
+        differences = {name: result.differences["reward"] for name, result in list(self.results.items())[1:]}
+        figures = {name: result.figures for name, result in self.results.items()}
+        return figure_table(figures, contents.objective, contents.choices, differences)
+
+
+def figures_as_json(figures: Mapping[str, Estimate]) -> dict[str, dict[str, float | None]]:
+    return {name: estimate.as_json() for name, estimate in figures.items()}
+
+
+def describe_reward(model: Model, objective: Objective, choices: Choices) -> str:
+    """What the `reward` figure is, in words."""
+    what = {
+        "entropy": "minus the entropy",
+        "map": "the top probability",
+        "marginal": "minus the expected number of wrong variables",
+    }[objective.kind]
+    focus = f" of {', '.join(model.variables[each].name for each in objective.focus)}" if objective.focus else ""
+    return what + focus + (f", less {choices.price:g} × cost" if choices.price else "")  # noqa: RUF001
+
+
+def figure_table(
+    figures: Mapping[str, Mapping[str, Estimate]], objective: Objective, choices: Choices, leads: Mapping[str, Estimate]
+) -> list[list[str]]:
+    """Rows of text. `leads` is how far the bundle's reward is above each policy's."""
+    columns = {"entropy": "entropy", "map_probability": "top probability", "hit_rate": "hit rate"}
+    if objective.kind == "marginal" or objective.focus:
+        columns = {"entropy": "entropy", "accuracy": "accuracy"}
+    if choices.price or "accuracy" in columns:
+        columns["reward"] = "reward"
+    rows = [["policy", *columns.values(), "cost", "bundle's lead"]]
+    for name, own in figures.items():
+        lead = f"{leads[name]:+.3f}" if name in leads else ""
+        rows.append([name, *(f"{own[column]:.3f}" for column in columns), f"{own['cost'].mean:.4g}", lead])
+    return rows

@@ -1,0 +1,1 @@
+"""Simulated episodes, and their scores."""
