@@ -6,7 +6,10 @@ from pathlib import Path
 from edgesched.bundle import Blueprint, Bundle
 from edgesched.bundle.selftest import run_self_test
 from edgesched.policies import Network
-from edgesched.storage.files import check_named, check_writable, write_atomically
+from edgesched.storage.envelope import looks_sealed
+from edgesched.storage.files import check_named, check_replaceable, check_writable, write_atomically
+
+_PRODUCER = b"\x12\x09edgesched"  # an ONNX file's second field, `producer_name`, as protobuf writes it
 
 
 def make_bundle(contents: Blueprint, origin: str = "bundle") -> Bundle:
@@ -15,10 +18,14 @@ def make_bundle(contents: Blueprint, origin: str = "bundle") -> Bundle:
     return Bundle.from_bytes(tested.to_bytes(), origin)
 
 
-def check_bundle_path(path: str | Path) -> None:
-    """Refuse a path that cannot be written, or that looks like another kind of file."""
+def check_bundle_path(path: str | Path, *, network: bool = True, force: bool = False) -> None:
+    """Refuse a path that cannot be written, or where the bundle or its `network` would replace a foreign file."""
     check_named(path, "a bundle", ".msgpack")
-    check_writable(Path(path).with_suffix(".onnx"), ".onnx")
+    check_replaceable(path, "a bundle", lambda head: looks_sealed(head) and b"bundle" in head[:64], force=force)
+    if network:
+        beside = Path(path).with_suffix(".onnx")
+        check_writable(beside, ".onnx")
+        check_replaceable(beside, "a network", lambda head: _PRODUCER in head[:32], force=force)
 
 
 def bundle_paths(contents: Blueprint, path: str | Path) -> list[Path]:
@@ -26,9 +33,9 @@ def bundle_paths(contents: Blueprint, path: str | Path) -> list[Path]:
     return [Path(path), Path(path).with_suffix(".onnx")] if isinstance(contents.policy, Network) else [Path(path)]
 
 
-def save_bundle(bundle: Bundle, path: str | Path) -> None:
+def save_bundle(bundle: Bundle, path: str | Path, *, force: bool = False) -> None:
     """Write the bundle, and beside it any Q-network as ONNX."""
-    check_bundle_path(path)
+    check_bundle_path(path, network=isinstance(bundle.contents.policy, Network), force=force)
     if isinstance(bundle.contents.policy, Network):
         write_atomically(Path(path).with_suffix(".onnx"), bundle.contents.policy.onnx)
     write_atomically(path, bundle.contents.to_bytes())  # last, as gateways read only this

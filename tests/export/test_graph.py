@@ -39,5 +39,5 @@ def test_failed_write_leaves_the_old_bundle_and_no_draft(tmp_path, monkeypatch):
 
     monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(InputError, match="No space left"):
-        save_bundle(quick_bundle("station"), path)
+        save_bundle(quick_bundle("station"), path, force=True)
     assert [(each.name, each.read_bytes()) for each in tmp_path.iterdir()] == [("site.msgpack", b"old")]

@@ -1,8 +1,9 @@
 """Finding input files and writing output files whole."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import edgesched_builtin
@@ -10,6 +11,7 @@ from edgesched.errors import InputError
 
 BUILTIN_FOLDER = Path(edgesched_builtin.__file__).parent
 _SUFFIXES = (".msgpack", ".onnx", ".toml", ".csv", ".jsonl", ".gz", ".bnet", ".sbml")
+_HEAD_BYTES = 1 << 16
 
 
 def locate(name: str | Path, suffix: str) -> Path:
@@ -71,6 +73,16 @@ def check_named(path: str | Path, what: str, *suffixes: str) -> None:
     check_writable(path, suffixes[0])
 
 
+def check_replaceable(path: str | Path, what: str, is_ours: Callable[[bytes], object], *, force: bool = False) -> None:
+    """Refuse to replace a file unless it is empty, `is_ours` says so of its first 64 KiB, or the user insists."""
+    if force or not os.path.isfile(path):
+        return
+    with file_errors(path, "read"), open(path, "rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if head and not is_ours(head):
+        raise InputError(f"{path}: exists, and is not {what} that edgesched wrote. Give another name, or add --force.")
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a draft to write. It takes the place of `path` only if the block finishes."""
@@ -94,3 +106,14 @@ def write_atomically(path: str | Path, data: bytes, *, durable: bool = True) -> 
         if durable:
             file.flush()
             os.fsync(file.fileno())
+
+
+def write_with_backup(path: str | Path, data: bytes, tell: Callable[[str], object]) -> None:
+    """Write a file that users edit, such as a model. Any earlier one is kept as PATH.N.bak, and `tell` says so."""
+    with file_errors(path, "read"):
+        earlier = Path(path).read_bytes() if os.path.isfile(path) else data
+    if earlier != data:
+        kept = next(name for number in count(1) if not os.path.lexists(name := f"{path}.{number}.bak"))
+        write_atomically(kept, earlier)
+        tell(f"The earlier {path} is kept as {kept}, in case you edited it.")
+    write_atomically(path, data)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
@@ -155,6 +156,25 @@ class Recording:
     step_numbers: Ints | None = None  # [row] as a gateway's log counts them
     time_columns: tuple[str, ...] = ()
     unitless: bool = False  # nothing says that `elapsed` is in seconds
+    asset: str | None = None
+    step_seconds: float = 1.0
+    zone: tzinfo | None = None  # None if the log names none; `times` then reads its wall clock as UTC
+    held: dict[str, Bools] = field(default_factory=dict)  # on-change column -> [row] whether it repeats a report
+    sparse: bool = False  # a gateway's policy chose which cells to fill
+
+    @property
+    def steps(self) -> Ints:
+        """[row]: its step, rising from 0. A step with no row is a gap."""
+        gaps = self.gaps(self.step_seconds)
+        return gaps.cumsum() - gaps[0]
+
+    @property
+    def local_times(self) -> Floats | None:
+        """[row]: `times` on the wall clock, so that the remainder by DAY is the time of day."""
+        if self.times is None or self.zone is None:
+            return self.times
+        local = pd.to_datetime(self.times, unit="s", utc=True).tz_convert(self.zone).tz_localize(None)
+        return (local - pd.Timestamp(0)).total_seconds().to_numpy()
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -1,6 +1,6 @@
 """Reading the logs that a user names, of either kind, and joining a file of labels to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -10,9 +10,11 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.errors import InputError
 from edgesched.logs import is_gateway_log
+from edgesched_models.recordings.account import account
 from edgesched_models.recordings.csv_files import read_csv_log
 from edgesched_models.recordings.gateway_logs import read_gateway_logs
-from edgesched_models.recordings.recording import Column, Recording, plain_name
+from edgesched_models.recordings.options import LogOptions, Logs
+from edgesched_models.recordings.recording import Column, Recording, plain_name, usual_step
 
 Paths = str | Path | Sequence[str | Path]
 
@@ -23,7 +25,30 @@ def path_list(paths: Paths) -> list[str | Path]:
     return [paths] if isinstance(paths, str | Path) else list(paths)
 
 
-def read_logs(paths: Paths, *, time_column: str | None = None, labels: str | Path | None = None) -> list[Recording]:
+def read_logs(
+    logs: Logs,
+    options: LogOptions | None = None,
+    *,
+    keep: Sequence[str] = (),
+    tell: Callable[[str], object] = lambda message: None,
+    time_column: str | None = None,
+    labels: str | Path | None = None,
+) -> list[Recording]:
+    """A recording for each log and asset, all on one step. `tell` is given the account of them.
+
+    `keep` names the columns that are wanted beside `options.sensors`, such as states and a control.
+    """
+    options = options or LogOptions(time=time_column, labels=labels)
+    recordings = _read(logs, options.time, options.labels)  # type: ignore[arg-type]
+    longest = max(recordings, key=len).elapsed
+    usual = np.nan if longest is None else usual_step(longest)
+    step = options.step_seconds or (usual if usual > 0 else 1.0)
+    recordings = [replace(each, step_seconds=step) for each in recordings]
+    tell(account(recordings))
+    return recordings
+
+
+def _read(paths: Paths, time_column: str | None, labels: str | Path | None) -> list[Recording]:
     """A recording for each CSV file, and for each run in gateway logs. `labels` is a CSV file of states."""
     recordings = []
     for from_gateway, group in groupby(path_list(paths), key=is_gateway_log):

@@ -1,0 +1,15 @@
+"""Where a command may write a model file."""
+
+import re
+from pathlib import Path
+
+from edgesched.storage.files import check_named, check_replaceable
+
+# Not parsed, so that a model which is half edited still counts as one.
+_MODEL_TEXT = re.compile(rb"^[ \t]*\[[ \t]*(variables|numbers)[.\]]|\bwatches *=", re.MULTILINE)
+
+
+def check_model_path(path: str | Path, *, force: bool = False) -> None:
+    """A model file may be replaced, as `write_with_backup` keeps it. Any other file needs `force`."""
+    check_named(path, "a model file", ".toml")
+    check_replaceable(path, "a model file", _MODEL_TEXT.search, force=force)

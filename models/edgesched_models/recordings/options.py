@@ -1,0 +1,57 @@
+"""What a user can say about their logs. `fit`, `replay`, `check` and `sim` share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from edgesched.errors import InputError, unknown_name
+from edgesched.model.durations import parse_duration
+
+Log = str | Path | pd.DataFrame | NDArray[Any]
+Logs = Log | Sequence[Log]
+Names = str | Sequence[str]  # a list, or one text with commas
+
+_CHOICES = {"dates": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "labels_are": ("changes", "moments")}
+
+
+@dataclass(frozen=True, eq=False)
+class LogOptions:
+    """Each field is the command-line option of that name; `since` is `--from`."""
+
+    time: Names | None = None
+    step: str | None = None
+    timezone: str | None = None
+    since: str | float | datetime | None = None  # inclusive
+    until: str | float | datetime | None = None  # exclusive
+    asset: str | None = None
+    sensors: Names | None = None
+    missing: str | float | Sequence[str | float] = ()
+    labels: Log | None = None
+    labels_are: str | None = None
+    columns: Names | None = None
+    long: Names | None = None
+    hold: Names | None = None
+    dates: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise InputError(f"--{name.replace('_', '-')}: {unknown_name('value', getattr(self, name), choices)}")
+        if self.step is not None and not 1e-6 <= (self.step_seconds or 0) <= 1e9:
+            raise InputError(
+                f'--step is {self.step!r}; give a length of time above 0, such as "500ms", "1s" or "5min".'
+            )
+
+    @property
+    def step_seconds(self) -> float | None:
+        return None if self.step is None else parse_duration(str(self.step))
+
+
+def log_list(logs: Logs) -> list[Log]:
+    return list(logs) if isinstance(logs, Sequence) and not isinstance(logs, str) else [logs]
