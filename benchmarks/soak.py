@@ -17,7 +17,6 @@ from pathlib import Path
 from edgesched.gateway import Output, Settings, run
 from edgesched.gateway.settings import MqttSettings
 from edgesched.links.base import Delivery, Reply
-from edgesched.logs.writer import Limits
 from edgesched_sim.in_process import SimulatedLink
 
 SAMPLES = 20
@@ -72,7 +71,8 @@ def soak(steps, bundle="bag10"):
             period=0,
             seed=1,
             log=folder,
-            log_limits=Limits(total_bytes=cap, sync_seconds=5),
+            log_max_mb=cap / 1e6,
+            log_sync_seconds=5,
             checkpoint_seconds=1,
             metrics=folder / "edgesched.prom",
             metrics_seconds=1,

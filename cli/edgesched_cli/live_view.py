@@ -1,20 +1,15 @@
 """The live view of `edgesched run` on a terminal."""
 
-import os
 import time
-from contextlib import suppress
 from itertools import zip_longest
-from typing import Any, TextIO
+from typing import Any
 
 from edgesched.bundle import Bundle
 from edgesched.gateway import Output, Step
-from edgesched.storage.worker import Worker
+from edgesched_cli.console import Console
 
 _FRAME_SECONDS = 0.1
 _WIDEST_BAR, _NARROWEST_BAR, _WIDEST_LABEL = 30, 8, 32
-# With wrapping off, a line of wide characters is cut short, and the count of lines stays true.
-_NO_WRAP, _WRAP = "\x1b[?7l", "\x1b[?7h"
-_ERASE_LINE, _ERASE_BELOW = "\x1b[K", "\x1b[J"
 
 
 def _printable(text: str) -> str:
@@ -63,54 +58,20 @@ def frame(title: str, step: Step, columns: int, rows: int, glyphs: str = "█·"
 
 
 class LiveView(Output):
-    """Draws from its own thread, since a terminal blocks on Ctrl-S or over a stalled SSH connection."""
-
-    def __init__(self, terminal: TextIO) -> None:
-        self._descriptor, self._encoding = terminal.fileno(), terminal.encoding
-        self._glyphs = "█·" if self._encoding.lower().startswith("utf") else "#."
-        self._worker: Worker | None = None
-        self._height = 0
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._glyphs = "█·" if console.encoding.lower().startswith("utf") else "#."
         self._due = 0.0
         self._unseen: Step | None = None
 
-    @classmethod
-    def on(cls, terminal: TextIO) -> "LiveView | None":
-        return None if os.environ.get("TERM") == "dumb" else cls(terminal)
-
-    def note(self, message: str) -> None:
-        """Print a line above the view."""
-        if self._worker is None:
-            self._draw(message + "\n")
-        elif self._worker.backlog < 100:
-            self._worker.submit(lambda: self._draw(message + "\n"))
-
     def begin(self, bundle: Bundle, header: dict[str, Any]) -> None:
         self._title = f"{header['model']}  {header['source']}{'  shadow' * header['shadow']}  Ctrl-C stops"
-        self._worker = self._worker or Worker("view")
 
     def write(self, step: Step) -> None:
         self._unseen = step
         self.idle()
 
     def idle(self) -> None:
-        step = self._unseen
-        if step and self._worker and time.monotonic() >= self._due and not self._worker.backlog:
+        if (step := self._unseen) and time.monotonic() >= self._due and not self._console.is_busy:
             self._unseen, self._due = None, time.monotonic() + _FRAME_SECONDS
-            with suppress(OSError):
-                columns, rows = os.get_terminal_size(self._descriptor)
-                lines = frame(self._title, step, columns or 80, rows or 24, self._glyphs)
-                self._worker.submit(lambda: self._draw(_NO_WRAP + "\n".join([*lines, _WRAP]), len(lines)))
-
-    def close(self) -> None:
-        if self._worker:
-            self._worker.submit(lambda: self._draw(""))
-            self._worker.close()
-            self._worker = None
-
-    def _draw(self, text: str, height: int = 0) -> None:
-        """Replace the last frame by `text`, of which the next call will replace `height` lines."""
-        if self._height:  # erasing it all in one go would push each frame into tmux's history
-            text = f"\r\x1b[{self._height}A{_ERASE_LINE}\n{_ERASE_BELOW}\x1b[A{text}"
-        self._height = height
-        with suppress(OSError):
-            os.write(self._descriptor, text.encode(self._encoding, "replace"))
+            self._console.draw(frame(self._title, step, *self._console.size, self._glyphs))

@@ -1,66 +1,154 @@
-"""All that can be set for a run."""
+"""All that can be set for a run. The config file's keys and the command's options are made from these fields."""
+# ruff: noqa: RUF009 (`setting` makes a field, and not a shared default)
 
 import math
 import os
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass
 from pathlib import Path
+from typing import Any
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
+from edgesched.gateway import options as kinds
+from edgesched.gateway.groups import Group, read_groups
+from edgesched.gateway.options import STDOUT, Option, flag, number, path, setting, text, unchecked, whole
 from edgesched.logs.writer import Limits
 from edgesched.model import Model
+from edgesched.storage.sections import Section
 
 SIMULATED_STEPS = 1000
-STDOUT = "-"
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 1e-4, 1e8
+_MEGABYTE = 1_000_000
+_INTERVAL = number(0.01, 1e6)
 
 
 @dataclass(frozen=True)
 class MqttSettings:
-    url: str = field(repr=False)  # mqtt://HOST[:PORT], or mqtts:// for TLS
-    topic: str | None = None  # None is edgesched/HOSTNAME
-    client_id: str | None = None  # None is the topic
-    username: str | None = None
-    password_file: str | None = None
-    ca_file: str | None = None  # None trusts the system's authorities
-    cert_file: str | None = None
-    key_file: str | None = None
-    control_topic: str | None = None
-    control_holds: bool = False  # a control lasts until the next one, and not for one step
-    queue: int = 1000
+    """The [mqtt] table; docs/fleet.md explains each key."""
+
+    url: str = setting(MISSING, text, secret=True)  # mqtt://HOST[:PORT], or mqtts:// for TLS
+    topic: str | None = setting(None, text)  # None is edgesched/HOSTNAME
+    client_id: str | None = setting(None, text)  # None is the topic
+    username: str | None = setting(None, text)
+    password_file: str | None = setting(None, path)
+    ca_file: str | None = setting(None, path)  # None trusts the system's authorities
+    cert_file: str | None = setting(None, path)
+    key_file: str | None = setting(None, path)
+    control_topic: str | None = setting(None, text)
+    control_holds: bool = setting(False, flag)  # a control lasts until the next one, and not for one step
+    budget_topic: str | None = setting(None, text)
+    queue: int = setting(1000, whole(1, 10**8))
+    on_change: bool = setting(False, flag)  # leave out the posteriors of steps in which nothing changed
+    heartbeat_seconds: float = setting(300.0, _INTERVAL)
+    home_assistant: bool = setting(False, flag)
+    discovery_prefix: str = setting("homeassistant", text)
+
+
+def _mqtt(section: Section, key: str, folder: Path) -> MqttSettings:
+    table = section.section(key)
+    if "password" in table:
+        table.fail("password", "does not belong here. Use password_file, or set EDGESCHED_MQTT_PASSWORD.")
+    return MqttSettings(**kinds.read_table(MqttSettings, table, folder))
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The options of `edgesched run`; docs/run.md explains each. Without a port, the run is simulated."""
+    """The options of `edgesched run`; docs/run.md explains each. With no wiring, the run is simulated."""
 
-    bundle: str | Path | Bundle = ""
-    port: str | None = None
-    simulate: bool = False
-    steps: int | None = None  # None is 1,000 simulated steps, or no end with a port
-    period: float | None = None  # None is unpaced in simulation, and the model's step with a port
-    seed: int | None = None
-    shadow: bool = False
-    baud: int | None = None
-    timeout: float | None = None
-    device_id: str | None = None
-    modbus: str | None = None
-    log: str | Path = "edgesched-logs"
-    log_joint: bool = False
-    log_limits: Limits = field(default_factory=Limits)
-    checkpoint: str | Path | None = None  # None is checkpoint.msgpack in the log folder
-    checkpoint_seconds: float | None = None  # None is a minute, or up to ten for a large belief
-    metrics: str | Path | None = None
-    metrics_seconds: float = 15.0
-    mqtt: MqttSettings | None = None
+    bundle: str | Path | Bundle = setting(
+        "", kinds.path_or_builtin, Option(str, "A bundle's path, or a built-in such as bag10.msgpack.")
+    )
+    port: str | None = setting(
+        None,
+        kinds.path_or_url,
+        Option(str, "The sensors' serial port. Without one, the run is simulated."),
+        wiring=True,
+    )
+    simulate: bool = setting(False, flag, Option(bool, "Invent readings, even with a config file."))
+    assets: int | Sequence[str] | Mapping[str, Any] | None = setting(
+        None, unchecked, Option(int, "Run this many assets of the bundle, on one budget.")
+    )
+    budget: float | str | None = setting(
+        None, unchecked, Option(str, "Mean cost of all assets: 0.5 a step, or such as 300/day. [default: the bundle's]")
+    )
+    steps: int | None = setting(
+        None, whole(0, 10**15), Option(int, "Stop after this many. [default: 1000 simulated; else no end]")
+    )
+    period: float | None = setting(
+        None,
+        number(0, 1e8),
+        Option(float, "Seconds a step; 0 is unpaced. [default: 0 simulated; else the model's step]"),
+    )
+    seed: int | None = setting(None, whole(0, 10**15), Option(int, "The same seed gives the same simulation."))
+    shadow: bool = setting(
+        False, flag, Option(bool, "Read every sensor, and log what the policy would have chosen and believed.")
+    )
+    baud: int | None = setting(None, whole(1, 10**8), Option(int, "The port's speed. [default: 115200]"), wiring=True)
+    timeout: float | None = setting(
+        None, number(0, 1e8), Option(float, "Seconds to wait for the node's reply."), wiring=True
+    )
+    device_id: str | None = setting(None, text, Option(str, "Refuse a node with any other id."), wiring=True)
+    modbus: str | None = setting(None, path, Option(str, "Speak Modbus RTU, by this map.", "MAP.toml"), wiring=True)
+    unit: Any = setting(None, unchecked, wiring=True)
+    bus_time: Any = setting(None, unchecked, wiring=True)
+    sensors: Mapping[str, Any] | None = setting(None, unchecked, wiring=True)
+    links: Mapping[str, Any] | None = setting(None, unchecked, wiring=True)
+    log: str | Path = setting(
+        "edgesched-logs", kinds.path_or_stdout, Option(str, "The log folder; - is stdout. [default: ./edgesched-logs]")
+    )
+    log_joint: bool = setting(False, flag, Option(bool, "Log the whole posterior, in full precision."))
+    log_file_mb: float = setting(16.0, number(0.01, 1e12))
+    log_max_mb: float | None = setting(None, number(0.01, 1e12))
+    log_reserve_mb: float | None = setting(None, number(0, 1e12))
+    log_sync_seconds: float = setting(60.0, _INTERVAL)
+    checkpoint: str | Path | None = setting(
+        None, path, Option(str, "The file that outlives a restart. [default: checkpoint.msgpack beside the logs]")
+    )
+    checkpoint_seconds: float | None = setting(None, _INTERVAL)  # None is a minute, or up to ten for a large belief
+    metrics: str | Path | None = setting(None, path, Option(str, "Keep a Prometheus textfile here.", "FILE.prom"))
+    metrics_seconds: float = setting(15.0, _INTERVAL)
+    force: bool = setting(False, flag, Option(bool, "Let the metrics or the checkpoint replace another kind of file."))
+    mqtt: MqttSettings | None = setting(None, _mqtt)
+    config: Path | None = None  # the file that these came from
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths in `assets`, `sensors` and `links` start."""
+        return self.config.parent if self.config else Path()
+
+    def groups(self) -> list[Group]:
+        source = str(self.config or "settings")
+        wiring = {key: value for key in kinds.wiring_keys(self) if (value := getattr(self, key)) is not None}
+        for key in ("port", "modbus") if self.config else ():  # these two start at the working folder already
+            if key in wiring and "://" not in wiring[key]:
+                wiring[key] = os.path.abspath(wiring[key])
+        top = Section({} if self.assets is None else {"assets": self.assets}, source)
+        return read_groups(top, self.bundle, Section(wiring, source), self.folder)
+
+    @property
+    def is_real(self) -> bool:
+        """Whether readings come from sensors, and not from the simulator."""
+        if self.port is not None or self.sensors is not None or self.links is not None:
+            return True
+        has_tables = isinstance(self.assets, Mapping) and not self.simulate
+        return has_tables and any(group.wiring.data for group in self.groups())
 
     @property
     def log_folder(self) -> Path | None:
         return None if self.log == STDOUT else Path(self.log)
 
     @property
+    def log_limits(self) -> Limits:
+        def in_bytes(megabytes: float | None) -> int | None:
+            return None if megabytes is None else round(megabytes * _MEGABYTE)
+
+        total, reserve = in_bytes(self.log_max_mb), in_bytes(self.log_reserve_mb)
+        return Limits(round(self.log_file_mb * _MEGABYTE), total, reserve, self.log_sync_seconds)
+
+    @property
     def checkpoint_path(self) -> Path | None:
-        if self.port is None:
+        if not self.is_real:
             return None
         if self.checkpoint is not None:
             return Path(self.checkpoint)
@@ -70,20 +158,21 @@ class Settings:
     def step_limit(self) -> float:
         if self.steps is not None:
             return self.steps
-        return SIMULATED_STEPS if self.port is None else math.inf
+        return math.inf if self.is_real else SIMULATED_STEPS
 
     def period_for(self, model: Model) -> float:
         if self.period is not None:
             return self.period
-        return 0.0 if self.port is None else model.step_seconds
+        return model.step_seconds if self.is_real else 0.0
 
     def check(self) -> None:
         """Refuse settings that are out of range or at odds, before anything is opened."""
-        if not self.bundle:
+        if not all(group.bundle for group in self.groups()):
             raise InputError("No bundle was given. Try: edgesched run --bundle bag10.msgpack")
         self._check_source()
-        if self.steps is not None and self.steps < 0:
-            raise InputError(f"--steps is {self.steps}; it must be 0 or more.")
+        for name, least in (("steps", 0), ("seed", 0), ("baud", 1)):
+            if (given := getattr(self, name)) is not None and given < least:
+                raise InputError(f"--{name} is {given}; it must be {least} or more.")
         if self.period and not _SHORTEST_PERIOD <= self.period <= _LONGEST_PERIOD:
             raise InputError(f"--period is {self.period}; give seconds from {_SHORTEST_PERIOD:g} up, or 0 for unpaced.")
         if self.timeout is not None and not 0 < self.timeout <= 3600:
@@ -94,16 +183,17 @@ class Settings:
                 raise InputError(f"{each}: is not a folder. Give --log a folder, or - for stdout.")
 
     def _check_source(self) -> None:
-        if self.port is None:
-            for name in ("modbus", "baud", "timeout", "device_id"):
+        if not self.is_real:
+            for name in kinds.wiring_keys(self):
                 if getattr(self, name) is not None and not self.simulate:
                     raise InputError(f"--{name.replace('_', '-')} needs --port.")
             if self.mqtt and not self.simulate:
                 raise InputError("MQTT needs --port, or --simulate if you do mean to publish invented readings.")
-        elif not self.port.strip():
+        elif self.port is not None and not self.port.strip():
             raise InputError("--port is empty. Give a device such as /dev/ttyUSB0.")
         elif self.simulate:
-            raise InputError("--port and --simulate contradict each other. Give one of them.")
+            real = "--port" if self.port else "[sensors]" if self.links is None else "[links]"
+            raise InputError(f"{real} and --simulate contradict each other. Give one of them.")
         elif self.modbus and (self.baud, self.timeout, self.device_id) != (None, None, None):
             raise InputError(f"--baud, --timeout and --device-id are for the native protocol. Edit {self.modbus}.")
 

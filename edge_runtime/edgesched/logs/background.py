@@ -16,16 +16,20 @@ class BackgroundSink:
 
     def __init__(self, sink: Sink) -> None:
         self._sink, self._worker = sink, Worker("log")
-        self._overflowed = 0
+        self._overflowed = self._crashed = 0
         self._is_full = False
 
     @property
     def dropped(self) -> int:
-        return self._overflowed + self._sink.dropped
+        return self._overflowed + self._crashed + self._sink.dropped
 
     @property
     def problem(self) -> str | None:
-        return "writing is too slow to keep up" if self._is_full else self._sink.problem
+        return "writing is too slow to keep up" if self._is_full else self._worker.crash or self._sink.problem
+
+    @property
+    def upkeep_problem(self) -> str | None:
+        return self._sink.upkeep_problem
 
     def begin(self, header: Mapping[str, Any]) -> None:
         self._worker.submit(partial(self._sink.begin, header))
@@ -36,7 +40,14 @@ class BackgroundSink:
         if self._is_full:
             self._overflowed += 1
         else:
-            self._worker.submit(partial(self._sink.write, line))
+            self._worker.submit(partial(self._store, line))
+
+    def _store(self, line: bytes) -> None:
+        try:
+            self._sink.write(line)
+        except Exception:
+            self._crashed += 1
+            raise
 
     def close(self) -> None:
         if self._worker.wait():

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edgesched.logs.names import numbered_files
+from edgesched.storage.worker import describe_crash
 
 _LONGEST_EXIT_WAIT = 5.0
 
@@ -41,27 +42,36 @@ def compress(path: Path) -> None:
         path.unlink()
 
 
-def prune(files: list[Path], most_bytes: int) -> None:
-    """Delete the oldest of these closed logs until the rest fit."""
-    sizes = [path.stat().st_size for path in files]
-    excess = sum(sizes) - most_bytes
-    for path, size in zip(files, sizes, strict=True):
-        if excess <= 0:
-            return
-        with suppress(BlockingIOError), path.open("rb") as file:
+def total_size(files: list[Path]) -> int:
+    total = 0
+    for path in files:
+        with suppress(FileNotFoundError):  # it has just been compressed
+            total += path.stat().st_size
+    return total
+
+
+def delete_oldest(files: list[Path], wanted: int) -> int:
+    """Delete the oldest of these closed logs until `wanted` bytes are freed. Returns how many were."""
+    freed = 0
+    for path in files:
+        if freed >= wanted:
+            break
+        with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             path.unlink()
-            excess -= size
+            freed += os.fstat(file.fileno()).st_size
+    return freed
 
 
 class Housekeeper:
-    """Errors are not reported from here: the work is tried again, and a bad disk fails the writer too."""
+    """The disk's errors are not reported from here: the work is tried again, and a bad disk fails the writer too."""
 
     def __init__(self, folder: Path, sync_every: float, closed_bytes: int | None) -> None:
         self._folder, self._sync_every, self._closed_bytes = folder, sync_every, closed_bytes
         self._current: Path | None = None
         self._wake = threading.Event()
         self._closing = False
+        self.crash: str | None = None  # what else stopped the latest round of work
         self._thread = threading.Thread(target=self._work, name="housekeeping", daemon=True)
         self._thread.start()
 
@@ -81,13 +91,21 @@ class Housekeeper:
             woken = self._wake.wait(self._sync_every)
             self._wake.clear()
             closing = self._closing
+            try:
+                self._keep_house(tidy=woken or self.crash is not None)
+            except Exception as error:
+                self.crash = describe_crash(error)
+            else:
+                self.crash = None
+
+    def _keep_house(self, *, tidy: bool) -> None:
+        with suppress(OSError):
+            if self._current:
+                sync(self._current)
+                sync(self._folder)
+        if tidy:
             with suppress(OSError):
-                if self._current:
-                    sync(self._current)
-                    sync(self._folder)
-            if woken:
-                with suppress(OSError):
-                    self._tidy()
+                self._tidy()
 
     def _closed_files(self) -> list[Path]:
         # The newest always stays, so that its number is never used again.
@@ -109,4 +127,5 @@ class Housekeeper:
 
     def _prune(self, files: list[Path]) -> None:
         if self._closed_bytes is not None:
-            prune(sorted({path for path in files if path.exists()}), self._closed_bytes)
+            files = sorted(set(files))
+            delete_oldest(files, total_size(files) - self._closed_bytes)

@@ -9,21 +9,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from edgesched.logs.housekeeping import Housekeeper
+from edgesched.logs.housekeeping import Housekeeper, delete_oldest, total_size
 from edgesched.logs.lines import header_line
 from edgesched.logs.names import numbered_files, numbered_name
 
 _LONGEST_FILE_SECONDS = 86_400
 _RECHECK_SECONDS = 1.0  # for free space, and for a disk that has failed
 _DEFAULT_RESERVE = 200_000_000
+_FILES_IN_CAP = 8  # at least, so that deleting one loses little
+_SMALLEST_FILE = 16_000
 
 
 @dataclass(frozen=True)
 class Limits:
-    file_bytes: int = 16_000_000
-    total_bytes: int | None = None  # None never deletes a log
-    reserve_bytes: int | None = None  # None is 200 MB, or 5% of a disk smaller than 4 GB
-    sync_seconds: float = 60.0
+    file_bytes: int
+    total_bytes: int | None  # None never deletes a log
+    reserve_bytes: int | None  # None is 200 MB, or 5% of a disk smaller than 4 GB
+    sync_seconds: float
 
 
 class Sink(Protocol):
@@ -33,6 +35,10 @@ class Sink(Protocol):
     @property
     def problem(self) -> str | None:
         """Why lines are being dropped now."""
+
+    @property
+    def upkeep_problem(self) -> str | None:
+        """Why files are not being synced, compressed or deleted now."""
 
     def begin(self, header: Mapping[str, Any]) -> None:
         """The lines from here on belong under this header."""
@@ -49,6 +55,8 @@ def _write_all(descriptor: int, data: bytes) -> None:
 
 class StreamSink:
     """Writes to an open descriptor, such as stdout, and calls `on_closed` once its reader has gone."""
+
+    upkeep_problem = None
 
     def __init__(self, descriptor: int, on_closed: Callable[[], None]) -> None:
         self._descriptor, self._on_closed = descriptor, on_closed
@@ -79,7 +87,8 @@ class FolderSink:
     def __init__(self, folder: Path, limits: Limits, monotonic: Callable[[], float]) -> None:
         self._folder, self._limits, self._monotonic = folder, limits, monotonic
         total = limits.total_bytes
-        self._file_bytes = limits.file_bytes if total is None else min(limits.file_bytes, total // 8)
+        self._file_bytes = limits.file_bytes if total is None else min(limits.file_bytes, total // _FILES_IN_CAP)
+        self._usual_file_bytes = self._file_bytes
         # Under the cap there is room for the open file, and for the last one while it is compressed.
         closed_bytes = None if total is None else total - 2 * self._file_bytes
         self._housekeeper = Housekeeper(folder, limits.sync_seconds, closed_bytes)
@@ -90,6 +99,10 @@ class FolderSink:
         self.path: Path | None = None
         self.dropped = 0
         self.problem: str | None = None
+
+    @property
+    def upkeep_problem(self) -> str | None:
+        return self._housekeeper.crash
 
     def begin(self, header: Mapping[str, Any]) -> None:
         self._header = header
@@ -139,8 +152,25 @@ class FolderSink:
             reserve = min(_DEFAULT_RESERVE, disk.f_blocks * disk.f_frsize // 20)
         self._room = disk.f_bavail * disk.f_frsize - reserve
         # Resuming needs a margin, or a disk at its reserve would fill with tiny files.
-        if disk.f_blocks and self._room < needed + (reserve // 20 if self.problem else 0):
+        needed += reserve // 20 if self.problem else 0
+        if disk.f_blocks and self._limits.total_bytes is not None:
+            self._room = self._fit_disk(needed)
+        if disk.f_blocks and self._room < needed:
             raise OSError(errno.ENOSPC, f"free space is down to the reserve of {reserve / 1e6:.4g} MB")
+
+    def _fit_disk(self, needed: int) -> int:
+        """Where the disk holds less than the cap, its room is the cap. Returns what may be written before a recheck."""
+        if self._room >= needed + _FILES_IN_CAP * self._usual_file_bytes:
+            self._file_bytes = self._usual_file_bytes
+            return self._room - self._file_bytes
+        files = [path for _, path in numbered_files(self._folder)]
+        available = self._room + total_size(files)
+        self._file_bytes = min(self._usual_file_bytes, max(available // _FILES_IN_CAP, _SMALLEST_FILE))
+        spare = self._file_bytes  # compressing a file needs room too
+        closed = files[:-1]
+        if self._room < needed + spare <= self._room + total_size(closed):  # else deleting them all would not help
+            return self._room + delete_oldest(closed, needed + 2 * spare - self._room) - spare
+        return self._room - spare if self._room >= needed + spare else self._room
 
     def _open(self, now: float, line: bytes) -> None:
         self._close_file()

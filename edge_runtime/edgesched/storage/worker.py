@@ -7,11 +7,16 @@ from queue import SimpleQueue
 _LONGEST_EXIT_WAIT = 5.0
 
 
+def describe_crash(error: BaseException) -> str:
+    return f"a bug in edgesched: {error!r:.200}"
+
+
 class Worker:
-    """Runs jobs in order. Jobs handle their own errors, and callers keep `backlog` within bounds."""
+    """Runs jobs in order. Jobs handle the errors that they expect, and callers keep `backlog` within bounds."""
 
     def __init__(self, name: str) -> None:
-        self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self.crash: str | None = None  # what the latest job raised, if anything; later jobs still run
+        self._jobs: SimpleQueue[Callable[[], object] | threading.Event | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
         self._thread.start()
 
@@ -26,7 +31,7 @@ class Worker:
     def wait(self) -> bool:
         """Whether all jobs so far were done within a few seconds. A disk that hangs must not hang the caller."""
         done = threading.Event()
-        self.submit(done.set)
+        self._jobs.put(done)
         return done.wait(_LONGEST_EXIT_WAIT)
 
     def close(self, timeout: float = _LONGEST_EXIT_WAIT) -> None:
@@ -35,4 +40,12 @@ class Worker:
 
     def _work(self) -> None:
         while (job := self._jobs.get()) is not None:
-            job()
+            if isinstance(job, threading.Event):
+                job.set()
+                continue
+            try:
+                job()
+            except Exception as error:
+                self.crash = describe_crash(error)
+            else:
+                self.crash = None

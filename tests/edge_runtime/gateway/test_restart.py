@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from edgesched import InputError
-from edgesched.gateway import Requests, Settings, checkpointer, restart, run
+from edgesched.gateway import Requests, Settings, run
+from edgesched.gateway.recovery import checkpointer, restart
 from edgesched.gateway.recovery.checkpoint import Checkpoint
 from edgesched.logs import read_log
 from gateway_rig import (

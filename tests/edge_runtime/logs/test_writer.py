@@ -10,14 +10,13 @@ import pytest
 from edgesched.gateway import Settings, run
 from edgesched.links.base import Delivery, Reply
 from edgesched.logs import background, housekeeping, read_log, writer
-from edgesched.logs.writer import Limits
 from edgesched_sim.in_process import SimulatedLink
 from gateway_rig import PUMP, After, FakeClock, drive, logged, pump, require_private_mounts, wait_until
 from support import EDGESCHED
 
 
 def test_rotation_and_compression_lose_nothing_and_delete_nothing_by_default(tmp_path):
-    drive(tmp_path, lambda *_: 0, 500, log_limits=Limits(file_bytes=10_000))
+    drive(tmp_path, lambda *_: 0, 500, log_file_mb=0.01)
     *closed, _ = read_log(tmp_path).files
     assert [each["step"] for each in logged(tmp_path)] == list(range(1, 501))
     assert len(closed) > 5
@@ -26,7 +25,7 @@ def test_rotation_and_compression_lose_nothing_and_delete_nothing_by_default(tmp
 
 def test_cap_deletes_the_oldest_logs_and_no_other_file(tmp_path):
     (tmp_path / "a.jsonl.gz").write_bytes(b"mine")
-    drive(tmp_path, lambda step, _: step % 7 % 2, 2000, log_limits=Limits(total_bytes=20_000))
+    drive(tmp_path, lambda step, _: step % 7 % 2, 2000, log_max_mb=0.02)
     assert (tmp_path / "a.jsonl.gz").read_bytes() == b"mine"
     numbers = [each["step"] for each in logged(tmp_path)]
     assert numbers == list(range(numbers[0], 2001))
@@ -44,7 +43,7 @@ def test_line_is_with_the_os_before_the_next_step_and_is_synced_on_a_timer(tmp_p
             wait_until(lambda: read_log(tmp_path).files[0] in synced)
         return 0
 
-    assert drive(tmp_path, script, 4, log_limits=Limits(sync_seconds=0.01)).steps == 4
+    assert drive(tmp_path, script, 4, log_sync_seconds=0.01).steps == 4
 
 
 def test_another_run_in_the_folder_leaves_an_open_log_alone(tmp_path):
