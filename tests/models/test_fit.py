@@ -141,7 +141,8 @@ def test_numbers_with_a_unit_fit_as_plain_ones(spelling, fit_frame):
 
 
 def test_fitting_again_keeps_each_earlier_file(fit_frame, tmp_path):
-    for edited in ("first", "second"):
+    edits = ["[variables.first]", "[variables.second]"]
+    for edited in edits:
         (tmp_path / "m.toml").write_text(edited)
         fit_frame(made("plain", 600), output=tmp_path / "m.toml")
-    assert [path.read_text() for path in sorted(tmp_path.glob("*.bak"))] == ["first", "second"]
+    assert [path.read_text() for path in sorted(tmp_path.glob("*.bak"))] == edits

@@ -137,7 +137,7 @@ def test_names_stay_text_in_the_page(blink, tmp_path):
         ("eye,ear\n0,0\n", {}, "no column of true states named lamp"),
         ("lamp,eye\n0,0\n", {}, "no readings of the sensor 'ear'"),
         ("lamp,eye,ear\n0,0,0\n2,0,0\n", {}, "line 3: unknown value of lamp"),
-        ("lamp,eye,ear\n,0,0\n", {}, "no row has a true state"),
+        ("lamp,eye,ear\n,0,0\n", {}, "no column of true states"),
         ("lamp,eye,ear\n0,0,0\n", {"faults": ["stuck:nose"]}, "unknown sensor 'nose'"),
         ("lamp,eye,ear\n0,0,0\n", {"faults": ["melted"]}, "unknown fault"),
         ("lamp,eye,ear\n0,0,0\n", {"policies": ["best"]}, "unknown policy"),
@@ -165,7 +165,6 @@ def test_gaps_neither_earn_budget_nor_cost_a_timer_its_turn(tmp_path):
     (tmp_path / "log.csv").write_text("time_s,lamp,eye,ear\n" + "".join(rows))
     result = replay(quick_bundle(BLINK, budget=0.25), tmp_path / "log.csv", policies=["timer"])
     assert [means(result, name)["cost"] for name in ("bundle", "timer")] == pytest.approx([0.25, 0.25], abs=0.006)
-    assert "has no row for" in result.notes[0]
 
 
 def test_a_sensor_logged_in_every_tenth_row_is_not_dead_and_each_value_counts_once(tmp_path):

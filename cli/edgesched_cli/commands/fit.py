@@ -5,33 +5,45 @@ from typing import Annotated, Any
 
 import typer
 
-from edgesched_cli.printing import JsonOption, note, print_json, print_table
-
-LogsArgument = Annotated[
-    list[Path], typer.Argument(metavar="LOG...", help="CSV files, or a shadow run's log files or folder.")
-]
-TimeOption = Annotated[str | None, typer.Option(metavar="COLUMN", help="The time column, if it is not found.")]
-LabelsOption = Annotated[
-    Path | None, typer.Option(metavar="FILE.csv", help="True states by time or step, for logs that have none.")
-]
+from edgesched.errors import InputError
+from edgesched_cli.force_option import ForceOption
+from edgesched_cli.log_options import LogsArgument, with_log_options
+from edgesched_cli.printing import JsonOption, SeedOption, note, print_json, print_table
 
 
+def _columns(meaning: str, metavar: str = "COLUMN") -> Any:
+    return typer.Option(metavar=metavar, help=f"{meaning} Repeatable.")
+
+
+@with_log_options
 def command(
     logs: LogsArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.toml", help="The model file to write.")],
-    state: Annotated[list[str], typer.Option(metavar="COLUMN", help="A column of true states. Repeatable.")],
-    ignore: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Not a sensor. Repeatable.")] = None,
+    state: Annotated[list[str] | None, _columns("A column of true states.")] = None,
+    ignore: Annotated[list[str] | None, _columns("Not a sensor.")] = None,
+    always: Annotated[list[str] | None, _columns("A sensor that is read in every step, at cost 0.")] = None,
+    cost: Annotated[list[str] | None, _columns("What a sensor costs a step. Default: 1.", "NAME=X")] = None,
     control: Annotated[str | None, typer.Option(metavar="COLUMN", help="A column that holds a known input.")] = None,
-    time: TimeOption = None,
-    step: Annotated[str | None, typer.Option(metavar="30s", help="Default: the usual time from row to row.")] = None,
-    labels: LabelsOption = None,
+    seed: SeedOption = 0,
+    force: ForceOption = False,
     json: JsonOption = False,
+    **log_options: Any,
 ) -> None:
-    """Fit a model file to labelled logs."""
+    """Fit a model file to logs."""
     from edgesched_models.fitting import fit
 
     found = fit(
-        logs, state, ignore=ignore or (), control=control, time=time, step=step, labels=labels, output=output, tell=note
+        logs,
+        state or (),
+        ignore=ignore or (),
+        always=always or (),
+        costs=dict(map(_cost, cost or ())),
+        control=control,
+        seed=seed,
+        output=output,
+        force=force,
+        tell=note,
+        **log_options,
     ).findings
     if json:
         print_json(found)
@@ -40,6 +52,14 @@ def command(
     for warning in found["warnings"]:
         note(f"note: {warning}")
     note(f"Wrote {output}. Set each sensor's cost in it, then `edgesched train` it and `replay` other logs.")
+
+
+def _cost(text: str) -> tuple[str, float]:
+    name, _, number = text.rpartition("=")
+    try:
+        return name, float(number if name else "")
+    except ValueError:
+        raise InputError(f"--cost is {text!r}; write NAME=X, such as flow=2.5.") from None
 
 
 def _print_findings(found: dict[str, Any]) -> None:

@@ -1,11 +1,11 @@
 """`edgesched replay`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from edgesched_cli.commands.fit import LabelsOption, LogsArgument, TimeOption
+from edgesched_cli.log_options import LogsArgument, with_log_options
 from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
 
 _FAULT_HELP = (
@@ -14,16 +14,16 @@ _FAULT_HELP = (
 )
 
 
+@with_log_options
 def command(
     bundle: Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle, or a built-in name such as station.")],
     logs: LogsArgument,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")] = None,
     policies: Annotated[str | None, typer.Option(metavar="A,B", help="Only these, and the bundle.")] = None,
     fault: Annotated[list[str] | None, typer.Option(metavar="KIND", help=_FAULT_HELP)] = None,
-    time: TimeOption = None,
-    labels: LabelsOption = None,
     seed: SeedOption = 0,
     json: JsonOption = False,
+    **log_options: Any,
 ) -> None:
     """Run a bundle and simpler policies over labelled logs, showing each only the readings it asks for."""
     from edgesched import Bundle
@@ -36,11 +36,11 @@ def command(
         logs,
         policies=comma_list(policies),
         faults=fault or (),
-        time=time,
-        labels=labels,
         seed=seed,
         report=report,
         progress=True,
+        tell=note,
+        **log_options,
     )
     for line in result.notes:
         note(f"note: {line}")

@@ -8,13 +8,16 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
-from edgesched_models.recordings.recording import Column, Recording, plain_name, usual_step
+from edgesched_models.fitting.request import Request
+from edgesched_models.model_file import MOST_SENSORS
+from edgesched_models.recordings.recording import Column, Recording, plain_name
 
 FOLDS = 5
 MOST_VALUES = 64  # of a state, a control or a sensor that gives text
 MOST_STATES = 4096
 FEWEST_ROWS = 20
 _FEW_WORDS = 5  # so few, such as "10%" and "50%", may as well stay a list
+_CONSTANT = "never changes"
 _SHORT_GAP = 5  # times the usual one
 _NEW_RECORDING = 1 << 40  # the gap before a recording's first row
 
@@ -26,11 +29,14 @@ class Dataset:
     states: dict[str, tuple[Value, ...]]  # each variable's values
     labels: Ints  # [row, variable] places among those; -1 throughout a row that lacks any
     sensors: dict[str, Column]  # each holds only numbers, or is a list of readings
+    costs: dict[str, float]  # for each sensor
+    always: tuple[str, ...]  # the sensors that are read in every step
     control_column: str | None
     control_names: tuple[str, ...]
     controls: Ints  # [row]; -1 is unknown
     steps: Ints  # [row] on a clock that leaps between recordings
     step_seconds: float
+    recordings: list[Recording]  # in the order of the rows
     left_out: dict[str, str]  # column -> why
     notes: list[str]
 
@@ -67,18 +73,35 @@ class Dataset:
         return starts
 
 
-def gather(
-    recordings: list[Recording], states: Sequence[str], ignore: Sequence[str], control: str | None, step: float | None
-) -> Dataset:
+def gather(request: Request, states: Sequence[str] = (), *, keep_constant: bool = False) -> Dataset:
+    """With no `states`, every column may be a sensor, and `labels` has no columns."""
+    recordings, notes = request.recordings, list[str]()
     if all(each.times is not None for each in recordings):
-        recordings = sorted(recordings, key=lambda each: _span(each)[0])
-    notes = list(dict.fromkeys(f"{each.source}: {note}." for each in recordings for note in each.notes))
-    values, labels = _states(recordings, states)
+        recordings = sorted(recordings, key=lambda each: (each.asset or "", _span(each)[0]))
+    values, labels = _states(recordings, states) if states else ({}, np.empty((sum(map(len, recordings)), 0), int))
+    taken = [name for name in states if not any(name in each.labels for each in recordings)] + [request.control or ""]
+    sensors, left_out = _sensors(recordings, request.ignore, taken, notes, keep_constant)
+    always = tuple(dict.fromkeys(_sensor_named("--always", name, sensors, left_out) for name in request.always))
+    costs = {name: float(name not in always) for name in sensors}
+    for name, cost in request.costs.items():
+        if not 0 <= cost < np.inf:
+            raise InputError(f"--cost: {name} costs {cost:g}; give a number of 0 or more.")
+        costs[_sensor_named("--cost", name, sensors, left_out)] = cost
+    controls, step = _controls(recordings, request.control), recordings[0].step_seconds
+    return Dataset(
+        values, labels, sensors, costs, always, *controls, _steps(recordings), step, recordings, left_out, notes
+    )
+
+
+def _sensors(
+    recordings: list[Recording], ignore: Sequence[str], taken: Sequence[str], notes: list[str], keep_constant: bool
+) -> tuple[dict[str, Column], dict[str, str]]:
+    """The columns that can be sensors, and why each other cannot."""
+    source = recordings[0].source
     names = {plain_name(name): name for each in reversed(recordings) for name in (*each.columns, *each.time_columns)}
     for name in ignore:
         if plain_name(name) not in names:
-            raise InputError(f"{recordings[0].source}: --ignore: {unknown_name('column', name, names.values())}")
-    taken = [name for name in states if not any(name in each.labels for each in recordings)] + [control or ""]
+            raise InputError(f"{source}: --ignore: {unknown_name('column', name, names.values())}")
     sensors, left_out = {}, {}
     for name in dict.fromkeys(_spelling(name, recordings) for each in recordings for name in each.columns):
         if plain_name(name) in map(plain_name, ignore):
@@ -88,30 +111,42 @@ def gather(
             if len(column.words) > _FEW_WORDS:
                 column = column.without_unit()
             column = _without_stray_words(name, column, notes)
-            if reason := _reason_to_leave_out(column, [len(each) for each in recordings]):
+            reason = _reason_to_leave_out(column, [len(each) for each in recordings])
+            if reason and not (keep_constant and reason.startswith(_CONSTANT)):
                 left_out[name or "(unnamed)"] = reason
             else:
                 sensors[name] = column
     if not sensors:
         reasons = "".join(f" {name}: {reason}." for name, reason in left_out.items())
-        raise InputError(f"{recordings[0].source}: has no column that could be a sensor.{reasons}")
-    step = step or _step(recordings, notes)
-    return Dataset(
-        values, labels, sensors, *_controls(recordings, control), _steps(recordings, step), step, left_out, notes
-    )
+        raise InputError(f"{source}: has no column that could be a sensor.{reasons}")
+    if len(sensors) > MOST_SENSORS:
+        raise InputError(f"{source}: has {len(sensors)} sensors; the limit is {MOST_SENSORS}. Choose with --sensors.")
+    return sensors, left_out
+
+
+def _sensor_named(option: str, name: str, sensors: dict[str, Column], left_out: dict[str, str]) -> str:
+    """As the logs spell it."""
+    similar = [each for each in (*sensors, *left_out) if plain_name(each) == plain_name(name)]
+    if not similar:
+        raise InputError(f"{option}: {unknown_name('sensor', name, sensors)}")
+    found = name if name in similar else similar[0]
+    if found in left_out:
+        raise InputError(f"{option}: {found} is left out of the model ({left_out[found]}), so drop it from {option}.")
+    return found
 
 
 def _span(recording: Recording) -> tuple[float, float]:
     return (np.nan, np.nan) if recording.times is None else (recording.times[0], recording.times[-1])
 
 
-def _steps(recordings: list[Recording], step: float) -> Ints:
-    """A file that begins where the one before ends, as daily files do, carries its spells on."""
-    parts, ended = [], np.nan
+def _steps(recordings: list[Recording]) -> Ints:
+    """A file that begins where the same asset's last one ends, as daily files do, carries its spells on."""
+    parts, ended, asset = [], np.nan, None
     for recording in recordings:
-        gaps, (began, end) = np.minimum(recording.gaps(step), 1 << 30), _span(recording)
-        pause = (began - ended) / step
-        gaps[0], ended = round(pause) if 0.5 < pause <= _SHORT_GAP else _NEW_RECORDING, end
+        gaps, (began, end) = np.minimum(np.diff(recording.steps, prepend=0), 1 << 30), _span(recording)
+        pause = (began - ended) / recording.step_seconds if recording.asset == asset else np.nan
+        gaps[0] = round(pause) if 0.5 < pause <= _SHORT_GAP else _NEW_RECORDING
+        ended, asset = end, recording.asset
         parts.append(gaps)
     return np.concatenate(parts).cumsum()
 
@@ -128,7 +163,7 @@ def _joined(recordings: list[Recording], name: str) -> Column:
 
 def _states(recordings: list[Recording], names: Sequence[str]) -> tuple[dict[str, tuple[Value, ...]], Ints]:
     source, states, places = recordings[0].source, {}, []
-    if not names or len(set(map(plain_name, names))) < len(names):
+    if len(set(map(plain_name, names))) < len(names):
         raise InputError("--state: name each column that holds the true state, once.")
     for name in names:
         column = Column.joined([_label(each, name) for each in recordings])
@@ -168,24 +203,6 @@ def _controls(recordings: list[Recording], name: str | None) -> tuple[str | None
     return name, tuple(map(str, values)), column.places_in(values)
 
 
-def _step(recordings: list[Recording], notes: list[str]) -> float:
-    steps = [(each, np.nan if each.elapsed is None else usual_step(each.elapsed)) for each in recordings]
-    known = [(each, step) for each, step in steps if step > 0]
-    if not known:
-        notes.append("No column gives the time, so each row is taken as one step of 1s. Give --step or --time if not.")
-        return 1.0
-    longest, usual = max(known, key=lambda pair: len(pair[0]))
-    if longest.unitless:
-        notes.append(f"The column {longest.time_columns[0]} has no unit, and was taken as seconds. Give --step if not.")
-    for each, step in known:
-        if len(each) >= FEWEST_ROWS and not 2 / 3 < step / usual < 3 / 2:
-            raise InputError(
-                f"{each.source}: has a row every {step:g} s, but {longest.source} has one every {usual:g} s. "
-                "Fit them apart, or give the shorter as --step."
-            )
-    return usual
-
-
 def _without_stray_words(name: str, column: Column, notes: list[str]) -> Column:
     """Text among many different numbers is an error code or a remark."""
     words, numbers = int((column.word_places >= 0).sum()), column.numbers[~np.isnan(column.numbers)]
@@ -200,7 +217,7 @@ def _reason_to_leave_out(column: Column, lengths: list[int]) -> str | None:
     filled = int(column.filled.sum())
     if filled < FEWEST_ROWS / 2:
         return f"only {filled} cells are filled" if filled else "empty"
-    constant = "never changes" + "; if it marks actions, give it as --control" * (2 * filled < sum(lengths))
+    constant = _CONSTANT + "; if it marks actions, give it as --control" * (2 * filled < sum(lengths))
     if column.words:
         count = len(column.distinct())
         if count > min(MOST_VALUES, filled / 3):

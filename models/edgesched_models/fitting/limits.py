@@ -8,7 +8,8 @@ import pandas as pd
 
 from edgesched.arrays import Ints
 from edgesched.model.sensors import Categorical, Sensor, StuckLimit
-from edgesched_models.recordings.recording import Column, tidy
+from edgesched_models.fitting.dataset import Dataset
+from edgesched_models.recordings.recording import tidy
 
 _OWN_LIMITS = 2  # so many values may have a limit of their own, such as the 0 of a light sensor at night
 _LONGEST_FEW = 5
@@ -20,15 +21,19 @@ _SPARSE_STEPS = 20  # between readings, under a tight budget
 _ABSURD = 1000  # times the largest reading
 
 
-def with_limits(sensor: Sensor, column: Column, steps: Ints) -> Sensor:
-    """`steps` is each row's step number."""
+def with_limits(sensor: Sensor, data: Dataset) -> Sensor:
+    """The sensor with its cost, and with the limits that its column in the logs suggests."""
+    column, steps = data.sensors[sensor.name], data.steps
+    sensor = replace(sensor, cost=data.costs[sensor.name])
     if isinstance(sensor.response, Categorical):
         values, codes = sensor.response.readings, column.places_in(sensor.response.readings)
     else:
         codes, numbers = pd.factorize(column.numbers)
         values = numbers  # type: ignore[assignment]
-        bound = 10.0 ** math.ceil(math.log10(_ABSURD * np.abs(numbers).max()))
+        bound = 10.0 ** math.ceil(math.log10(_ABSURD * (np.abs(numbers).max() or 1)))
         sensor = replace(sensor, valid=(-bound, bound))
+    if len(np.unique(codes[codes >= 0])) < 2:  # it never changed, so no rest is too long
+        return sensor
     # Time in which nothing was logged shows nothing of how long a value lasts.
     gaps = np.diff(steps[codes >= 0], prepend=0)
     steps, codes = np.minimum(gaps, 5 * int(np.median(gaps))).cumsum(), codes[codes >= 0]

@@ -7,11 +7,12 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.model import Model, Variable
 from edgesched.model.durations import format_duration
-from edgesched.model.sensors import Binned, Categorical, Sensor
+from edgesched.model.sensors import Binned, Categorical, Gaussian, Sensor
 from edgesched_models.model_file import writing
 from edgesched_models.model_file.tables import Space
+from edgesched_models.recordings.recording import tidy
 
-_ADVICE = (
+ADVICE = (
     "The logs do not show what a sensor costs or how long it takes to warm up: set `cost` and `warmup` below. "
     "`valid` only catches absurd readings, so narrow it to the range in the sensor's data sheet. A sensor is stuck "
     "once one value has lasted for more than both limits in `stuck`, or in `stuck_at` for that value."
@@ -24,7 +25,7 @@ def model_text(model: Model, preface: str, remarks: Sequence[str]) -> str:
     variables = model.variables
     space = Space(list(model.variable_index), [each.values for each in variables], [each.regimes for each in variables])
     top = {"name": model.name, "step": format_duration(model.step_seconds), "control_column": model.control_column}
-    paragraphs = [[*writing.comment(preface), "#", *writing.comment(_ADVICE), *writing.entries(top)]]
+    paragraphs = [[*writing.comment(preface), "#", *writing.comment(ADVICE), *writing.entries(top)]]
     paragraphs += [_variable(variable, space) for variable in variables]
     paragraphs += [_sensor(sensor, remark, space) for sensor, remark in zip(model.sensors, remarks, strict=True)]
     chances = _rounded(np.array([control.probability for control in model.controls])) if model.controls else []
@@ -33,8 +34,29 @@ def model_text(model: Model, preface: str, remarks: Sequence[str]) -> str:
         for index, table in control.tables.items():
             head = writing.header("controls", control.name, "variables", variables[index].name)
             paragraphs.append([head, *_table("transition", table, variables[index].parents, space)])
-    paragraphs.append([*writing.comment(_SCHEDULE), writing.header("schedule"), *writing.entries({"at_most": 1})])
+    paragraphs.append(schedule_lines(model))
+    for alarm in model.alarms:
+        variable = variables[alarm.variable]
+        entries = {"variable": variable.name, "value": variable.values[alarm.value], "raise_at": alarm.raise_at}
+        paragraphs.append(
+            [writing.header("alarms", alarm.name), *writing.entries(entries | {"clear_at": alarm.clear_at})]
+        )
     return writing.document(*paragraphs)
+
+
+def schedule_lines(model: Model) -> list[str]:
+    return [*writing.comment(_SCHEDULE), writing.header("schedule"), *writing.entries({"at_most": 1})]
+
+
+def common_keys(sensor: Sensor) -> dict[str, object]:
+    """The entries that any fitted sensor has, whatever it watches. None stands for a key that is not written."""
+    return {
+        "cost": tidy(float(sensor.cost)),
+        "warmup": sensor.warmup,
+        "valid": sensor.valid if np.isfinite(sensor.valid).any() else None,
+        "stuck": sensor.stuck and vars(sensor.stuck),
+        "stuck_at": [{"value": value, **vars(limit)} for value, limit in sensor.stuck_at.items()] or None,
+    }
 
 
 def _variable(variable: Variable, space: Space) -> list[str]:
@@ -58,15 +80,13 @@ def _sensor(sensor: Sensor, remark: str, space: Space) -> list[str]:
     response = sensor.response
     entries = {
         "watches": [space.names[each] for each in sensor.watches],
-        "cost": 1,
-        "warmup": 0,
-        "valid": sensor.valid if isinstance(response, Binned) else None,
-        "stuck": sensor.stuck and vars(sensor.stuck),
-        "stuck_at": [{"value": value, **vars(limit)} for value, limit in sensor.stuck_at.items()] or None,
+        **common_keys(sensor),
         "edges": response.edges if isinstance(response, Binned) else None,
         "readings": response.readings if isinstance(response, Categorical) else None,
     }
     head = [*writing.comment(remark), writing.header("sensors", sensor.name), *writing.entries(entries)]
+    if isinstance(response, Gaussian):
+        return head + writing.entries({"mean": response.mean, "sd": response.sd})
     return head + _table("likelihood", response.table, sensor.watches, space)
 
 

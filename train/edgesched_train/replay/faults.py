@@ -10,7 +10,7 @@ from edgesched.arrays import Value
 from edgesched.errors import InputError, unknown_name
 from edgesched.model import Model
 from edgesched.model.sensors import Categorical, Sensor
-from edgesched_train.replay.tapes import Tape
+from edgesched_models.recordings import Tape
 
 KINDS = ("dead", "out_of_range", "stuck")
 _PATTERN = re.compile(r"([^:=@]+)(?::(.+?))?(?:=([^=]+?))?(?:@(\d{1,2})%?)?")

@@ -7,9 +7,9 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.model import Model, Variable
+from edgesched_models.recordings import Tape
 from edgesched_train.evaluation.intervals import Estimate
 from edgesched_train.replay.playback import Playback
-from edgesched_train.replay.tapes import Tape
 
 _RESAMPLES = 2000
 _FEWEST_BLOCKS, _MOST_BLOCKS = 12, 400

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats
 from edgesched.scheduler import Scheduler
-from edgesched_train.replay.tapes import Tape
+from edgesched_models.recordings import Tape
 
 _ROWS_AT_ONCE = 2000
 

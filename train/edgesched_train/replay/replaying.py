@@ -1,9 +1,10 @@
 """`replay`: a bundle and its baselines over held-out logs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,8 +15,7 @@ from edgesched.policies import Timer
 from edgesched.policies.rules import Choices
 from edgesched.scheduler import Scheduler
 from edgesched.storage.files import check_named
-from edgesched_models.recordings import read_logs
-from edgesched_models.recordings.sources import Paths
+from edgesched_models.recordings import LogOptions, Logs, Tape, read_tapes
 from edgesched_train.baselines import Baseline, baselines_for
 from edgesched_train.progress import progress_bar
 from edgesched_train.replay.faults import Fault, inject, parse_fault
@@ -23,22 +23,21 @@ from edgesched_train.replay.figures import Scorecard
 from edgesched_train.replay.playback import Playback, play
 from edgesched_train.replay.recommendation import recommend
 from edgesched_train.replay.results import Detection, Replay
-from edgesched_train.replay.tapes import Tape, make_tape, scored_variables
 
 _WITHOUT_FAULT = "bundle_without_fault"
 
 
 def replay(
     bundle: Bundle | str | Path,
-    logs: Paths,
+    logs: Logs,
     *,
     policies: Sequence[str] | None = None,
     faults: Sequence[str] = (),
-    time: str | None = None,
-    labels: str | Path | None = None,
     seed: int = 0,
     report: str | Path | None = None,
     progress: bool = False,
+    tell: Callable[[str], object] = lambda message: None,
+    **log_options: Any,
 ) -> Replay:
     """Each keyword is the `replay` option of the same name."""
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
@@ -46,9 +45,17 @@ def replay(
     if report is not None:
         check_named(Path(report), "a report", ".html", ".htm")  # else it could be one of the logs
     injected = [parse_fault(text, model) for text in faults]
-    recordings = read_logs(logs, time_column=time, labels=labels)
-    variables = scored_variables(model, contents.objective.focus, recordings)
-    tapes = [make_tape(recording, model, variables) for recording in recordings]
+    tapes = read_tapes(logs, model, LogOptions(**log_options), tell=tell)
+    labelled = np.flatnonzero(np.any([(tape.labels >= 0).any(axis=0) for tape in tapes], axis=0)).tolist()
+    if not labelled:
+        names = " or ".join(list(model.variable_index)[:8])
+        raise InputError(
+            f"{tapes[0].source}: has no column of true states named {names}. "
+            "Add one, or give the states in another file with --labels."
+        )
+    variables = [variable for variable in labelled if variable in contents.objective.focus] or labelled
+    tapes = [replace(tape, labels=tape.labels[:, variables]) for tape in tapes]
+    recordings = [tape.recording for tape in tapes]
     if all((tape.labels < 0).all() for tape in tapes):
         raise InputError(f"{tapes[0].source}: no row has a true state. Fill them in, or give them with --labels.")
     entries, card = _entries(contents, policies, seed, progress), Scorecard(model, variables, tapes, seed)

@@ -8,10 +8,10 @@ from matplotlib.ticker import PercentFormatter
 
 from edgesched.arrays import Floats
 from edgesched.bundle import Bundle
+from edgesched_models.recordings import Tape
 from edgesched_train.replay.figures import Scorecard
 from edgesched_train.replay.playback import Playback
 from edgesched_train.replay.results import Replay
-from edgesched_train.replay.tapes import Tape
 from edgesched_train.reports.page import Page
 
 _BLUE, _GREY, _RED = "#1f63b5", "#8793a1", "#c0392b"
