@@ -23,9 +23,14 @@ def print_json(figures: object) -> None:
     print(json.dumps(figures, indent=2, allow_nan=False))
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """The first row is the header. The first column is aligned left, and the others right."""
+def table_lines(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    """The first `left` columns hold words and are aligned left. The others hold figures and are aligned right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (cell.rjust(width) for cell, width in zip(row[1:], widths[1:], strict=True))
-        print("  ".join([row[0].ljust(widths[0]), *cells]).rstrip())
+    aligns = [str.ljust if place < left else str.rjust for place in range(len(widths))]
+    cells = (zip(aligns, row, widths, strict=True) for row in rows)
+    return ["  ".join(align(cell, width) for align, cell, width in row).rstrip() for row in cells]
+
+
+def print_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
+    for line in table_lines(rows, left):
+        print(line)

@@ -89,7 +89,7 @@ FORGERIES = [
     ("policy", Timer((0, -1))),
     ("policy", Network(b"not a graph", Inputs("moments"))),
     ("training", {"seed": b"bytes"}),
-    ("objective", "entropy"),
+    ("objective.kind", "luck"),
 ]
 
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edgesched import gains, lookahead
 from edgesched.filters import ExactFilter, ParticleFilter
+from edgesched.filters.discrete import gains
 from edgesched.filters.discrete.outcomes import all_outcomes
 from edgesched.model import Schedule
 from edgesched.model.objectives import Objective
+from edgesched.policies import lookahead
 from edgesched.policies.lookahead import Lookahead
 from edgesched.policies.rules import Rules
 from edgesched_models import make_choices

@@ -36,18 +36,11 @@ def command(
     for rows in _tables(facts):
         if len(rows) > 1:
             print()
-            _print_columns(rows)
+            print_table(rows, left=len(rows[0]))
     print()
-    _print_columns([*_model_summary(facts), *(_bundle_summary(facts) if facts["kind"] == "bundle" else ())])
+    print_table([*_model_summary(facts), *(_bundle_summary(facts) if facts["kind"] == "bundle" else ())], left=2)
     if facts.get("training", {}).get("scores"):
         _print_scores(facts["training"])
-
-
-def _print_columns(rows: list[list[str]]) -> None:
-    """Words read best aligned left."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
 def _listed(items: Iterable[object], separator: str = ", ") -> str:

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from edgesched import Scheduler
-from edgesched.filters import ExactFilter, exact, grid
+from edgesched.filters import ExactFilter
+from edgesched.filters.discrete import exact, grid
 from edgesched.filters.discrete.events import state_events
 from edgesched.policies import Timer
 from edgesched_export import make_bundle
