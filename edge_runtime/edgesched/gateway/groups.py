@@ -7,10 +7,10 @@ from typing import Any
 
 from edgesched.bundle import Bundle
 from edgesched.gateway.options import path_or_builtin
+from edgesched.logs.assets import LONE
 from edgesched.storage.sections import Section
 
-LONE = ""
-"""The name of the one asset of a run that names none."""
+__all__ = ["LONE", "Group", "read_groups"]
 
 GROUP_KEYS = ("bundle", "count", "names", "weight")
 """Any other key of a group's table is its wiring."""

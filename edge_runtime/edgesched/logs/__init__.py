@@ -1,5 +1,6 @@
 """The gateway's log: JSON Lines in numbered files. docs/log-format.md describes it."""
 
+from edgesched.logs.assets import by_asset
 from edgesched.logs.reader import Log, is_gateway_log, read_log
 
-__all__ = ["Log", "is_gateway_log", "read_log"]
+__all__ = ["Log", "by_asset", "is_gateway_log", "read_log"]

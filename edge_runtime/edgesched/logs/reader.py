@@ -6,18 +6,20 @@ import zlib
 from collections.abc import Iterator, Sequence
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from edgesched.errors import InputError
+from edgesched.logs.assets import Entry, is_site
 from edgesched.logs.lines import FORMAT_VERSION
 from edgesched.logs.names import SUFFIXES, log_files
 from edgesched.storage.files import file_errors
 
-Entry = dict[str, Any]
+__all__ = ["Entry", "Log", "is_gateway_log", "read_log"]
 
 LONGEST_LINE = 64 << 20  # a joint vector of two million states fits
 _CHUNK = 1 << 20
-_STEP_FIELDS = {"step": int, "time": str, "sensors": list, "readings": dict, "marginals": dict, "flags": list}
+_LINE_FIELDS = {"step": int, "time": str, "flags": list}
+_ASSET_FIELDS = {"sensors": list, "readings": dict, "marginals": dict, "flags": list}
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -32,14 +34,39 @@ def _is_header(header: Entry) -> bool:
         json.dumps(header, allow_nan=False)  # 1e999 is JSON, and reads as infinity
     except (ValueError, RecursionError):
         return False
-    variables, sensors = header.get("variables"), header.get("sensors", [])
+    if not is_site(header):
+        return _describes_asset(header)
+    groups = header["groups"]
+    return isinstance(groups, list) and all(_describes_asset(each) and _is_names(each.get("assets")) for each in groups)
+
+
+def _is_names(names: object) -> bool:
+    return isinstance(names, list) and all(isinstance(name, str) for name in names)
+
+
+def _describes_asset(header: object) -> bool:
+    if not (isinstance(header, dict) and _has({"numbers": {}} | header, {"variables": dict, "numbers": dict})):
+        return False
+    variables, numbers = header["variables"], header.get("numbers", {})
     return (
-        isinstance(variables, dict)
+        bool(variables or numbers)
         and all(isinstance(values, list) and values for values in variables.values())
-        and bool(variables)
-        and isinstance(sensors, list)
-        and all(isinstance(name, str) for name in sensors)
+        and all(isinstance(about, dict) for about in numbers.values())
+        and _is_names(header.get("sensors", []))
     )
+
+
+def _has(entry: object, fields: dict[str, type]) -> bool:
+    return isinstance(entry, dict) and all(type(entry.get(key)) is kind for key, kind in fields.items())
+
+
+def _is_step(header: Entry, line: Entry) -> bool:
+    if not _has(line, _LINE_FIELDS):
+        return False
+    if not is_site(header):
+        return _has(line, _ASSET_FIELDS)
+    assets = line.get("assets")
+    return isinstance(assets, dict) and all(_has(each, _ASSET_FIELDS) for each in assets.values())
 
 
 def _open(path: Path) -> BufferedIOBase:
@@ -82,7 +109,7 @@ class Log:
                 _check_version(path, entry["header"])
                 header = entry["header"] if _is_header(entry["header"]) else None
                 self.torn_lines += header is None
-            elif header is not None and all(type(entry.get(key)) is kind for key, kind in _STEP_FIELDS.items()):
+            elif header is not None and _is_step(header, entry):
                 yield header, entry
             else:
                 self.torn_lines += 1
