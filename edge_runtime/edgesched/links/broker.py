@@ -1,81 +1,36 @@
-"""The connection to an MQTT broker, on paho's thread: address, TLS, credentials and reconnecting."""
+"""The connection to an MQTT broker, on paho's thread: reconnecting, subscribing, and noticing what it refuses."""
 
-import ssl
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
-from ipaddress import ip_address
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 
 from edgesched.errors import InputError
 from edgesched.gateway.settings import MqttSettings
-from edgesched.storage.files import read_bounded
+from edgesched.links.broker_access import find_access
 from edgesched.storage.worker import Worker
 
-_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEPALIVE_SECONDS = 30
 _RETRY_SECONDS = (1, 30)  # the wait doubles
 _WINDOW = 100  # unacknowledged messages; paho keeps these across a reconnect, and nothing more
 _LONGEST_TEXT = 1000  # far below the protocol's 65,535 bytes, which paho checks late or not at all
+_TOPICS_A_REQUEST = 8  # some hosted brokers take no more
+_VERSION_5, _VERSION_3 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
+
+TOPIC_RULE = f"must be 1 to {_LONGEST_TEXT} printable characters, without the wildcards + and #."
 
 
-def _address(url: str) -> tuple[str, int, bool]:
-    """Host, port, and whether to use TLS. The URL is never echoed, in case it holds a password."""
-    if "@" in url:
-        raise InputError("mqtt.url must not hold credentials. Use mqtt.username and mqtt.password_file.")
-    try:
-        parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna").decode()
-        if parts.scheme in _PORTS and host and parts.port != 0 and not parts.path.strip("/"):
-            return host, parts.port or _PORTS[parts.scheme], parts.scheme == "mqtts"
-    except ValueError:
-        pass
-    raise InputError("mqtt.url must be mqtts://HOST[:PORT], or mqtt://HOST[:PORT] for no TLS.")
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
-    """It checks the broker's certificate and name, and nothing turns that off."""
-    culprit = f"mqtt.ca_file ({settings.ca_file})"
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        culprit = f"mqtt.cert_file ({settings.cert_file}) or its key"
-        if settings.cert_file or settings.key_file:
-            context.load_cert_chain(settings.cert_file or "", settings.key_file, password="")  # never prompt
-    except OSError as error:
-        raise InputError(f"Cannot load {culprit}: {error.strerror}. Give an unencrypted PEM file.") from None
-    return context
-
-
-def _credentials(settings: MqttSettings, environment: Mapping[str, str]) -> tuple[str | None, bytes | None]:
-    username = settings.username or environment.get("EDGESCHED_MQTT_USERNAME") or None
-    if settings.password_file:
-        password = read_bounded(Path(settings.password_file), 1 << 20).rstrip(b"\r\n")
-    else:
-        password = environment.get("EDGESCHED_MQTT_PASSWORD", "").encode(errors="surrogateescape")
-    if password and not username:
-        raise InputError("An MQTT password needs a user. Set mqtt.username or EDGESCHED_MQTT_USERNAME.")
-    if len(password) > 65_535:
-        raise InputError("The MQTT password is longer than the protocol's 65,535 bytes. Is it the right file?")
-    return username, password or None
+def is_topic(topic: str) -> bool:
+    return "+" not in topic and "#" not in topic and topic.isprintable() and 0 < len(topic) <= _LONGEST_TEXT
 
 
 def check_topic(key: str, topic: str) -> str:
-    if "+" in topic or "#" in topic or not topic.isprintable() or not 0 < len(topic) <= _LONGEST_TEXT:
-        raise InputError(
-            f"mqtt.{key} must be 1 to {_LONGEST_TEXT} printable characters, without the wildcards + and #."
-        )
+    if not is_topic(topic):
+        raise InputError(f"mqtt.{key} {TOPIC_RULE}")
     return topic
 
 
@@ -98,44 +53,69 @@ class _LastingClient(Client):
                 time.sleep(_RETRY_SECONDS[0])
         return MQTTErrorCode.MQTT_ERR_NO_CONN
 
+    def speak(self, version: MQTTProtocolVersion) -> None:
+        """From the next connection on. paho steps down from 3.1.1 to 3.1 in just this way, but never from 5."""
+        self._protocol, self._clean_session = version, True
+
 
 class Broker:
-    """No method waits for the network, except `close`, and that not for long."""
+    """No method waits for the network, except `close`, and that not for long.
+
+    It speaks MQTT 5 where it can, as only that version tells of a publish that the access rules discard.
+    """
 
     def __init__(self, settings: MqttSettings, client_id: str, environment: Mapping[str, str]) -> None:
-        self._host, self._port, uses_tls = _address(settings.url)
-        username, password = _credentials(settings, environment)
-        if not uses_tls and (settings.ca_file or settings.cert_file or settings.key_file):
-            raise InputError("mqtt has certificate files, but mqtt.url has no TLS. Start it with mqtts://.")
-        if not uses_tls and password and not _is_this_machine(self._host):
-            raise InputError("The MQTT password would cross the network in clear. Start mqtt.url with mqtts://.")
-        self.name = f"{self._host}:{self._port}"
+        self._access = access = find_access(settings, environment)
+        self.name = f"{access.host}:{access.port}"
         self.connections = 0  # so far
         self.is_connected = False
         self.trouble: str | None = None
-        self.refused_subscription: str | None = None
+        self.refused_subscriptions: set[str] = set()
+        self.refused_publishes: dict[str, str] = {}  # topic -> why its last message was discarded
         self._sent = self._acknowledged = self._sent_before_connecting = 0  # each is written by one thread only
-        self._subscription: str | None = None
+        self._unacknowledged: deque[str] = deque()  # topics; a broker must acknowledge in order
+        self._window = _WINDOW
+        self._receivers: dict[str, list[Callable[[MQTTMessage], None]]] = {}
+        self._subscribing: dict[int | None, list[str]] = {}  # by the request's id
+        self._was_answered = False  # on this connection
+        self._is_stepping_down = False  # the broker asked for an older version, which is no trouble
+        self._hang_ups = 0  # in a row, with no answer
 
-        self._client = client = _LastingClient(CallbackAPIVersion.VERSION2, client_id)
-        if uses_tls:
-            client.tls_set_context(_tls_context(settings))
-        if username:
-            client.username_pw_set(username, password)  # type: ignore[arg-type]  # paho takes bytes too
+        self._client = client = _LastingClient(CallbackAPIVersion.VERSION2, client_id, protocol=_VERSION_5)
+        if access.tls:
+            client.tls_set_context(access.tls)
+        if access.username:
+            client.username_pw_set(access.username, access.password)  # type: ignore[arg-type]  # paho takes bytes too
         client.max_inflight_messages_set(0)
         client.reconnect_delay_set(*_RETRY_SECONDS)
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
         client.on_disconnect, client.on_publish = self._on_disconnect, self._on_publish
         client.on_subscribe, client.on_crash = self._on_subscribe, self._on_crash
+        client.on_message = self._on_message
 
     def subscribe(self, topic: str, receive: Callable[[MQTTMessage], None]) -> None:
-        self._subscription = topic
-        self._client.on_message = lambda _client, _data, message: receive(message)
+        """Before `start`, for any number of topics. `receive` is called on paho's thread."""
+        self._receivers.setdefault(topic, []).append(receive)
 
-    def start(self, will_topic: str, will: str) -> None:
-        self._client.will_set(will_topic, will, qos=1, retain=True)
-        self._client.connect_async(self._host, self._port, _KEEPALIVE_SECONDS)
+    def start(self, will_topic: str | None = None, will: str = "") -> None:
+        if will_topic is not None:
+            self._client.will_set(will_topic, will, qos=1, retain=True)
+        self._client.connect_async(self._access.host, self._access.port, _KEEPALIVE_SECONDS)
         self._client.loop_start()
+
+    @property
+    def is_subscribed(self) -> bool:
+        """Connected, and every subscription has been granted or refused."""
+        return self.is_connected and not self._subscribing
+
+    @property
+    def refused_subscription(self) -> str | None:
+        return min(self.refused_subscriptions.copy(), default=None)
+
+    @property
+    def refused_publish(self) -> str | None:
+        """A topic whose last message the broker discarded."""
+        return min(self.refused_publishes.copy(), default=None)
 
     @property
     def has_room(self) -> bool:
@@ -143,7 +123,7 @@ class Broker:
         return (
             self.is_connected
             and self._acknowledged >= self._sent_before_connecting
-            and self._sent - self._acknowledged < _WINDOW
+            and self._sent - self._acknowledged < self._window
         )
 
     @property
@@ -151,7 +131,9 @@ class Broker:
         return self._sent == self._acknowledged
 
     def publish(self, topic: str, payload: bytes, *, retain: bool) -> None:
+        """From one thread at a time."""
         self._sent += 1
+        self._unacknowledged.append(topic)
         self._client.publish(topic, payload, qos=1, retain=retain)
 
     def close(self) -> None:
@@ -162,29 +144,56 @@ class Broker:
         stopper.submit(self._client.loop_stop)
         stopper.close(timeout=0.5)
 
-    def _on_connect(self, client: Client, _data: object, _flags: object, reason: Any, _properties: object) -> None:
-        if reason.is_failure:
+    def _on_connect(self, client: Client, _data: object, _flags: object, reason: Any, properties: object) -> None:
+        self._was_answered, self._hang_ups, self._is_stepping_down = True, 0, False
+        if reason == "Unsupported protocol version" and client.protocol == _VERSION_5:
+            self._client.speak(_VERSION_3)
+            self._is_stepping_down = True
+        elif reason.is_failure:
             self.trouble = f"it refused the connection: {reason}"
-            return
-        if self._subscription:
-            client.subscribe(self._subscription, qos=1)
-        self.connections += 1
-        self._sent_before_connecting = self._sent
-        self.is_connected, self.trouble = True, None
+        else:
+            self._subscribe_all()
+            self._window = min(getattr(properties, "ReceiveMaximum", _WINDOW), _WINDOW)
+            self.connections += 1
+            self._sent_before_connecting = self._sent
+            self.is_connected, self.trouble = True, None
+
+    def _subscribe_all(self) -> None:
+        topics, self._subscribing = list(self._receivers), {}
+        for start in range(0, len(topics), _TOPICS_A_REQUEST):
+            some = topics[start : start + _TOPICS_A_REQUEST]
+            self._subscribing[self._client.subscribe([(topic, 1) for topic in some])[1]] = some
 
     def _on_connect_fail(self, *_: object) -> None:
         error = sys.exception()  # paho calls this from its `except` clause, and passes no reason
         self.trouble = str(getattr(error, "strerror", None) or error or "it cannot be reached").rstrip(".")
 
     def _on_disconnect(self, *_: object) -> None:
-        self.is_connected = False
-        self.trouble = self.trouble or "the connection was closed"
+        self._dropped(self.trouble or (None if self._is_stepping_down else "the connection was closed"))
 
     def _on_crash(self, error: Exception) -> None:
-        self.is_connected, self.trouble = False, f"the client failed with {error!r:.100}"
+        self._dropped(f"the client failed with {error!r:.100}")
 
-    def _on_subscribe(self, _client: Client, _data: object, _id: int, reasons: list[Any], _properties: object) -> None:
-        self.refused_subscription = self._subscription if any(each.is_failure for each in reasons) else None
+    def _dropped(self, trouble: str | None) -> None:
+        """Some old brokers hang up on MQTT 5 without a word, so every other such try is made with 3.1.1."""
+        if not self._was_answered:
+            self._hang_ups, self._is_stepping_down = self._hang_ups + 1, False
+            self._client.speak(_VERSION_3 if self._hang_ups % 2 else _VERSION_5)
+        self.is_connected, self._was_answered, self.trouble = False, False, trouble
 
-    def _on_publish(self, *_: object) -> None:
+    def _on_subscribe(self, _client: Client, _data: object, request: int, reasons: list[Any], _more: object) -> None:
+        for topic, reason in zip(self._subscribing.get(request, ()), reasons, strict=False):
+            (self.refused_subscriptions.add if reason.is_failure else self.refused_subscriptions.discard)(topic)
+        self._subscribing.pop(request, None)
+
+    def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        for receive in self._receivers.get(message.topic, ()):
+            receive(message)
+
+    def _on_publish(self, _client: Client, _data: object, _id: int, reason: Any, _properties: object) -> None:
+        topic = self._unacknowledged.popleft()
+        if reason.is_failure:
+            self.refused_publishes[topic] = str(reason)
+        else:
+            self.refused_publishes.pop(topic, None)
         self._acknowledged += 1

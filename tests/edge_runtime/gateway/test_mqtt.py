@@ -147,8 +147,10 @@ def mock_broker(converse, port=0):
             if select.select([server], [], [], 0.02)[0]:
                 connection = connections.enter_context(server.accept()[0])
                 connection.settimeout(60)
-                connection.recv(1000)
-                converse(connection)
+                if b"MQTT\x05" in connection.recv(1000):  # this broker speaks only 3.1.1
+                    connection.sendall(bytes([0x20, 2, 0, 1]))
+                else:
+                    converse(connection)
 
         with repeating(accept):
             yield server.getsockname()[1]
