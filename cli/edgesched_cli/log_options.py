@@ -23,7 +23,8 @@ _OPTIONS = {
     "timezone": _option("ZONE", "The zone of times that name none, such as Europe/Oslo or +01:00."),
     "since": _option("TIME", "Use rows from this time on.", "--from"),
     "until": _option("TIME", "Use rows before this time."),
-    "asset": _option("COLUMN", "The column that says which asset a row is about."),
+    "asset": _option("COLUMN", "The column that says which asset a row is about; or none."),
+    "only_assets": _option("A,B,1..50", "Use only these assets."),
     "sensors": _option("A,B", "Only these columns are sensors."),
     "missing": _option("CODE", "A cell that means no reading, such as -999. Repeatable.", kind=list[str]),
     "labels": _option("FILE", "True states by time or step, for logs that have none.", kind=Path),
@@ -33,6 +34,7 @@ _OPTIONS = {
     "hold": _option("A,B|all|none", "The sensors that report only on change, and so hold their value."),
     "dates": _option("dmy|mdy|ymd", "The order of dates such as 01/02/03."),
     "decimal": _option(".|,", "The decimal mark, for numbers such as 1,234."),
+    "sheet": _option("NAME", "The sheet of a workbook, if it has several."),
 }
 
 

@@ -1,62 +1,51 @@
-"""A world that plays back a CSV log. This needs the `[train]` extra."""
+"""A world that plays back a log. This needs the `[train]` extra."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 from edgesched.arrays import Value
+from edgesched.errors import InputError
 from edgesched.model import Model
-from edgesched.model.sensors import Categorical
-from edgesched_models.recordings import Column, read_csv_log
+from edgesched_models.recordings import Log, LogOptions, read_tapes
 from edgesched_sim.world import WorldEnded
-
-_Cells = Callable[[int], Value | None]
-
-
-def _cells(column: Column, values: Sequence[Value]) -> _Cells:
-    """Each row's cell, in the model's spelling if it is one of these values."""
-    places = column.places_in(values) if values else None
-    return lambda row: column.cell(row) if places is None or places[row] < 0 else values[places[row]]
 
 
 class RecordedWorld:
     """The first row is step 1. An empty cell, or a step that falls in a gap, gives no reading."""
 
-    def __init__(self, model: Model, path: Path) -> None:
-        log = read_csv_log(path)
-        self.notes, self._source = log.notes, log.source
-        self._steps: list[int] = log.gaps(model.step_seconds).cumsum().tolist()  # of each row
-        self._step = 0
-        self._sensors = {
-            each.name: _cells(
-                log.column(each.name), each.response.readings if isinstance(each.response, Categorical) else ()
+    def __init__(
+        self, model: Model, log: Log, options: LogOptions | None = None, tell: Callable[[str], object] = lambda _: None
+    ) -> None:
+        self._tape, *others = read_tapes(log, model, options, tell=tell)
+        if others:
+            remedy = (
+                "Name one with --only-assets." if others[0].recording.asset else "Pick one with --from and --until."
             )
-            for each in model.sensors
-        }
-        self._labels = {
-            each.name: _cells(log.column(each.name), each.values) for each in model.variables if log.find(each.name)
-        }
-        column = log.find(model.control_column or "control") if model.controls else None
-        self._controls = _cells(log.column(column), tuple(model.control_index)) if column else None
+            raise InputError(
+                f"{self._tape.source}: holds {len(others) + 1} assets or runs, and a node plays one. {remedy}"
+            )
+        self._variables, self._steps = model.variables, self._tape.recording.steps + 1
+        self._step = 0
 
-    def _cell(self, cells: _Cells | None, step: int) -> Value | None:
-        row = bisect_left(self._steps, step)
-        return cells(row) if cells and row < len(self._steps) and self._steps[row] == step else None
+    def _row(self, step: int) -> int | None:
+        row = int(self._steps.searchsorted(step))
+        return row if row < len(self._steps) and self._steps[row] == step else None
 
     @property
     def control(self) -> str | None:
-        control = self._cell(self._controls, self._step + 1)
-        return None if control is None else str(control)
+        row = self._row(self._step + 1)
+        return None if row is None else self._tape.controls[row]
 
     @property
     def truth(self) -> dict[str, Value]:
-        labels = {name: self._cell(cells, self._step) for name, cells in self._labels.items()}
-        return {name: label for name, label in labels.items() if label is not None}
+        row = self._row(self._step)
+        places = () if row is None else zip(self._variables, self._tape.labels[row].tolist(), strict=True)
+        return {variable.name: variable.values[place] for variable, place in places if place >= 0}
 
     def advance(self, steps: int = 1) -> None:
         self._step += steps
         if self._step > self._steps[-1]:
-            raise WorldEnded(f"{self._source} ends at step {self._steps[-1]:,}.")
+            raise WorldEnded(f"{self._tape.source} ends at step {self._steps[-1]:,}.")
 
     def read(self, sensor: str) -> Value | None:
-        return self._cell(self._sensors[sensor], self._step)
+        row = self._row(self._step)
+        return None if row is None else self._tape.reading(sensor, row)

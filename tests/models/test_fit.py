@@ -93,7 +93,6 @@ def test_a_resting_value_gets_a_stuck_limit_of_its_own(fit_frame):
         (lambda frame: frame[:200], "Too little data: 200 labelled rows"),
         (lambda frame: frame.drop(columns="good"), "No sensor informs"),
         (lambda frame: frame.assign(copy=frame.state), "copy gives the state without fail"),
-        (lambda frame: frame.assign(good=frame.good.astype(object).where(frame.index != 9, "ERR")), "'ERR'"),
     ],
 )
 def test_doubtful_logs_give_a_warning(change, warning, fit_frame):

@@ -2,16 +2,18 @@
 
 import signal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from edgesched.errors import InputError
+from edgesched_cli.log_options import with_log_options
 from edgesched_cli.printing import note
 
 _DEMO_BUNDLE = "bag10"
 
 
+@with_log_options
 def command(
     bundle: Annotated[str | None, typer.Option(help="A bundle's path, or a built-in such as bag10.msgpack.")] = None,
     link: Annotated[Path | None, typer.Option(help="Make this path a symlink to the node's port.")] = None,
@@ -33,6 +35,7 @@ def command(
         list[str] | None, typer.Option(metavar="SENSOR[=READING]", help="Repeat one reading for ever. Repeatable.")
     ] = None,
     dead: Annotated[list[str] | None, typer.Option(metavar="SENSOR", help="Report a fault. Repeatable.")] = None,
+    **log_options: Any,
 ) -> None:
     """Be a sensor node on a pseudo-terminal, for `edgesched run --port`, until stopped."""
     from edgesched import Bundle
@@ -43,16 +46,18 @@ def command(
         raise InputError("Give --bundle, or try --demo.")
     if not demo and (steps, period) != (None, None):
         raise InputError("--steps and --period belong to the gateway. Give them to `edgesched run`, or add --demo.")
+    if log_options and not csv:
+        raise InputError("The options for reading a log need a log. Give it with --csv.")
     faults = Faults(
         corrupt, drop, delay, boot_noise, reset_every, unplug_every, unplug_for, (*(stuck or ()),), (*(dead or ()),)
     )
     name = bundle or _DEMO_BUNDLE
     loaded, world = Bundle.load(name), None
     if csv:
+        from edgesched_models.recordings import LogOptions
         from edgesched_sim.recorded import RecordedWorld
 
-        world = RecordedWorld(loaded.model, csv)
-        note("\n".join([f"Playing back {csv}.", *world.notes]))
+        world = RecordedWorld(loaded.model, csv, LogOptions(**log_options), note)
 
     def start(link: Path | None, log: Path | None) -> Simulator:
         return Simulator(loaded.model, link=link, log=log, seed=seed, faults=faults, device_id=device_id, world=world)

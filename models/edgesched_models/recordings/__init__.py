@@ -1,7 +1,6 @@
 """Any log to one aligned table. This needs pandas, from the `[train]` extra."""
 
 from edgesched_models.recordings.account import account
-from edgesched_models.recordings.csv_files import read_csv_log
 from edgesched_models.recordings.options import Log, LogOptions, Logs
 from edgesched_models.recordings.recording import Column, Recording
 from edgesched_models.recordings.sources import read_logs
@@ -16,7 +15,6 @@ __all__ = [
     "Tape",
     "account",
     "align",
-    "read_csv_log",
     "read_logs",
     "read_tapes",
 ]

@@ -3,14 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
+from edgesched_models.recordings.clocks.zones import wall_clock
+from edgesched_models.recordings.ledger import Ledger
 
 IDLE = "none"
 DAY = 86400.0
@@ -27,7 +30,7 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", _folded(name))
 
 
-def _find(name: str, names: Collection[str]) -> str | None:
+def find_name(name: str, names: Collection[str]) -> str | None:
     similar = [name] if name in names else [each for each in names if plain_name(each) == plain_name(name)]
     return similar[0] if len(similar) == 1 else None
 
@@ -43,10 +46,9 @@ def usual_step(seconds: Floats) -> float:
     if not changes.any():
         return np.nan
     median = np.quantile(changes[changes > 0], 0.5, method="lower")
+    step = changes[np.abs(changes - median) <= median / 2].mean()
     if (changes == 0).mean() > 0.25:  # the clock is coarser than the rows
-        step = changes[changes < 1.5 * median].mean()
-    else:
-        step = changes[np.abs(changes - median) <= median / 2].mean()
+        step *= (np.count_nonzero(changes) + 1) / (len(changes) + 1)
     for unit in (DAY, 3600.0, 60.0, 1.0):
         if step > 0.9 * unit and abs(step / (round(step / unit) * unit) - 1) < 0.005:
             return round(float(step) / unit) * unit
@@ -115,13 +117,34 @@ class Column:
         numbers = np.unique(self.numbers[~np.isnan(self.numbers)]).tolist()
         return (*map(tidy, numbers), *(spellings[key] for key in sorted(spellings)))
 
-    def without_unit(self) -> "Column":
-        """If its words are numbers that all end in the same unit, such as 52% or 3.2 V, then those numbers."""
-        matches = [match for word in self.words if (match := _WITH_UNIT.fullmatch(word))]
-        if len(matches) < len(self.words) or len({match[2] for match in matches}) != 1:
+    def pruned(self) -> "Column":
+        """Without the words that no cell holds."""
+        if self.word_codes is None:
             return self
-        numbers = np.array([float(match[1].replace(",", ".")) for match in matches])
-        return Column(np.where(self.word_places < 0, self.numbers, numbers[self.word_places]))
+        used = np.bincount(self.word_codes + 1, minlength=len(self.words) + 1)[1:] > 0
+        places = np.append(used.cumsum() - 1, -1).astype(np.int32)
+        return Column(self.numbers, tuple(compress(self.words, used)), places[self.word_codes] if used.any() else None)
+
+    def emptied(self, cells: Bools) -> "Column":
+        codes = None if self.word_codes is None else np.where(cells, -1, self.word_codes)
+        return Column(np.where(cells, np.nan, self.numbers), self.words, codes).pruned()
+
+    def changes(self) -> Bools:
+        """[row after the first]: whether its cell differs from the one before."""
+        numbers = np.nan_to_num(self.numbers, nan=np.inf)
+        changed: Bools = (numbers[1:] != numbers[:-1]) | (np.diff(self.word_places) != 0)
+        return changed
+
+    def without_unit(self) -> "Column":
+        """If most of its words are numbers that all end in the same unit, such as 52% or 3.2 V, then those numbers."""
+        matches = [_WITH_UNIT.fullmatch(word) for word in self.words]
+        if 2 * matches.count(None) > len(matches) or len({match[2] for match in matches if match}) != 1:
+            return self
+        values = [
+            float(each[1].replace(",", ".")) if each else word for each, word in zip(matches, self.words, strict=True)
+        ]
+        words = Column.of(self.word_places, values)
+        return replace(words, numbers=np.fmax(self.numbers, words.numbers))
 
     def or_idle(self) -> "Column":
         """For a control column. If most cells are empty, it lists actions, and an empty cell means IDLE."""
@@ -143,45 +166,51 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """One unbroken log, in the order of time."""
+    """One asset's log, in the order of time, with each row on a step of its own."""
 
     source: str
-    columns: dict[str, Column]  # without those that gave the time
+    columns: dict[str, Column]
     lines: Ints  # [row] where each row stands in the file, for messages
-    elapsed: Floats | None = None  # [row] seconds on a steady clock; None if the rows are simply steps
+    steps: Ints  # [row] rising from 0; a step with no row is a gap
+    step_seconds: float = 1.0
+    asset: str | None = None
     times: Floats | None = None  # [row] seconds since 1970, where the log has dates that can be read only one way
-    notes: list[str] = field(default_factory=list)  # what was skipped or assumed in reading it
+    zone: tzinfo | None = None  # None if the log names none; `times` then reads its wall clock as UTC
+    counter: Floats | None = None  # [row] a gateway's step number, or the time in a log with no dates
     labels: dict[str, Column] = field(default_factory=dict)  # states that came from elsewhere than the columns
     control: Column | None = None  # a gateway's log has a field for it
-    step_numbers: Ints | None = None  # [row] as a gateway's log counts them
-    time_columns: tuple[str, ...] = ()
-    unitless: bool = False  # nothing says that `elapsed` is in seconds
-    asset: str | None = None
-    step_seconds: float = 1.0
-    zone: tzinfo | None = None  # None if the log names none; `times` then reads its wall clock as UTC
     held: dict[str, Bools] = field(default_factory=dict)  # on-change column -> [row] whether it repeats a report
     sparse: bool = False  # a gateway's policy chose which cells to fill
-
-    @property
-    def steps(self) -> Ints:
-        """[row]: its step, rising from 0. A step with no row is a gap."""
-        gaps = self.gaps(self.step_seconds)
-        return gaps.cumsum() - gaps[0]
-
-    @property
-    def local_times(self) -> Floats | None:
-        """[row]: `times` on the wall clock, so that the remainder by DAY is the time of day."""
-        if self.times is None or self.zone is None:
-            return self.times
-        local = pd.to_datetime(self.times, unit="s", utc=True).tz_convert(self.zone).tz_localize(None)
-        return (local - pd.Timestamp(0)).total_seconds().to_numpy()
+    time_columns: tuple[str, ...] = ()  # the file's columns that gave the time or the asset, or were not chosen
+    notes: list[str] = field(default_factory=list)  # what was assumed in lining it up with a model
+    ledger: Ledger = field(default_factory=Ledger)  # what was skipped or assumed in reading it and its fellows
 
     def __len__(self) -> int:
         return len(self.lines)
 
+    def __getitem__(self, rows: Ints | slice) -> "Recording":
+        """Some of its rows, in order."""
+        return replace(
+            self,
+            columns={name: column[rows].pruned() for name, column in self.columns.items()},
+            lines=self.lines[rows],
+            steps=self.steps[rows] - self.steps[rows][0],
+            times=None if self.times is None else self.times[rows],
+            counter=None if self.counter is None else self.counter[rows],
+            labels={name: column[rows] for name, column in self.labels.items()},
+            control=None if self.control is None else self.control[rows],
+            held={name: repeats[rows] for name, repeats in self.held.items()},
+            notes=list(self.notes),
+        )
+
+    @property
+    def local_times(self) -> Floats | None:
+        """[row]: `times` on the wall clock, so that the remainder by DAY is the time of day."""
+        return None if self.times is None else wall_clock(self.times, self.zone)
+
     def find(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs just in case and spacing."""
-        return _find(name, self.columns)
+        return find_name(name, self.columns)
 
     def column(self, name: str) -> Column:
         found = self.find(name)
@@ -192,23 +221,6 @@ class Recording:
     def label(self, name: str) -> Column | None:
         """The true values of a state, if the log has them."""
         for columns in (self.labels, self.columns):
-            if (found := _find(name, columns)) is not None:
+            if (found := find_name(name, columns)) is not None:
                 return columns[found]
         return None
-
-    def gaps(self, step_seconds: float) -> Ints:
-        """[row]: the steps since the row before, at least 1. Every row counts as a step of its own."""
-        if self.elapsed is None:
-            return np.ones(len(self), np.int64)
-        usual = usual_step(self.elapsed)
-        if self.unitless and usual > 0:
-            step_seconds = usual
-        if usual < step_seconds / 1.5:
-            raise InputError(
-                f"{self.source}: has a row every {usual:g} s, but the step is {step_seconds:g} s. "
-                "Give a log with one row for each step, or fit with a shorter --step."
-            )
-        steps = np.diff(self.elapsed, prepend=self.elapsed[0]) / step_seconds
-        ticks = np.flatnonzero(steps)
-        steps[ticks] -= np.diff(ticks, prepend=0) - 1  # rows that shared a time took up some of the wait after it
-        return np.clip(np.rint(steps), 1, 1e12).astype(np.int64)

@@ -12,7 +12,7 @@ from edgesched.errors import InputError, unknown_name
 from edgesched.model import Model
 from edgesched.model.durations import format_duration
 from edgesched.model.sensors import Categorical, Sensor
-from edgesched_models.recordings.account import account
+from edgesched_models.recordings.account import account, some
 from edgesched_models.recordings.options import LogOptions, Logs
 from edgesched_models.recordings.recording import IDLE, Column, Recording
 from edgesched_models.recordings.sources import read_logs
@@ -53,16 +53,37 @@ class Tape:
 
 
 def read_tapes(
-    logs: Logs, model: Model, options: LogOptions | None = None, *, tell: Callable[[str], object] = lambda message: None
+    logs: Logs,
+    model: Model,
+    options: LogOptions | None = None,
+    *,
+    partial: bool = False,
+    tell: Callable[[str], object] = lambda message: None,
 ) -> list[Tape]:
-    """A tape for each log and asset, on the model's step. `tell` is given the account of them."""
+    """A tape for each log and asset, on the model's step. `tell` is given the account of them.
+
+    With `partial`, a log need not have a column for every sensor.
+    """
     options, step = options or LogOptions(), format_duration(model.step_seconds)
     if not np.isclose(options.step_seconds or model.step_seconds, model.step_seconds, rtol=1e-6, atol=0):
         raise InputError(f"--step is {options.step}, but the model's step is {step}. Leave it out, or fit again.")
-    recordings = read_logs(logs, replace(options, step=step))
+    keep = [*model.variable_index, *([model.control_column or "control"] if model.controls else [])]
+    listed = [sensor.name for sensor in model.sensors if isinstance(sensor.response, Categorical)]
+    recordings = read_logs(logs, replace(options, step=step), keep=keep, listed=listed)
+    recordings = [_with_all_sensors(each, model) if partial or each.sparse else each for each in recordings]
     tapes = [align(recording, model) for recording in recordings]
     tell(account(recordings))
     return tapes
+
+
+def _with_all_sensors(recording: Recording, model: Model) -> Recording:
+    absent = [name for name in model.sensor_index if recording.find(name) is None]
+    if not absent or (len(absent) == len(model.sensors) and not recording.sparse):  # the wrong log: `align` says so
+        return recording
+    recording.notes.append(f"has no readings of {some(absent)}")
+    return replace(
+        recording, columns=recording.columns | dict.fromkeys(absent, Column(np.full(len(recording), np.nan)))
+    )
 
 
 def align(recording: Recording, model: Model) -> Tape:
@@ -87,7 +108,7 @@ def _latest_samples(recording: Recording, name: str) -> Ints | None:
     """For a sensor that most rows leave empty: [row] the last that has a reading, unless that is long ago."""
     filled, rows = recording.column(name).filled, np.arange(len(recording))
     interval = np.median(np.diff(rows[filled])) if filled.sum() > 1 else 1
-    if interval < 2 or recording.sparse:
+    if interval < 2 or recording.sparse or recording.find(name) in recording.held:
         return None
     recording.notes.append(f"{name} is logged about every {interval:.0f} rows, so a read gets its latest value, once")
     latest = np.maximum.accumulate(rows * filled)
@@ -108,7 +129,7 @@ def _readings(recording: Recording, sensor: Sensor) -> NDArray[Any]:
     if recording.find(sensor.name) is None:
         raise InputError(
             f"{recording.source}: has no readings of the sensor {sensor.name!r}, only of "
-            f"{', '.join(list(recording.columns)[:16]) or 'nothing'}. Replay needs a log of every sensor, such as a "
+            f"{', '.join(list(recording.columns)[:16]) or 'nothing'}. Give a log of every sensor, such as a "
             "shadow run's; or train without this one (--sensors)."
         )
     column = recording.column(sensor.name)

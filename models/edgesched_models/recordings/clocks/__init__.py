@@ -1,0 +1,1 @@
+"""Finding a table's time columns, and reading them as seconds."""

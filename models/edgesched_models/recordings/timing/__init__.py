@@ -1,0 +1,1 @@
+"""Putting histories on one regular step."""
