@@ -19,7 +19,6 @@ import numpy as np
 
 from edgesched import Bundle, Scheduler
 from edgesched.bundle import Blueprint
-from edgesched.filters import make_filter
 from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy, Timer
 from edgesched.policies.rules import Rules
@@ -79,7 +78,7 @@ def accuracies(model, method, episodes, steps, seed):
     """[episode]: the share of variables whose most probable value is right, in points, under round robin."""
     from edgesched_train.simulation.episodes import Episodes
 
-    belief_filter, rules = make_filter(model, compile_model(model, method), seed), Rules(model, make_choices(model))
+    belief_filter, rules = compile_model(model, method).build(model, seed), Rules(model, make_choices(model))
     policy, shares = Timer(tuple(range(len(model.sensors)))).build(belief_filter, rules), []
     batch = 1 if model.state_count > 1 << 14 else 4
     for first in range(0, episodes, batch):

@@ -24,8 +24,17 @@ class LinkError(EdgeschedError):
     """A link that retrying cannot mend, such as the wrong board."""
 
 
+class InternalError(EdgeschedError):
+    """A fault in edgesched or in a library, and not in what the user gave."""
+
+
 class Malformed(ValueError):
     """Stored data that breaks its format. Whoever opened the file adds its name and the remedy."""
+
+
+def require(holds: object, what: str) -> None:
+    if not holds:
+        raise Malformed(f"{what} is malformed")
 
 
 def unknown_name(kind: str, name: object, known: Iterable[object]) -> str:

@@ -1,24 +1,51 @@
-"""The posterior as users see it. Each figure is computed when it is first asked for."""
+"""The posterior as users see it. Each figure is computed when it is asked for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
 
 from edgesched.arrays import Floats, Value
-from edgesched.filters import Beliefs, Filter
+from edgesched.filters.base import Estimate
+from edgesched.step.findings import Findings
 
 
 class Posterior:
-    """The belief after one step's readings. It does not change when the scheduler moves on."""
+    """One asset's belief after a step's readings. It does not change when the scheduler moves on."""
 
-    __slots__ = ("_beliefs", "_filter", "_marginals", "_mode", "flags", "step")
+    __slots__ = ("_beliefs", "_filter", "_findings", "_mode", "_row")
 
-    def __init__(self, belief_filter: Filter, beliefs: Beliefs, step: int, flags: tuple[str, ...]) -> None:
-        self._filter, self._beliefs = belief_filter, beliefs
-        self._marginals: dict[str, list[float]] | None = None
+    def __init__(self, findings: Findings, row: int = 0) -> None:
+        self._findings, self._filter, self._row = findings, findings.filter, row
+        self._beliefs = findings.beliefs if len(findings.beliefs) == 1 else findings.beliefs[row : row + 1]
         self._mode: tuple[dict[str, Value], float] | None = None
-        self.step = step
-        self.flags = flags
+
+    @property
+    def step(self) -> int:
+        return self._findings.step
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self._findings.flags(self._row)
+
+    @property
+    def alarms(self) -> tuple[str, ...]:
+        """The names of those that stand raised."""
+        return self._findings.raised(self._row)
+
+    @property
+    def alarm_chances(self) -> dict[str, float]:
+        """For each alarm, the probability of what it is about."""
+        chances = np.exp(-np.logaddexp(0, -self._filter.alarm_log_odds(self._beliefs)[0])).tolist()
+        return {alarm.name: chance for alarm, chance in zip(self._filter.model.alarms, chances, strict=True)}
+
+    @property
+    def accepted(self) -> list[str]:
+        """The sensors whose readings were believed."""
+        return list(self._findings.accepted.get(self._row, ()))
 
     @property
     def degraded(self) -> bool:
-        """Whether some sensor is dead, stuck or out of range, and is not being believed."""
+        """Whether some sensor is dead, stuck or out of range, or does not fit the model."""
         return "degraded" in self.flags
 
     @property
@@ -28,13 +55,9 @@ class Posterior:
         return entropy
 
     @property
-    def marginal_lists(self) -> dict[str, list[float]]:
-        """Variable -> probabilities, in the order of its values."""
-        if self._marginals is None:
-            flat = self.marginal_vector.tolist()
-            places = zip(self._filter.model.variable_index, self._filter.value_slices, strict=True)
-            self._marginals = {name: flat[place] for name, place in places}
-        return self._marginals
+    def estimates(self) -> dict[str, Estimate]:
+        """Of each tracked number."""
+        return self._filter.estimates(self._beliefs)[0]
 
     @property
     def marginal_vector(self) -> Floats:
@@ -45,10 +68,13 @@ class Posterior:
     @property
     def marginals(self) -> dict[str, dict[Value, float]]:
         """Variable -> value -> probability."""
-        lists = self.marginal_lists
-        return {
-            each.name: dict(zip(each.values, lists[each.name], strict=True)) for each in self._filter.model.variables
-        }
+        return self._filter.named(self.marginal_vector.tolist())
+
+    @property
+    def marginal_lists(self) -> dict[str, list[float]]:
+        """Variable -> probabilities, in the order of its values."""
+        flat, places = self.marginal_vector.tolist(), self._filter.value_slices
+        return {name: flat[place] for name, place in zip(self._filter.model.variable_index, places, strict=True)}
 
     @property
     def map_state(self) -> dict[str, Value]:
@@ -72,7 +98,31 @@ class Posterior:
         return self._mode
 
     def __repr__(self) -> str:
-        return (
-            f"Posterior(step={self.step}, entropy={self.entropy:.3f}, map_state={self.map_state}, "
-            f"map_probability={self.map_probability:.3f}, flags={self.flags})"
-        )
+        state = self.estimates or f"map_state={self.map_state}, map_probability={self.map_probability:.3f}"
+        watched = f"alarms={self.alarms}, flags={self.flags}"
+        return f"Posterior(step={self.step}, entropy={self.entropy:.3f}, {state}, {watched})"
+
+
+class Posteriors(Mapping[str, Posterior]):
+    """Asset -> posterior, for a site. None is built until it is looked up."""
+
+    def __init__(
+        self, places: Mapping[str, tuple[int, int]], batches: Sequence[tuple[Sequence[str], Findings]]
+    ) -> None:
+        self._places = places  # asset -> (batch, row)
+        self.batches = batches  # for each bundle: its assets, and the arrays of all their findings
+
+    def __getitem__(self, asset: str) -> Posterior:
+        batch, row = self._places[asset]
+        return Posterior(self.batches[batch][1], row)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    @property
+    def of_note(self) -> list[str]:
+        """The assets that have a flag or a raised alarm."""
+        return [names[row] for names, findings in self.batches for row in findings.rows_of_note()]

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from edgesched.bundle.checks import MOST_AMOUNT, MOST_SLOW_TOGETHER, MOST_SUBSETS
+from edgesched.bundle.checks import MOST_SLOW_TOGETHER, MOST_SUBSETS
 from edgesched.errors import InputError, ModelError, unknown_name
 from edgesched.model import Model
-from edgesched.policies.rules import Choices, Rules
+from edgesched.policies.rules import BANKED_STEPS, MOST_AMOUNT, Choices, Rules, check_budget
 
 _MOST_SEARCHED = 50 * MOST_SUBSETS
+_MOST_BANKED_STEPS = 10**9
 
 
 def restrict_sensors(model: Model, names: Sequence[str]) -> Model:
@@ -24,31 +23,50 @@ def restrict_sensors(model: Model, names: Sequence[str]) -> Model:
         tuple(kept[s] for s in each) for each in schedule.subsets if set(each) <= set(kept)
     )
     exclusive = tuple(tuple(kept[sensor] for sensor in group if sensor in kept) for group in schedule.exclusive)
+    always, passive = (tuple(kept[each] for each in own if each in kept) for own in (schedule.always, schedule.passive))
     return replace(
         model,
         sensors=tuple(model.sensors[sensor] for sensor in kept),
-        schedule=replace(schedule, subsets=subsets, exclusive=exclusive, at_most=min(schedule.at_most, len(kept))),
+        schedule=replace(
+            schedule,
+            subsets=subsets,
+            exclusive=exclusive,
+            at_most=min(schedule.at_most, len(kept)),
+            always=always,
+            passive=passive,
+        ),
     )
 
 
-def make_choices(model: Model, budget: float | None = None, price: float = 0.0) -> Choices:
-    """A budget always allows reading nothing. One that cannot be met is refused."""
-    if budget is not None and not 0 < budget <= MOST_AMOUNT:
-        raise InputError(f"--budget is {budget}; it must be above 0, and at most {MOST_AMOUNT:g}.")
+def make_choices(
+    model: Model, budget: float | None = None, price: float = 0.0, bank: float = BANKED_STEPS, guards: bool = True
+) -> Choices:
+    """A budget always allows reading nothing. Choices under which the rules could not be kept are refused."""
     if not 0 <= price <= MOST_AMOUNT:
         raise InputError(f"--price is {price}; it must be from 0 to {MOST_AMOUNT:g}.")
+    if not 0 <= bank <= _MOST_BANKED_STEPS:
+        raise InputError(f"--bank is {bank:g} steps; it must be from 0 to {_MOST_BANKED_STEPS:,}.")
+    check_budget(budget)
     subsets = _subsets(model)
     if budget is not None and () not in subsets:
         subsets.insert(0, ())
-    choices = Choices(tuple(subsets), budget, price)
-    _check_silence(model, Rules(model, choices))
-    return choices
+    rules = Rules(model, Choices(tuple(subsets), budget, price, bank, guards))
+    rules.check()
+    for alarm, is_visible in zip(model.alarms, rules.patrol.is_visible if rules.patrol else (), strict=True):
+        if not is_visible:
+            raise ModelError(
+                f"{model.name}: no sensor that may be read can show the alarm {alarm.name}, so it would never be "
+                "raised. Add such a sensor, keep it in the schedule and in --sensors, or remove the alarm."
+            )
+    return rules.choices
 
 
 def _subsets(model: Model) -> list[tuple[int, ...]]:
     schedule = model.schedule
     subsets = _combinations(model) if schedule.subsets is None else list(schedule.subsets)
     if not any(subsets):
+        if len(schedule.always + schedule.passive) == len(model.sensors):
+            return [()]
         raise ModelError(
             f"{model.name}: the schedule allows no sensor to be read. Loosen [schedule], or keep more sensors."
         )
@@ -62,8 +80,12 @@ def _subsets(model: Model) -> list[tuple[int, ...]]:
 
 def _combinations(model: Model) -> list[tuple[int, ...]]:
     """By size, then in the sensors' order."""
-    schedule, count = model.schedule, len(model.sensors)
-    clashes = [{other for group in schedule.exclusive if sensor in group for other in group} for sensor in range(count)]
+    schedule = model.schedule
+    sensors = [each for each in range(len(model.sensors)) if each not in schedule.always + schedule.passive]
+    places, count = {sensor: place for place, sensor in enumerate(sensors)}, len(sensors)
+    clashes = [
+        {places.get(other) for group in schedule.exclusive if each in group for other in group} for each in sensors
+    ]
     layer: list[tuple[int, ...]] = [()]
     subsets = list(layer) if schedule.at_least == 0 else []
     for size in range(1, schedule.at_most + 1):
@@ -76,25 +98,11 @@ def _combinations(model: Model) -> list[tuple[int, ...]]:
                 raise _too_many(model)
         layer = grown
         subsets += layer if size >= schedule.at_least else []
-    return subsets
+    return [tuple(sensors[place] for place in subset) for subset in subsets]
 
 
 def _too_many(model: Model) -> ModelError:
     return ModelError(
         f"{model.name}: the schedule allows more than {MOST_SUBSETS:,} subsets of sensors, which is the limit. "
         "Lower schedule.at_most, list schedule.subsets, or keep fewer sensors with --sensors."
-    )
-
-
-def _check_silence(model: Model, rules: Rules) -> None:
-    limit = model.schedule.max_silence
-    if limit is None or rules.can_read_from_cold(1e-12 * rules.capacity, np.array([limit]))[0]:
-        return
-    in_time = rules.members.any(axis=1) & (rules.cold_waits <= limit)
-    if not in_time.any():
-        raise ModelError(f"{model.name}: no sensor warms up within schedule.max_silence = {limit} steps. Raise it.")
-    raise InputError(
-        f"{model.name}: a budget of {rules.income:g} a step cannot pay for a reading every {limit + 1} steps, as "
-        f"schedule.max_silence = {limit} demands. Raise the budget to at least "
-        f"{rules.cold_costs[in_time].min() / (limit + 1):.6g}, or allow a longer silence."
     )

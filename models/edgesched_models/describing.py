@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from edgesched.bundle import Blueprint, Bundle
-from edgesched.filters import FilterSpec, Particles
-from edgesched.filters.discrete.operators import Contraction, Dense, Operators, Sparse
+from edgesched.filters import FilterSpec
 from edgesched.model import Model
-from edgesched.model.sensors import Binned, Categorical, Sensor
-from edgesched.policies import Greedy, Network
+from edgesched.model.sensors import Sensor
+from edgesched.policies.patrol import NEVER
+from edgesched.policies.rules import Rules
 from edgesched.storage.envelope import looks_sealed
 from edgesched.storage.files import file_errors
 from edgesched_models.compiler import compile_model
@@ -41,7 +42,7 @@ def _is_bundle(path: Path) -> bool:
 
 
 def _model(model: Model) -> Facts:
-    names, schedule = list(model.variable_index), model.schedule
+    names, schedule = model.part_names, model.schedule
     return {
         "name": model.name,
         "step_seconds": model.step_seconds,
@@ -59,14 +60,11 @@ def _model(model: Model) -> Facts:
         | {
             "subsets": schedule.subsets and _named(model, schedule.subsets),
             "exclusive": _named(model, schedule.exclusive),
+            **dict(zip(("always", "passive"), _named(model, (schedule.always, schedule.passive)), strict=True)),
         },
         "alarms": {
-            each.name: {
-                "variable": names[each.variable],
-                "value": model.variables[each.variable].values[each.value],
-                "raise_at": each.raise_at,
-                "clear_at": each.clear_at,
-            }
+            each.name: each.describe(model)
+            | {"raise_at": each.raise_at, "clear_at": each.clear_at, "within": each.within}
             for each in model.alarms
         },
         "episode": {"steps": model.episode_steps, "score_from": model.score_from},
@@ -78,13 +76,11 @@ def _named(model: Model, subsets: tuple[tuple[int, ...], ...]) -> list[list[str]
 
 
 def _sensor(sensor: Sensor, variables: list[str]) -> Facts:
-    response = sensor.response
     return {
         "watches": [variables[index] for index in sensor.watches],
-        "type": type(response).__name__.lower(),
-        "readings": response.readings if isinstance(response, Categorical) else None,
-        "edges": response.edges if isinstance(response, Binned) else None,
+        **sensor.response.describe(),
         "valid": [bound if math.isfinite(bound) else None for bound in sensor.valid],
+        "usual": [bound if math.isfinite(bound) else None for bound in sensor.usual],
         "cost": sensor.cost,
         "switch_on_cost": sensor.switch_on_cost,
         "warmup": sensor.warmup,
@@ -92,39 +88,34 @@ def _sensor(sensor: Sensor, variables: list[str]) -> Facts:
 
 
 def _engine(engine: FilterSpec) -> Facts:
-    if isinstance(engine, Particles):
-        return {"filter": "particles", "particles": engine.count, "operator": None}
-    return {"filter": "exact", "particles": None, "operator": _operator(engine)}
-
-
-def _operator(operators: Operators) -> str:
-    stages = [operators.stages[stage] for stage in operators.routes[0]]
-    count = sum(isinstance(stage, Contraction) for stage in stages)
-    contractions = f"{count} contraction{'s' * (count != 1)}"
-    match stages[0]:
-        case Dense():
-            return "a dense matrix"
-        case Sparse(sources=None):
-            return f"a gather, then {contractions}"
-        case Sparse(targets=targets):
-            return f"a sparse matrix of {len(targets):,} entries"
-    return contractions
+    return {"particles": None, "operator": None} | engine.describe()
 
 
 def _trained(contents: Blueprint) -> Facts:
     model, policy, objective = contents.model, contents.policy, contents.objective
     subsets = _named(model, contents.choices.subsets)
-    if isinstance(policy, Network):
-        described: Facts = {"kind": "network", "sees": policy.inputs.view, "onnx_bytes": len(policy.onnx)}
-    elif isinstance(policy, Greedy):
-        described = {"kind": "greedy"}
-    else:
-        described = {"kind": "cycle", "cycle": [subsets[subset] for subset in policy.cycle]}
     return {
         "subsets": subsets,
         "budget": contents.choices.budget,
+        "bank": contents.choices.bank,
+        "checks": _checks(contents),
         "price": contents.choices.price,
-        "objective": {"kind": objective.kind, "focus": [model.variables[each].name for each in objective.focus]},
-        "policy": described,
+        "objective": {"kind": objective.kind, "focus": [model.part_names[each] for each in objective.focus]},
+        "policy": policy.describe(subsets),
         "training": contents.training,
+    }
+
+
+def _checks(contents: Blueprint) -> Facts:
+    """For each alarm: the sensors that can show it, and the steps between checks and before it is blind."""
+    model, patrol = contents.model, Rules(contents.model, contents.choices).patrol
+    if patrol is None:
+        return {}
+    return {
+        alarm.name: {
+            "shown_by": list(compress(model.sensor_index, patrol.shows[at])),
+            "every": int(patrol.every[at]) if patrol.is_guarded[at] else None,
+            "blind_after": int(patrol.blind_after[at]) if patrol.blind_after[at] < NEVER else None,
+        }
+        for at, alarm in enumerate(model.alarms)
     }

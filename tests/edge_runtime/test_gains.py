@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from edgesched.filters import ExactFilter, ParticleFilter
-from edgesched.filters.discrete import gains
+from edgesched.filters.discrete import gains, outlook
 from edgesched.filters.discrete.outcomes import all_outcomes
 from edgesched.model import Schedule
 from edgesched.model.objectives import Objective
-from edgesched.policies import lookahead
 from edgesched.policies.lookahead import Lookahead
 from edgesched.policies.rules import Rules
 from edgesched_models import make_choices
@@ -37,8 +36,8 @@ class Case:
     def groups(self, sets=SETS):
         return all_outcomes(self.model, tuple(sets), 100)
 
-    def run(self, method, *more):
-        return method(self.beliefs, self.filter.reader(method.events)(self.beliefs) if method.events else None, *more)
+    def run(self, method):
+        return method(self.beliefs, self.filter.reader(method.events)(self.beliefs) if method.events else None)
 
     def brute_force(self, objective, sets=SETS):
         names = [self.model.variables[each].name for each in objective.focus]
@@ -86,20 +85,22 @@ def test_lookahead_counts_only_the_sensors_that_are_warm(seed, kind):
     case, objective = Case(seed, regimes=bool(seed % 2)), Objective(kind)
     rules = with_warm_ups(case)
     look = Lookahead(case.filter, rules, objective)
-    np.testing.assert_allclose(case.run(look, None), case.brute_force(objective, rules.choices.subsets), atol=1e-9)
+    np.testing.assert_allclose(
+        look.gains(case.beliefs, None), case.brute_force(objective, rules.choices.subsets), atol=1e-9
+    )
     ready = np.array([[True, False, True], [True, False, False]])
-    for row, found in enumerate(case.run(look, ready)):
+    for row, found in enumerate(look.gains(case.beliefs, ready)):
         warm = [tuple(sensor for sensor in subset if ready[row, sensor]) for subset in rules.choices.subsets]
         np.testing.assert_allclose(found, case.brute_force(objective, warm)[row], atol=1e-9)
 
 
 def test_lookahead_sums_single_gains_where_joint_ones_cost_too_much(monkeypatch):
-    monkeypatch.setattr(lookahead, "_JOINT_WORK", 0)
+    monkeypatch.setattr(outlook, "_JOINT_WORK", 0)
     case, objective = Case(3), Objective("entropy")
     rules = with_warm_ups(case)
     singles = case.brute_force(objective, [(0,), (1,), (2,)])
     np.testing.assert_allclose(
-        case.run(Lookahead(case.filter, rules, objective), None), singles @ rules.members.T, atol=1e-9
+        Lookahead(case.filter, rules, objective).gains(case.beliefs, None), singles @ rules.members.T, atol=1e-9
     )
 
 
@@ -107,7 +108,7 @@ def test_lookahead_sums_single_gains_where_joint_ones_cost_too_much(monkeypatch)
 def test_lookahead_on_particles_comes_near_the_exact_gains(seed):
     case, objective = Case(seed, particles=20_000), Objective("marginal")
     rules = with_warm_ups(case)
-    found = case.run(Lookahead(case.filter, rules, objective), None)
+    found = Lookahead(case.filter, rules, objective).gains(case.beliefs, None)
     np.testing.assert_allclose(found, case.brute_force(objective, rules.choices.subsets), atol=0.03)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats
 from edgesched.errors import InputError
-from edgesched.filters import Particles, make_filter
+from edgesched.filters import Particles
 from edgesched.model import Model
 from edgesched.policies.network import Inputs, Observer
 from edgesched.policies.rules import Rules, pick
@@ -45,7 +45,7 @@ class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
         self._rewards_change = reward == "change"
         self._rules = Rules(problem.model, problem.choices)
         self.subsets = [[problem.model.sensors[sensor].name for sensor in subset] for subset in problem.choices.subsets]
-        self._filter = make_filter(problem.model, problem.engine)
+        self._filter = problem.engine.build(problem.model)
         self._observe = Observer(self._inputs, self._filter, self._rules)
         self._score = make_score(problem.goal, self._filter)
         self.action_space = gymnasium.spaces.Discrete(len(self.subsets))
@@ -54,7 +54,7 @@ class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
     def _start(self, seed: int) -> Floats:
         belief_filter = self._filter
         if isinstance(self._problem.engine, Particles):  # its random numbers must follow the seed too
-            belief_filter = make_filter(self._problem.model, self._problem.engine, seed)
+            belief_filter = self._problem.engine.build(self._problem.model, seed)
         self._episodes = Episodes(belief_filter, self._rules, 1, (seed, 0))
         self._level = float(self._score(self._episodes.beliefs)[0])
         return self._next_observation()
@@ -65,7 +65,7 @@ class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
 
     def action_masks(self) -> Bools:
         """[action]: which the rules allow now."""
-        allowed = self._rules.allowed(self._episodes.state)
+        allowed = self._episodes.allowed()
         return np.ones(len(self.subsets), bool) if allowed is None else allowed[0]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:

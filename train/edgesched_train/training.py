@@ -6,7 +6,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Blueprint, Bundle
-from edgesched.filters import Particles, make_filter
+from edgesched.filters import Particles
 from edgesched.model import Model
 from edgesched.policies import Greedy, Network, Timer
 from edgesched.policies.rules import Rules
@@ -90,7 +90,7 @@ def _scores(
     )
     entries = {"bundle": Baseline(policy, problem.choices), **baselines.make(names, progress)}
     seconds = _SCORING_SECONDS * min(1.0, settings.effort)
-    episodes = affordable_episodes(make_filter(model, engine), rules, steps, seconds, fewest=4, most=2000)
+    episodes = affordable_episodes(engine.build(model), rules, steps, seconds, fewest=4, most=2000)
     results = compare(
         model, engine, entries, problem.goal, episodes=episodes, steps=steps, seed=settings.seed + 1, progress=progress
     )

@@ -1,7 +1,7 @@
 """`edgesched inspect`."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Annotated, Any
 
 import typer
@@ -22,7 +22,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Check a model file or a bundle, and explain what it holds."""
-    from edgesched.model.durations import format_duration
     from edgesched_models.describing import describe
 
     facts = describe(file)
@@ -31,7 +30,7 @@ def command(
         print_json(facts)
         return
     states = f"{facts['states']:,}" if facts["states"] < 10**9 else f"about 2^{facts['states'].bit_length() - 1}"
-    step = format_duration(facts["step_seconds"])
+    step = _time(facts, 1)
     print(f"{facts['name']}: a {facts['kind']} with {states} states and a step of {step}")
     for rows in _tables(facts):
         if len(rows) > 1:
@@ -47,6 +46,12 @@ def _listed(items: Iterable[object], separator: str = ", ") -> str:
     texts = [str(item) for item in items]
     more = f"{separator}... ({len(texts)} in all)" if len(texts) > _MOST_LISTED else ""
     return separator.join(texts[:_MOST_LISTED]) + more or "nothing"
+
+
+def _time(facts: Facts, steps: int | None) -> str | None:
+    from edgesched.model.durations import format_duration
+
+    return None if steps is None else format_duration(steps * facts["step_seconds"])
 
 
 def _subset(names: list[str]) -> str:
@@ -78,8 +83,14 @@ def _tables(facts: Facts) -> Iterator[list[list[str]]]:
     yield [["Control", "Probability", "Changes"]] + [
         [name, f"{each['probability']:.3g}", _listed(each["changes"])] for name, each in facts["controls"].items()
     ]
-    yield [["Alarm", "When", "Raised at", "Cleared below"]] + [
-        [name, f"{each['variable']} = {each['value']}", f"{each['raise_at']:g}", f"{each['clear_at']:g}"]
+    yield [["Alarm", "When", "Raised at", "Cleared below", "Within"]] + [
+        [
+            name,
+            each["when"],
+            f"{each['raise_at']:g}",
+            f"{each['clear_at']:g}",
+            _time(facts, each["within"]) or "default",
+        ]
         for name, each in facts["alarms"].items()
     ]
 
@@ -93,13 +104,13 @@ def _model_summary(facts: Facts) -> Iterator[list[str]]:
         yield ["Schedule", f"{counts} of the sensors in each step"]
     for group in schedule["exclusive"]:
         yield ["", f"never on together: {_listed(group)}"]
+    for key, meaning in (("always", "read in every step"), ("passive", "never asked")):
+        if schedule[key]:
+            yield ["", f"{meaning}: {_listed(schedule[key])}"]
     if schedule["max_silence"] is not None:
         yield ["", f"at most {schedule['max_silence']} steps in a row with no reading asked for"]
     yield ["Episode", f"{facts['episode']['steps']:,} steps, scored from step {facts['episode']['score_from']}"]
-    if facts["particles"]:
-        yield ["Filter", f"particles ({facts['particles']:,}); entropy and the most probable state are by variable"]
-    else:
-        yield ["Filter", f"exact, by {facts['operator']}"]
+    yield ["Filter", facts["method"]]
 
 
 def _bundle_summary(facts: Facts) -> Iterator[list[str]]:
@@ -109,6 +120,10 @@ def _bundle_summary(facts: Facts) -> Iterator[list[str]]:
     yield ["Budget", "none" if facts["budget"] is None else f"a mean cost of {facts['budget']:g} a step"]
     if facts["price"]:
         yield ["Price", f"{facts['price']:g} for each unit of cost"]
+    for name, check in islice(facts["checks"].items(), _MOST_LISTED):
+        waits = {"checked at least every": check["every"], "blind after": check["blind_after"]}
+        told = [f"{words} {_time(facts, steps)}" for words, steps in waits.items() if steps]
+        yield ["Alarm", "; ".join([f"{name} is shown by {_listed(check['shown_by'])}", *told])]
     if policy["kind"] == "cycle":
         runs = ((_subset(names), len(list(run))) for names, run in groupby(policy["cycle"]))
         yield ["Policy", "a fixed cycle: " + _listed((name + f" for {n} steps" * (n > 1) for name, n in runs), "; ")]

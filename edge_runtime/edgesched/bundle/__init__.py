@@ -6,7 +6,7 @@ from pathlib import Path
 from edgesched.bundle.blueprint import BLUEPRINT, Blueprint
 from edgesched.bundle.format import FORMAT, FORMAT_VERSION
 from edgesched.bundle.selftest import run_self_test
-from edgesched.errors import BundleError
+from edgesched.errors import BundleError, InputError, InternalError, Malformed
 from edgesched.model import Model
 from edgesched.storage.envelope import unseal
 from edgesched.storage.files import locate, origin, read_bounded
@@ -39,7 +39,7 @@ class Bundle:
     def from_bytes(cls, data: bytes, origin: str = "bundle") -> "Bundle":
         try:
             payload, sha256 = unseal(FORMAT, FORMAT_VERSION, data)
-        except ValueError as error:
+        except Malformed as error:
             remedy = (
                 "Upgrade edgesched." if "newer" in str(error) else "Copy it again, or make one with `edgesched train`."
             )
@@ -49,9 +49,14 @@ class Bundle:
             contents.check()
             results = run_self_test(*contents.assemble())
             passed = contents.self_test is not None and results.matches(contents.self_test)
-        except Exception as error:  # numpy and onnxruntime share no base class for bad arrays and graphs
+        except (Malformed, InputError) as error:
             raise BundleError(
                 f"{origin} is not a valid bundle ({error}). Make it again with `edgesched train`."
+            ) from error
+        except Exception as error:
+            raise InternalError(
+                f"{origin} is intact, but edgesched failed while loading it ({error!r}). This is a fault in edgesched "
+                "or in one of its libraries. Please report it, with the versions of Python, numpy and onnxruntime."
             ) from error
         if not passed:
             raise BundleError(

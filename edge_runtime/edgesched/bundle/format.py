@@ -26,10 +26,11 @@ from edgesched.storage.packing import (
     OneOf,
     Record,
     Word,
+    later,
 )
 
 FORMAT = "edgesched-bundle"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _GROUPS = Many(INTEGERS)
 
@@ -51,6 +52,8 @@ _SENSOR = Record(
     valid=Many(NUMBER, 2),
     stuck=Maybe(_STUCK),
     stuck_at=Map(VALUE, _STUCK),
+    usual=later(Many(NUMBER, 2)),
+    misfit_slack=later(NUMBER),
 )
 _VARIABLE = Record(
     "Variable", Variable, name=TEXT, values=VALUES, initial=ARRAY, parents=INTEGERS, table=ARRAY, regimes=INTEGER
@@ -64,8 +67,19 @@ _SCHEDULE = Record(
     subsets=Maybe(_GROUPS),
     exclusive=_GROUPS,
     max_silence=Maybe(INTEGER),
+    always=later(INTEGERS),
+    passive=later(INTEGERS),
 )
-_ALARM = Record("Alarm", Alarm, name=TEXT, variable=INTEGER, value=INTEGER, raise_at=NUMBER, clear_at=NUMBER)
+_ALARM = Record(
+    "Alarm",
+    Alarm,
+    name=TEXT,
+    variable=INTEGER,
+    value=INTEGER,
+    raise_at=NUMBER,
+    clear_at=NUMBER,
+    within=later(Maybe(INTEGER)),
+)
 MODEL = Record(
     "Model",
     Model,
@@ -92,7 +106,9 @@ FILTER = OneOf(
     Record("Particles", Particles, count=INTEGER),
 )
 
-CHOICES = Record("Terms", Choices, subsets=_GROUPS, budget=Maybe(NUMBER), price=NUMBER)
+CHOICES = Record(
+    "Terms", Choices, subsets=_GROUPS, budget=Maybe(NUMBER), price=NUMBER, bank=later(NUMBER), guards=later(FLAG)
+)
 OBJECTIVE = Record("Objective", Objective, kind=Word("entropy", "map", "marginal"), focus=INTEGERS)
 _PRICING = Record("Pricing", Pricing, flat=NUMBER, scarcity=NUMBER)
 _INPUTS = Record("Inputs", Inputs, view=Word("moments", "belief"), objective=Maybe(OBJECTIVE), pricing=_PRICING)

@@ -1,156 +1,185 @@
-"""What the exact and particle filters share: both hold weighted sets of states."""
+"""What the step asks of any filter. Every method works on a batch, and none changes the beliefs that it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
-from edgesched.arrays import Bools, Floats, Ints
-from edgesched.filters.discrete.events import Event, value_events
+from edgesched.arrays import Bools, Floats, Ints, Value
+from edgesched.errors import InputError
 from edgesched.model import Model
+from edgesched.model.objectives import Objective
+from edgesched.model.sensors import Grades
 
-FLOOR = 1e-150
-"""The least weight of a possible state. It leaves room for a reading and a move before underflow."""
+View = Literal["moments", "belief"]
+"""What a network sees: a few figures of the belief, or all of it."""
 
-
-@dataclass(slots=True)
-class Beliefs:
-    """A batch of distributions."""
-
-    weights: Floats  # [batch, member]; each row sums to 1
-    states: Ints | None = None  # [batch, member, variable]; None when the members are all states
-
-    def __getitem__(self, rows: Ints | slice) -> "Beliefs":
-        return Beliefs(self.weights[rows], None if self.states is None else self.states[rows])
-
-    def __setitem__(self, rows: Ints | slice, other: "Beliefs") -> None:
-        self.weights[rows] = other.weights
-        if self.states is not None:
-            self.states[rows] = other.states
+Own = Any
+"""A filter's own kind of `Beliefs`."""
 
 
-Reader = Callable[[Beliefs], Floats]
-"""Beliefs to [batch, event] probabilities. It is linear in the weights."""
+class Beliefs(Protocol):
+    """A batch of beliefs, in whatever arrays a filter needs. Indexing by an array makes a copy."""
 
-Update = Callable[[Beliefs], tuple[Beliefs, Bools | None]]
+    def __len__(self) -> int: ...
 
+    def __getitem__(self, rows: Ints | slice) -> Self: ...
 
-def lift(weights: Floats) -> Floats:
-    """Keep every positive weight above FLOOR, in place, and every zero at zero."""
-    positive = np.ceil(weights)
-    positive *= FLOOR
-    weights += positive
-    return weights
+    def __setitem__(self, rows: Ints | slice, other: Own) -> None: ...
 
 
-def sum_p_log_p(weights: Floats) -> Floats:
-    """The sum of p log p along the last axis, with 0 log 0 = 0."""
-    logs = weights + (1e-300 if weights.itemsize == 8 else 1e-30)
-    total: Floats = np.vecdot(weights, np.log(logs, out=logs))
-    return total
+class Evidence(Protocol):
+    """How well the beliefs foresaw one reading each. Nothing is computed until it is asked for."""
+
+    ruled_out: Bools | None  # the rows whose belief gave the reading no chance, and was reset; None if there are none
+
+    def log_density(self) -> Floats:
+        """[batch]: log p(reading | all earlier readings)."""
+
+    def grades(self) -> Grades:
+        """For the misfit test."""
+
+
+class Outlook(Protocol):
+    """What a policy sees of the predicted beliefs."""
+
+    is_joint: bool  # whether the gains are of each set of sensors; if that is too much work, they are of each sensor
+
+    def __call__(self, beliefs: Own) -> tuple[list[Floats], Floats | None]:
+        """The features, in [batch, some] pieces, and the [batch, set or sensor] one-step gains."""
+
+    def feature_names(self) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A tracked number, in the user's units. `low` and `high` bound a 90% interval."""
+
+    value: float
+    low: float
+    high: float
+    unit: str = ""
+    steps_since_read: int | None = None  # since one of its own sensors was believed; None is never
+
+
+@dataclass(frozen=True, eq=False)
+class SavedBelief:
+    """One belief, in a form that outlasts an edit to the model."""
+
+    marginals: dict[str, dict[Value, float]]  # all that a filter of another form can use
+    form: str = ""  # filters of the same form read `arrays` alike
+    arrays: dict[str, Floats] = field(default_factory=dict)
 
 
 class Filter(ABC):
-    """Pure functions from beliefs to new beliefs, for one model."""
-
-    def __init__(self, model: Model, width: int) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
-        self.width = width  # members in a belief
-        self._ones = np.ones((width, 1))
 
     @abstractmethod
     def start(self, batch: int) -> Beliefs:
         """The initial belief, `batch` times."""
 
     @abstractmethod
-    def predict(self, beliefs: Beliefs, controls: int | Ints) -> Beliefs:
-        """One step on, under one control index or one for each row. A negative one is unknown."""
+    def predict(self, beliefs: Own, controls: int | Ints, time: float | Floats | None = None) -> Beliefs:
+        """One step on, to `time`, which is `Model.wall_clock` or None.
+
+        A negative control is unknown. Either may be given by row.
+        """
 
     @abstractmethod
-    def skip(self, beliefs: Beliefs, steps: int) -> Beliefs:
+    def update(self, beliefs: Own, sensor: int, codes: Floats, again: bool = False) -> tuple[Beliefs, Evidence]:
+        """Bayes' rule, for one reading of this sensor in each row. `again` says that others came since `predict`."""
+
+    @abstractmethod
+    def skip(self, beliefs: Own, steps: int) -> Beliefs:
         """Many steps on, under unknown controls."""
 
     @abstractmethod
-    def long_run(self) -> Beliefs:
-        """One belief: where the model spends its time in the long run."""
+    def loosen(self, beliefs: Own) -> Beliefs:
+        """After a gap of unknown length: the same beliefs, less sure, so that a few readings settle them either way."""
 
     @abstractmethod
-    def spread(self, beliefs: Beliefs, variables: tuple[int, ...], tables: Floats) -> Floats:
-        """Look up each member in [batch, ..., row] tables over `variables`: [batch, ..., member]."""
+    def forget(self, beliefs: Own, watches: tuple[int, ...]) -> Beliefs:
+        """Know nothing of these parts of the state, and keep the rest."""
 
     @abstractmethod
-    def forget(self, beliefs: Beliefs, variables: tuple[int, ...]) -> Beliefs:
-        """Make these variables uniform, and keep the joint distribution of the rest."""
+    def stand_in(self, beliefs: Own, row: int, sensor: int, code: float) -> float | None:
+        """For an outlier, the code to believe if it repeats. None for a plausible reading."""
 
     @abstractmethod
-    def reader(self, events: list[Event]) -> Reader:
-        """Compile a function that gives the probabilities of these events."""
+    def alarm_log_odds(self, beliefs: Own) -> Floats:
+        """[batch, alarm], finite. Unlike a probability, this still shows which way a near certainty has moved."""
 
     @abstractmethod
-    def entropy(self, beliefs: Beliefs) -> Floats:
-        """[batch] entropy of the visible state, in nats."""
+    def entropy(self, beliefs: Own) -> Floats:
+        """[batch], in nats."""
 
     @abstractmethod
-    def mode(self, beliefs: Beliefs) -> tuple[Ints, Floats]:
-        """The most probable visible state as [batch, variable] value indices, and its probability."""
+    def scorer(self, objective: Objective) -> Callable[[Own], Floats]:
+        """From beliefs to [batch] scores, where higher is better."""
 
     @abstractmethod
-    def joint(self, beliefs: Beliefs) -> Floats:
-        """[batch, visible state], with variables in the model's order, the last changing fastest."""
+    def outlook(self, objective: Objective | None, sets: list[tuple[int, ...]], view: View | None) -> Outlook:
+        """With no objective it gives no gains, and with no view no features."""
 
-    @cached_property
-    def marginals(self) -> Reader:
+    @abstractmethod
+    def save(self, beliefs: Own) -> list[SavedBelief]: ...
+
+    @abstractmethod
+    def load(self, saved: SavedBelief) -> Beliefs:
+        """One belief, matched by name. Raises InputError if it is of another model."""
+
+    @abstractmethod
+    def rehearse(self) -> Iterator[tuple[Beliefs, Beliefs, Floats]]:
+        """A few fixed steps for a bundle's self-test: the predicted belief, the one before, and some figures after."""
+
+    # What users see. A state has discrete variables or numbers, so one half of these stays empty.
+
+    def estimates(self, beliefs: Own) -> list[dict[str, Estimate]]:
+        return [{} for _ in range(len(beliefs))]
+
+    def marginals(self, beliefs: Own) -> Floats:
         """[batch, value]: every value of every variable, in the model's order."""
-        indices = range(len(self.model.variables))
-        return self.reader([event for index in indices for event in value_events(self.model, (index,))])
+        return np.empty((len(beliefs), 0))
+
+    def mode(self, beliefs: Own) -> tuple[Ints, Floats]:
+        """The most probable visible state as [batch, variable] value indices, and its probability."""
+        return np.empty((len(beliefs), 0), int), np.ones(len(beliefs))
+
+    def joint(self, beliefs: Own) -> Floats:
+        """[batch, visible state], with variables in the model's order, the last changing fastest."""
+        raise InputError(f"{self.model.name}: its filter has no joint vector. Use the marginals or the estimates.")
 
     @cached_property
     def value_slices(self) -> list[slice]:
         """Where each variable's values lie in `marginals`."""
-        ends = np.cumsum([0, *(len(variable.values) for variable in self.model.variables)]).tolist()
+        ends = [0, *accumulate(len(variable.values) for variable in self.model.variables)]
         return [slice(start, end) for start, end in pairwise(ends)]
 
-    def marginal_modes(self, beliefs: Beliefs) -> tuple[Ints, Floats]:
-        """Each variable's most probable value and that value's probability, both [batch, variable]."""
-        marginals = self.marginals(beliefs)
-        modes = marginals.take(self._value_grid, axis=1).argmax(axis=2)
-        return modes, np.take_along_axis(marginals, self._value_grid[:, 0] + modes, axis=1)
+    def named(self, marginals: Sequence[float]) -> dict[str, dict[Value, float]]:
+        """One row of `marginals` as variable -> value -> probability."""
+        pairs = zip(self.model.variables, self.value_slices, strict=True)
+        return {each.name: dict(zip(each.values, marginals[place], strict=True)) for each, place in pairs}
 
-    @cached_property
-    def _value_grid(self) -> Ints:
-        """[variable, value] places in `marginals`. A variable with fewer values repeats its last."""
-        starts, stops = np.array([(each.start, each.stop) for each in self.value_slices]).T[..., None]
-        grid: Ints = np.minimum(starts + np.arange((stops - starts).max()), stops - 1)
-        return grid
 
-    def updater(self, variables: tuple[int, ...], likelihood: Floats) -> Update:
-        """`condition` on one belief, prepared for a [1, row] likelihood that will come again."""
-        return lambda beliefs: self.condition(beliefs, variables, likelihood)
+class FilterSpec(Protocol):
+    """A filter as the plain data that a bundle stores."""
 
-    def condition(
-        self, beliefs: Beliefs, variables: tuple[int, ...], likelihood: Floats
-    ) -> tuple[Beliefs, Bools | None]:
-        """Bayes' rule, for [batch, row] likelihoods over `variables`.
+    @property
+    def name(self) -> str:
+        """For logs and messages, such as "exact"."""
 
-        Where a belief rules its reading out, those variables are forgotten first. The second
-        result marks such rows, and is None if there are none. A reading that no state could give
-        is marked too, and leaves the belief as it was.
-        """
-        weights = self.spread(beliefs, variables, likelihood)
-        weights *= beliefs.weights
-        totals = weights.dot(self._ones)
-        if np.count_nonzero(totals) == len(totals):
-            weights /= totals
-            return Beliefs(weights, beliefs.states), None
+    def build(self, model: Model, seed: int = 0) -> Filter: ...
 
-        ruled_out = totals[:, 0] == 0
-        mended = beliefs[np.arange(len(totals))]
-        rows = np.flatnonzero(ruled_out & likelihood.any(axis=1))
-        if rows.size:
-            mended[rows] = self.forget(mended[rows], variables)
-        weights = self.spread(mended, variables, likelihood) * mended.weights
-        weights = np.where(weights.any(axis=1, keepdims=True), weights, mended.weights)
-        return Beliefs(weights / weights.dot(self._ones), mended.states), ruled_out
+    def check(self, model: Model) -> None:
+        """Raises Malformed unless it fits the model, and its sizes are within the limits."""
+
+    def belief_bytes(self, model: Model) -> int:
+        """Of one belief."""
+
+    def describe(self) -> dict[str, Any]:
+        """For `inspect`: `filter`, and `method` in words."""

@@ -13,8 +13,8 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError, unknown_name
-from edgesched.filters import Beliefs, ExactFilter, Filter, FilterSpec, make_filter
-from edgesched.filters.base import lift
+from edgesched.filters import DiscreteFilter, ExactFilter, FilterSpec
+from edgesched.filters.discrete.weights import Weighted, lift
 from edgesched.model import UNKNOWN, Model
 from edgesched.model.sensors import Binned, Categorical, Gaussian, Sensor
 
@@ -44,7 +44,7 @@ def filter_sequence(
     indices = np.broadcast_to(UNKNOWN, lengths.pop())
     if controls is not None:
         indices = np.array([model.find_control(name) for name in controls], int)
-    belief_filter = make_filter(model, engine)
+    belief_filter = engine.build(model)
     marginals = filter_codes(belief_filter, codes, indices)
     return {name: marginals[:, at] for name, at in zip(model.variable_index, belief_filter.value_slices, strict=True)}
 
@@ -64,7 +64,7 @@ def _encode(sensor: Sensor, readings: Any) -> Floats:
     return np.where((codes >= sensor.valid[0]) & (codes <= sensor.valid[1]), codes, np.nan)
 
 
-def filter_codes(belief_filter: Filter, codes: Mapping[int, Floats], controls: Ints) -> Floats:
+def filter_codes(belief_filter: DiscreteFilter, codes: Mapping[int, Floats], controls: Ints) -> Floats:
     """[step, value] marginals, from each sensor's [step] encoded readings (NaN is none) and [step] control indices."""
     steps, beliefs = len(controls), belief_filter.start(1)
     marginals = np.empty((steps, belief_filter.value_slices[-1].stop))
@@ -80,8 +80,8 @@ def filter_codes(belief_filter: Filter, codes: Mapping[int, Floats], controls: I
 
 
 def _step_by_step(
-    belief_filter: Filter, beliefs: Beliefs, codes: Mapping[int, Floats], controls: Ints, out: Floats
-) -> tuple[Beliefs, int]:
+    belief_filter: DiscreteFilter, beliefs: Weighted, codes: Mapping[int, Floats], controls: Ints, out: Floats
+) -> tuple[Weighted, int]:
     """For particles, and for readings that the belief rules out."""
     for step, control in enumerate(controls.tolist()):
         beliefs = belief_filter.predict(beliefs, control)
@@ -106,8 +106,8 @@ class _Blocks:
         self._memory = np.empty(0)
 
     def run(
-        self, beliefs: Beliefs, codes: Mapping[int, Floats], controls: Ints, out: Floats
-    ) -> tuple[Beliefs, int] | None:
+        self, beliefs: Weighted, codes: Mapping[int, Floats], controls: Ints, out: Floats
+    ) -> tuple[Weighted, int] | None:
         """Fill the start of `out`. Gives the belief there and the steps done; None if a reading is ruled out."""
         width = self._filter.width
         length = min(max(self._length, int((len(controls) * width) ** 0.5 / 4) | 1), len(controls))
@@ -135,13 +135,13 @@ class _Blocks:
         if np.isnan(last[0]):
             return None
         self._write(track, out[:steps])
-        return Beliefs(last[None].copy()), steps
+        return Weighted(last[None].copy()), steps
 
     def _write(self, track: Floats, out: Floats) -> None:
         """From [step, block, state] weights to [step, value] marginals."""
         length, count, width = track.shape
         if len(self._filter.model.variables) > 1 or self._filter.model.has_regimes:
-            track = np.ascontiguousarray(self._filter.marginals(Beliefs(track.reshape(-1, width))))
+            track = np.ascontiguousarray(self._filter.marginals(Weighted(track.reshape(-1, width))))
         row = f"V{out.strides[0]}"  # moving whole rows is quicker than moving their numbers
         source, target = track.reshape(length, -1).view(row).T, out.view(row)[:, 0]
         whole, rest = divmod(len(out), length)
@@ -169,7 +169,7 @@ class _Blocks:
         """A sensor's [column, state] likelihoods, and the column of each code."""
         sensor = self._filter.model.sensors[index]
         table, columns = _likelihoods(sensor, codes)
-        return self._filter.spread(Beliefs(np.empty(0)), sensor.watches, table), columns
+        return self._filter.spread(Weighted(np.empty(0)), sensor.watches, table), columns
 
 
 def _likelihoods(sensor: Sensor, codes: Floats) -> tuple[Floats, Ints]:
@@ -189,12 +189,12 @@ def _mover(belief_filter: ExactFilter) -> Callable[[Floats, Ints], Floats]:
     """One move of [block, state] weights, under [block] controls."""
     model, width = belief_filter.model, belief_filter.width
     if len(belief_filter.operators.routes) > 1 or (width > _FEW_STATES and len(model.variables) > 1):
-        return lambda weights, controls: belief_filter.predict(Beliefs(weights), controls).weights
+        return lambda weights, controls: belief_filter.predict(Weighted(weights), controls).weights
     matrix = model.tables(0)[0]
     if len(model.variables) > 1 or len(matrix) == 1:
         matrix = belief_filter.operators.apply(np.eye(width), 0)
     elif width > _FEW_STATES and np.count_nonzero(matrix) < matrix.size / 50:
-        return lambda weights, controls: belief_filter.predict(Beliefs(weights), 0).weights
+        return lambda weights, controls: belief_filter.predict(Weighted(weights), 0).weights
     if matrix.min() > _SAFE:
         return lambda weights, controls: weights.dot(matrix)
     return lambda weights, controls: lift(weights.dot(matrix))

@@ -140,7 +140,7 @@ class _Session:
         if path is not None:
             self._stack.enter_context(claim(path))
             start = resume(stepper.scheduler, path, settings.log_folder, period, self._clock.moment())
-            stepper.pending_flags, stepper.alarms.raised, due = start.flags, start.alarms, start.due
+            stepper.pending_flags, stepper.raised, due = start.flags, start.alarms, start.due
             if start.news:
                 self._notify(start.news)
             self._add(Checkpointer(path, settings.checkpoint_seconds, self._loop, self.totals, self._notify))

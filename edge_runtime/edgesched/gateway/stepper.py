@@ -7,7 +7,6 @@ from edgesched.links.base import Delivery, Link, Reply
 from edgesched.logs.lines import Step
 from edgesched.posterior import Posterior
 from edgesched.scheduler import Scheduler
-from edgesched.watch.alarms import Alarms
 
 _LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}  # in case a link sets none itself
 UNASKED, WARMING = "unasked:", "warming:"
@@ -22,13 +21,11 @@ class Stepper:
         self.outside_control: Callable[[], str | None] | None = None  # it outranks the link's
         self.pending_flags: tuple[str, ...] = ()  # for the coming step's line
         self._shadow_steps = 0  # in a row, with every sensor on
-        self._is_blind = False  # no reading has come since a restart, or since the belief was reset
-        self.alarms = Alarms(scheduler.model)
+        self.raised: tuple[str, ...] = ()
         self.adopt(scheduler)
 
     def adopt(self, scheduler: Scheduler) -> None:
         self.scheduler = scheduler
-        self.alarms = Alarms(scheduler.model, self.alarms.raised)
         self._has_budget = scheduler.rules.choices.budget is not None
 
     def skip(self, steps: int) -> None:
@@ -47,9 +44,8 @@ class Stepper:
         posterior, believed, doubts = self._update(sensors, reply)
 
         marginals, pending = posterior.marginal_vector.tolist(), self.pending_flags
-        self._is_blind = not believed and (self._is_blind or RESTART in pending or BELIEF_RESET in pending)
-        changes = self.alarms.update(marginals, may_clear=not self._is_blind)  # a reboot is no all-clear
-        flags = pending + reply.flags + doubts + posterior.flags + changes
+        self.raised = posterior.alarms
+        flags = pending + reply.flags + doubts + posterior.flags
         self.pending_flags = ()
         return Step(
             scheduler.step,
@@ -64,7 +60,7 @@ class Stepper:
             scheduler.cost,
             scheduler.balance if self._has_budget else None,
             flags and tuple(dict.fromkeys(flags)),
-            self.alarms.raised,
+            self.raised,
             reply.truth,
             list(believed) if self._shadow else None,
         )

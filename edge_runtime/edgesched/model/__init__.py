@@ -2,13 +2,17 @@
 
 import math
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
 from edgesched.arrays import Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
+from edgesched.model.alarms import Alarm
 from edgesched.model.sensors import Sensor
+
+__all__ = ["UNKNOWN", "Alarm", "Control", "Model", "Schedule", "Variable", "align"]
 
 UNKNOWN = -1
 """The control index that stands for an unknown control, or for a model with no controls."""
@@ -52,17 +56,8 @@ class Schedule:
     subsets: tuple[tuple[int, ...], ...] | None = None  # in place of the two counts
     exclusive: tuple[tuple[int, ...], ...] = ()  # at most one sensor of each group is on
     max_silence: int | None = None
-
-
-@dataclass(frozen=True)
-class Alarm:
-    """Raised when P(variable = value) reaches `raise_at`; cleared when it falls below `clear_at`."""
-
-    name: str
-    variable: int
-    value: int  # index into the variable's values
-    raise_at: float
-    clear_at: float
+    always: tuple[int, ...] = ()  # read in every step, outside the choice
+    passive: tuple[int, ...] = ()  # never asked, and believed whenever they arrive
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +72,22 @@ class Model:
     episode_steps: int = 100
     score_from: int = 1
     control_column: str | None = None  # where logs hold the control
+
+    @cached_property
+    def part_names(self) -> list[str]:
+        """Of the parts of the state that a sensor can watch."""
+        return [variable.name for variable in self.variables]
+
+    @property
+    def part_count(self) -> int:
+        return len(self.part_names)
+
+    def wall_clock(self, time: datetime) -> float:
+        """Seconds since 1970 as the local clock shows them, which is what a daily cycle follows."""
+        offset = time.utcoffset() if isinstance(time, datetime) else None
+        if offset is None:
+            raise InputError(f"time must be a datetime with a zone, such as datetime.now().astimezone(), not {time!r}.")
+        return time.timestamp() + offset.total_seconds()
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -101,6 +112,16 @@ class Model:
     @cached_property
     def control_index(self) -> dict[str, int]:
         return {control.name: index for index, control in enumerate(self.controls)}
+
+    @cached_property
+    def sight(self) -> Floats:
+        """[alarm, sensor]: how well one reading tells whether the alarm's condition holds. 0 is not at all."""
+        return np.array([alarm.sight(self) for alarm in self.alarms]).reshape(len(self.alarms), len(self.sensors))
+
+    def find_sensor(self, name: str) -> int:
+        if name not in self.sensor_index:
+            raise InputError(f"{self.name}: {unknown_name('sensor', name, self.sensor_index)}")
+        return self.sensor_index[name]
 
     def find_control(self, name: str | None) -> int:
         """The control's index, or UNKNOWN for None."""

@@ -44,8 +44,11 @@ class Sampler:
 
     def start(self, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
         """States of the given leading shape, from the initial distribution."""
-        columns = [rng.choice(variable.size, shape, p=variable.initial) for variable in self._model.variables]
-        return np.stack(columns, axis=-1).astype(self.dtype)
+        return self.draw([variable.initial for variable in self._model.variables], shape, rng)
+
+    def draw(self, chances: list[Floats], shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
+        """States in which each variable follows its own distribution."""
+        return np.stack([rng.choice(len(each), shape, p=each) for each in chances], axis=-1).astype(self.dtype)
 
     def controls(self, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
         """Control indices by their probabilities; zeros if the model has no controls."""
@@ -78,4 +81,4 @@ class Sampler:
     def read(self, sensor: int, states: Ints, uniform: Floats) -> Floats:
         """Encoded readings of [count, variable] states, from [count, 2] uniform numbers."""
         chosen = self._model.sensors[sensor]
-        return chosen.response.draw(self._model.rows(states, chosen.watches), uniform, chosen.valid)
+        return chosen.response.draw(self._model.rows(states, chosen.watches), uniform, chosen.plausible)

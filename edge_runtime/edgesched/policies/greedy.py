@@ -1,15 +1,16 @@
 """Greedy policies: the subset with the best expected gain from the next reading, less its cost."""
 
 from dataclasses import dataclass, field
-
-import numpy as np
+from typing import Any
 
 from edgesched.arrays import Floats
+from edgesched.errors import require
 from edgesched.filters import Filter
+from edgesched.model import Model
 from edgesched.model.objectives import Objective
 from edgesched.policies.base import Pricing, Situation
 from edgesched.policies.lookahead import Lookahead
-from edgesched.policies.rules import Rules
+from edgesched.policies.rules import Choices, Rules
 
 _COMMITMENT = 1e6  # outweighs any gain
 
@@ -25,12 +26,17 @@ class Greedy:
     def build(self, belief_filter: Filter, rules: Rules) -> "GreedyPolicy":
         return GreedyPolicy(self, belief_filter, rules)
 
+    def check(self, model: Model, choices: Choices) -> None:
+        require(self.objective.fits(model), "the policy's objective")
+
+    def describe(self, subsets: list[list[str]]) -> dict[str, Any]:
+        return {"kind": "greedy"}
+
 
 class GreedyPolicy:
     def __init__(self, spec: Greedy, belief_filter: Filter, rules: Rules) -> None:
         self._spec, self._rules = spec, rules
         self._lookahead = Lookahead(belief_filter, rules, spec.objective)
-        self._read = belief_filter.reader(self._lookahead.events) if self._lookahead.events else None
         self._one_at_a_time = rules.members.sum(axis=1).max() == 1
 
     def __call__(self, situation: Situation) -> Floats:
@@ -39,11 +45,10 @@ class GreedyPolicy:
     def at_price(self, situation: Situation, price: Floats | float) -> Floats:
         """The preferences at another price, which may differ from row to row."""
         rules, state, beliefs = self._rules, situation.rules, situation.predicted
-        probabilities = self._read(beliefs) if self._read else np.empty(0)
         if not (self._spec.commits and rules.has_memory):
             ready = rules.ready(state) if rules.has_memory else None
-            return self._lookahead(beliefs, probabilities, ready) - price * rules.costs(state)
-        worth: Floats = self._lookahead(beliefs, probabilities, None) - price * rules.costs_to_read(state)
+            return self._lookahead.gains(beliefs, ready) - price * rules.costs(state)
+        worth: Floats = self._lookahead.gains(beliefs, None) - price * rules.costs_to_read(state)
         if self._one_at_a_time:  # a warm-up then keeps every other sensor waiting
             worth /= 1 + rules.waits(state)
         committed: Floats = worth + _COMMITMENT * (rules.warming(state).astype(float) @ rules.members.T)

@@ -1,17 +1,20 @@
-"""The scheduling rules: warm-up, cost, budget, silence and health, as one mask for every policy.
+"""The scheduling rules: warm-up, cost, budget, silence, alarms and health, as one mask for every policy.
 
 Arrays have a leading batch axis. A *subset* is an index into `Choices.subsets`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
+from edgesched.errors import InputError, ModelError
 from edgesched.model import Model
+from edgesched.policies.patrol import Demands, Patrol
 
 BANKED_STEPS = 100
-"""The balance can hold this many steps' budget, or the dearest warm-up and read if that is more."""
+"""By default the balance holds this many steps' budget. It always holds the dearest read and what alarms keep back."""
+MOST_AMOUNT = 1e18  # of a cost, price or budget
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Choices:
     subsets: tuple[tuple[int, ...], ...]
     budget: float | None = None  # mean cost a step; the empty subset is then among `subsets`
     price: float = 0.0  # of a unit of cost, in units of the objective
+    bank: float = BANKED_STEPS  # the steps of budget that may be saved
+    guards: bool = True  # whether alarms are followed up, and checked without a `within`; a plain timer's are not
 
 
 @dataclass(slots=True)
@@ -34,6 +39,11 @@ class RuleState:
 
     def __setitem__(self, rows: Ints | slice, other: "RuleState") -> None:
         self.on_for[rows], self.balance[rows], self.silent[rows] = other.on_for, other.balance, other.silent
+
+
+def check_budget(budget: float | None) -> None:
+    if budget is not None and not 0 < budget <= MOST_AMOUNT:
+        raise InputError(f"--budget is {budget}; it must be above 0, and at most {MOST_AMOUNT:g}.")
 
 
 def _narrow(allowed: Bools | None, wanted: Bools) -> Bools:
@@ -50,18 +60,24 @@ def pick(preferences: Floats, allowed: Bools | None) -> Ints:
 
 class Rules:
     def __init__(self, model: Model, choices: Choices) -> None:
-        self.choices = choices
+        self.model, self.choices = model, choices
+        self.trained_budget = choices.budget
         self.max_silence = model.schedule.max_silence if any(choices.subsets) else None
         self.members = np.zeros((len(choices.subsets), len(model.sensors)), bool)  # [subset, sensor]
         for row, subset in zip(self.members, choices.subsets, strict=True):
             row[list(subset)] = True
+        always = model.schedule.always
+        self.powered = self.members | np.isin(np.arange(len(model.sensors)), always)  # [subset, sensor]
+        self.powered_sensors = [tuple(sorted({*subset, *always})) for subset in choices.subsets]
         self.warmups = np.array([sensor.warmup for sensor in model.sensors])
         self._running = np.array([sensor.cost for sensor in model.sensors], float)
         self._switching = np.array([sensor.switch_on_cost for sensor in model.sensors], float)
         self._sum_over = self.members.T.astype(float)
-        self._reads = self.members.any(axis=1)
+        self.reads: Bools = np.asarray(self.members.any(axis=1))  # [subset]
+        self.askable: Bools = np.asarray(self.members.any(axis=0))  # [sensor]
         self.running_costs: Floats = self._running @ self._sum_over  # [subset]
 
+        self.standing_cost = float(self._running[list(always)].sum())  # of the sensors that are always read
         self.remembers = (self.warmups > 0) | (self._switching > 0)  # [sensor]: does it matter if it is on?
         self.has_memory = bool(self.remembers.any())
         self.has_state = self.has_memory or choices.budget is not None or self.max_silence is not None
@@ -70,9 +86,58 @@ class Rules:
         self.cold_waits: Ints = self.waits(cold)[0]
         self.cold_costs: Floats = self.costs_to_read(cold)[0]
         self.dearest = float(self.cold_costs.max())
-        self.income = choices.budget or 0.0
-        self.capacity = max(BANKED_STEPS * self.income, self.dearest)
+        self._first_costs = self.running_costs + self._switching.dot(self._sum_over)
+        self.holding_costs: Floats = self._first_costs + self.cold_waits * self.running_costs  # from cold to a reading
+        self.set_budget(choices.budget)
+
+    def set_budget(self, budget: float | None) -> None:
+        """Policies that were built on these rules follow it. Rules that have a budget must keep one."""
+        self.choices = replace(self.choices, budget=budget)
+        self.income = 0.0 if budget is None else max(budget - self.standing_cost, 0.0)  # what is left to choose with
+        self.patrol = Patrol(self) if self.model.alarms else None
+        kept = self.patrol.most_kept if self.patrol and budget is not None else 0
+        self.capacity = max(self.choices.bank * self.income, self.dearest + kept)
         self._rounding = 1e-12 * self.capacity  # so that ten steps at 0.1 can pay for 1
+
+    @property
+    def least_budget(self) -> float:
+        """The least that pays for `always`, `max_silence` and each `within`. Alarms' checks also end a silence."""
+        least = self.patrol.least_income if self.patrol else 0.0
+        if self.max_silence is not None:
+            in_time = self.reads & (self.cold_waits <= self.max_silence)
+            least = max(least, self.cold_costs[in_time].min(initial=np.inf) / (self.max_silence + 1))
+        return self.standing_cost + least
+
+    def check(self) -> None:
+        """Refuse a budget or a schedule under which these rules could not be kept."""
+        name, budget, limit, patrol = self.model.name, self.choices.budget, self.max_silence, self.patrol
+        if limit is not None and not (self.reads & (self.cold_waits <= limit)).any():
+            raise ModelError(f"{name}: no sensor warms up within schedule.max_silence = {limit} steps. Raise it.")
+        waits = ", ".join(f"alarms.{each.name}.within = {each.within}" for each in self.model.alarms[:8] if each.within)
+        if patrol and patrol.is_overbooked:
+            raise ModelError(f"{name}: the sensors cannot be warmed up and read in time for {waits} steps. Raise it.")
+        if budget is None:
+            return
+        if budget < self.standing_cost:
+            unpaid, remedy = "the sensors in schedule.always", "read fewer of them"
+        elif patrol and self.income * (1 + 1e-9) < patrol.least_income:
+            unpaid, remedy = f"the checks that {waits} steps demands", "allow a longer wait"
+        elif limit is not None and not self._can_read_from_cold(self._rounding, np.array([limit]))[0]:
+            unpaid = f"a reading every {limit + 1} steps, as schedule.max_silence = {limit} demands"
+            remedy = "allow a longer silence"
+        else:
+            return
+        enough = float(f"{self.least_budget:.6g}")
+        enough = enough if enough >= self.least_budget * (1 - 1e-13) else enough * 1.00001
+        raise InputError(
+            f"{name}: a budget of {budget:g} a step cannot pay for {unpaid}. "
+            f"Raise the budget to at least {enough:.6g}, or {remedy}."
+        )
+
+    def baseline(self, preferences: Floats) -> Floats:
+        """[batch]: the preference for reading nothing or, where that is no choice, for the worst one."""
+        least: Floats = (preferences if self.reads.all() else preferences[:, ~self.reads]).min(axis=1)
+        return least
 
     def start(self, batch: int) -> RuleState:
         """Everything off, and nothing banked."""
@@ -108,33 +173,43 @@ class Rules:
         costs: Floats = self.costs(state) + (warming_left * self._running).dot(self._sum_over)
         return costs
 
-    def allowed(self, state: RuleState, unhealthy: Bools | None = None, probe: int | None = None) -> Bools | None:
+    def allowed(
+        self,
+        state: RuleState,
+        demands: Demands | None = None,
+        unhealthy: Bools | None = None,
+        withheld: Bools | None = None,
+    ) -> Bools | None:
         """[batch, subset], with at least one in each row; None if all are allowed.
 
-        Exclusions are already gone from the subsets. Then come, each giving way to those before it:
-        the budget, the silence limit, the `probe` of one sensor, and avoiding the `unhealthy` [sensor].
+        Exclusions are already gone from the subsets, and [batch, sensor] `withheld` sensors go next. Then come, each
+        giving way to those before it: the budget, the silence limit, the `demands`, and avoiding `unhealthy` sensors.
         """
-        allowed = None
-        if self.choices.budget is not None:
-            allowed = self._affordable(state)
+        has_budget = self.choices.budget is not None
+        allowed = None if withheld is None else withheld.dot(self._sum_over) == 0
+        if has_budget:
+            affordable = self._affordable(state, state.balance)
+            allowed = affordable if allowed is None else allowed & affordable
         if self.max_silence is not None:
             allowed = _narrow(allowed, self._keeps_silence_limit(state, self.max_silence))
-        if probe is not None:
-            allowed = _narrow(allowed, self.members[None, :, probe])
-            # Where the probe cannot be paid for yet, save up for it.
-            allowed = _narrow(allowed, self.members[None, :, probe] | ~self._reads)
+        if demands is not None:
+            if has_budget:
+                allowed = _narrow(allowed, self._affordable(state, state.balance - demands.kept))
+            for wanted in demands.wanted.T[(demands.wanted >= 0).any(axis=0)]:
+                has_it = self.members.T[wanted] | (wanted < 0)[:, None]
+                allowed = _narrow(_narrow(allowed, has_it), has_it | ~self.reads)  # if it is too dear, save up
         if unhealthy is not None:
-            faults = np.where(True if allowed is None else allowed, unhealthy.dot(self._sum_over)[None], np.inf)
+            faults = np.where(True if allowed is None else allowed, unhealthy.dot(self._sum_over), np.inf)
             allowed = faults == faults.min(axis=1, keepdims=True)
         return allowed
 
-    def _affordable(self, state: RuleState) -> Bools:
+    def _affordable(self, state: RuleState, balance: Floats) -> Bools:
         """A subset must be paid for now, and no warm-up starts that could not be finished."""
-        funds = state.balance[:, None] + (self.income + self._rounding)
+        funds = np.maximum(balance[:, None] + self.income, 0) + self._rounding
         affordable: Bools = self.costs(state) <= funds
         if self.has_memory:
             affordable &= self.costs_to_read(state) <= funds + self.income * self.waits(state)
-        return affordable | ~self._reads if self.has_memory else affordable
+        return affordable
 
     def _keeps_silence_limit(self, state: RuleState, limit: int) -> Bools:
         """The subsets after which a reading can still be had in time, and paid for."""
@@ -147,16 +222,15 @@ class Rules:
         )
         waits = self.waits(state)
         by_holding = (waits > 0) & (waits <= slack + 1) & (balance >= waits * (self.running_costs - self.income))
-        kept: Bools = by_holding | self.can_read_from_cold(balance, slack)
+        kept: Bools = by_holding | self._can_read_from_cold(balance, slack)
         return kept
 
-    def can_read_from_cold(self, balance: Floats | float, slack: Ints) -> Bools:
+    def _can_read_from_cold(self, balance: Floats | float, slack: Ints) -> Bools:
         """Whether saving up, then holding some subset on, gives a reading within `slack` silent steps."""
         possible = np.zeros(slack.shape, bool)
-        first_costs = self.running_costs + self._switching.dot(self._sum_over)
-        totals = first_costs + self.cold_waits * self.running_costs
-        for wait in np.unique(self.cold_waits[self._reads]):
-            subset = np.where(self._reads & (self.cold_waits == wait), totals, np.inf).argmin()
+        first_costs, totals = self._first_costs, self.holding_costs
+        for wait in np.unique(self.cold_waits[self.reads]):
+            subset = np.where(self.reads & (self.cold_waits == wait), totals, np.inf).argmin()
             saved = np.minimum(balance + (slack - wait) * self.income, self.capacity + self._rounding)
             needed = max(first_costs[subset] - self.income, totals[subset] - (wait + 1) * self.income)
             possible |= (wait <= slack) & (self.choices.budget is None or saved >= needed)
@@ -173,24 +247,19 @@ class Rules:
         if self.max_silence is not None:
             silent = np.where((self.members[subsets] & self.ready(state)).any(axis=1), 0, silent + 1)
         if self.has_memory:
-            powered = self.members[subsets]
+            powered = self.powered[subsets]
             costs = costs + (powered & (on_for == 0)).dot(self._switching)
             on_for = np.minimum(on_for + 1, self.warmups + 1) * powered
         if self.choices.budget is not None:
             balance = self._after(balance, costs)
-        return RuleState(on_for, balance, silent), costs
-
-    def interrupt(self, state: RuleState) -> RuleState:
-        """The sensors lost power. A warm-up cut short was a request all the same, so it ends a silence."""
-        silent = np.where(self.warming(state).any(axis=1), 0, state.silent)
-        return RuleState(np.zeros_like(state.on_for), state.balance, silent)
+        return RuleState(on_for, balance, silent), costs + self.standing_cost if self.standing_cost else costs
 
     def idle(self, state: RuleState, steps: int) -> RuleState:
         """So many steps with everything off, in which the policy had no say."""
         silent = state.silent
         if self.max_silence is not None:
             # An overdue reading starts at once: the count stops where the quickest warm-up still fits.
-            latest = self.max_silence - int(self.cold_waits[self._reads].min())
+            latest = self.max_silence - int(self.cold_waits[self.reads].min())
             silent = np.minimum(silent + min(steps, latest), latest)
         balance = np.minimum(state.balance + steps * self.income, self.capacity)
         return RuleState(np.zeros_like(state.on_for), balance, silent)

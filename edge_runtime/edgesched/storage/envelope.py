@@ -4,6 +4,8 @@ import hashlib
 
 import msgpack
 
+from edgesched.errors import Malformed
+
 
 def _digest(kind: str, version: int, payload: bytes) -> str:
     digest = hashlib.sha256(f"{kind}\n{version}\n".encode())
@@ -23,18 +25,18 @@ def looks_sealed(start: bytes) -> bool:
 
 
 def unseal(kind: str, newest: int, data: bytes) -> tuple[bytes, str]:
-    """The payload and its hash. Raises ValueError, saying what is wrong, if any bit has changed."""
+    """The payload and its hash. Raises Malformed, saying what is wrong, if any bit has changed."""
     if kind.encode() not in data[:64]:
-        raise ValueError(f"is not an {kind.replace('-', ' ')}, or its start is damaged")
+        raise Malformed(f"is not an {kind.replace('-', ' ')}, or its start is damaged")
     try:
         # msgpack would otherwise make room for as many items as a damaged length claims.
         envelope = msgpack.unpackb(data, max_array_len=16, max_map_len=16)
         version, payload = envelope["version"], envelope["payload"]
     except (ValueError, TypeError, LookupError, msgpack.UnpackException):
-        raise ValueError("is truncated or damaged") from None
+        raise Malformed("is truncated or damaged") from None
     if isinstance(version, int) and version > newest:
-        raise ValueError(f"has format version {version}, which is newer than the {newest} that this edgesched reads")
+        raise Malformed(f"has format version {version}, which is newer than the {newest} that this edgesched reads")
     # Comparing whole envelopes also catches a change in the framing that decodes to the same values.
     if not isinstance(payload, bytes) or not isinstance(version, int) or seal(kind, version, payload) != data:
-        raise ValueError("is damaged: its SHA-256 does not match its contents")
+        raise Malformed("is damaged: its SHA-256 does not match its contents")
     return payload, envelope["sha256"]

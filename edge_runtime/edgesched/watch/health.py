@@ -1,11 +1,12 @@
-"""Sensor health: noticing a dead, out-of-range or stuck sensor, and when to try it again."""
+"""Sensor health: noticing a dead, out-of-range, stuck or ill-fitting sensor, and when to try it again.
 
-from dataclasses import dataclass
+Readings are few beside assets, and arrive as Python objects, so they are judged one by one.
+"""
 
-import numpy as np
+from dataclasses import dataclass, replace
 
-from edgesched.arrays import Bools
 from edgesched.model.sensors import Sensor
+from edgesched.watch.misfit import MOST_GAIN, OUTLYING, Misfit
 
 DEAD_AFTER = 5  # requests in a row that a warm sensor left unanswered, while its node answered
 OUT_OF_RANGE_AFTER = 3  # such readings in a row; each one is disbelieved in any case
@@ -14,10 +15,10 @@ LONGEST_PROBE_WAIT = 500
 
 
 @dataclass(slots=True)
-class Record:
-    """What is remembered about one sensor."""
+class SensorHealth:
+    """What is remembered about one sensor of one asset."""
 
-    fault: str | None = None
+    fault: str | None = None  # its readings are not believed
     failures: int = 0  # in a row
     value: float | None = None  # the last encoded reading
     since: int = 0  # the step in which that value first came
@@ -25,69 +26,77 @@ class Record:
     probe_at: int = 0
     probe_wait: int = 0
     counted_at: int = 0  # the step of the last reading that counted
+    outlying: int = 0  # outliers in a row on one side: above if positive, below if negative
+    misfit: Misfit | None = None
 
+    @property
+    def wants_probe(self) -> bool:
+        """From the step `probe_at` on."""
+        return self.fault is not None or abs(self.outlying) == 1
 
-class Health:
-    def __init__(self, sensors: tuple[Sensor, ...], records: tuple[Record, ...] | None = None) -> None:
-        self._sensors = sensors
-        self.records = records or tuple(Record() for _ in sensors)
-        self.unhealthy: Bools | None = None  # [sensor], or None while all are well
-        self.flags: tuple[str, ...] = ()  # one for each unhealthy sensor, then "degraded"
-        self._summarise()
+    def copy(self) -> "SensorHealth":
+        return replace(self, misfit=self.misfit and replace(self.misfit, counts=self.misfit.counts.copy()))
 
-    def probe(self, step: int) -> int | None:
-        """The unhealthy sensor that is most overdue for another try, if any is due."""
-        due = [
-            (each.probe_at, index) for index, each in enumerate(self.records) if each.fault and each.probe_at <= step
-        ]
-        return min(due)[1] if due else None
+    def flags(self, sensor: Sensor) -> list[str]:
+        flags = [f"{self.fault}:{sensor.name}"] if self.fault else []
+        return [*flags, f"misfit:{sensor.name}"] if self.misfit and self.misfit.is_flagged else flags
 
-    def missed(self, index: int, step: int) -> None:
-        """A warm sensor was asked, and gave nothing."""
-        self._count_failure(index, "dead", DEAD_AFTER, step)
+    def missed(self, step: int) -> None:
+        """It was warm and was asked, and gave nothing."""
+        self._count_failure("dead", DEAD_AFTER, step)
 
-    def judge(self, index: int, code: float | None, step: int) -> str | None:
+    def judge(self, sensor: Sensor, code: float | None, step: int) -> str | None:
         """Why this encoded reading must not be believed, or None. A `code` of None is not a reading of this sensor."""
-        sensor, record = self._sensors[index], self.records[index]
         if code is None or not sensor.valid[0] <= code <= sensor.valid[1]:
-            self._count_failure(index, "out_of_range", OUT_OF_RANGE_AFTER, step)
+            self._count_failure("out_of_range", OUT_OF_RANGE_AFTER, step)
             return "invalid" if code is None else "out_of_range"
-        record.failures = 0
-        if (sensor.stuck or sensor.stuck_at) and self._is_stuck(sensor, record, code, step):
-            self._fail(record, "stuck", step)
+        self.failures = 0
+        if (sensor.stuck or sensor.stuck_at) and self._is_stuck(sensor, code, step):
+            self._fail("stuck", step)
             return "stuck"
-        if record.fault:
-            record.fault, record.probe_wait = None, 0
-            self._summarise()
-        return None
+        if self.fault:
+            self.fault, self.probe_wait = None, 0
+        if sensor.response.can_give(code):
+            return None
+        self.outlying = 0
+        return "impossible"
 
-    def _is_stuck(self, sensor: Sensor, record: Record, code: float, step: int) -> bool:
-        if code != record.value:
-            record.value, record.since, record.counted_at, record.repeats = code, step, step, 1
+    def confirms_outlier(self, sensor: Sensor, side: int, step: int) -> bool:
+        """Take an outlier, above (1) or below (-1). A glitch seldom repeats, and a real event does."""
+        self.outlying = 2 * side if self.outlying * side > 0 else side
+        self.probe_at = step + 1
+        self.grade(sensor, *OUTLYING, step)
+        return abs(self.outlying) > 1
+
+    def grade(self, sensor: Sensor, cell: int, chance: float, step: int) -> bool:
+        """Add a reading to the misfit test, and say whether its verdict changed."""
+        if self.misfit is None:
+            self.misfit = Misfit()
+        is_resting = self.value is not None and self.since < step  # the stuck limits say how long that may last
+        return self.misfit.add(cell, chance, sensor.misfit_slack, 0 if is_resting and not self.outlying else MOST_GAIN)
+
+    def _is_stuck(self, sensor: Sensor, code: float, step: int) -> bool:
+        if code != self.value:
+            self.value, self.since, self.counted_at, self.repeats = code, step, step, 1
             return False
         limit = sensor.stuck_at.get(sensor.response.decode(code), sensor.stuck)
         if limit is None:
             return False
         # A burst of readings says little about the time round it, so only those that are spread out count.
-        if step - record.counted_at >= max(1, limit.steps // limit.reads):
-            record.repeats, record.counted_at = record.repeats + 1, step
-        return step - record.since >= limit.steps and record.repeats > limit.reads
+        if step - self.counted_at >= max(1, limit.steps // limit.reads):
+            self.repeats, self.counted_at = self.repeats + 1, step
+        return step - self.since >= limit.steps and self.repeats > limit.reads
 
-    def _count_failure(self, index: int, fault: str, limit: int, step: int) -> None:
-        record = self.records[index]
-        record.failures += 1
-        if record.fault or record.failures >= limit:
-            self._fail(record, fault, step)
+    def _count_failure(self, fault: str, limit: int, step: int) -> None:
+        self.failures += 1
+        if self.fault or self.failures >= limit:
+            self._fail(fault, step)
 
-    def _fail(self, record: Record, fault: str, step: int) -> None:
-        record.probe_wait = min(2 * record.probe_wait or FIRST_PROBE_AFTER, LONGEST_PROBE_WAIT)
-        record.probe_at = step + record.probe_wait
-        if record.fault != fault:
-            record.fault = fault
-            self._summarise()
+    def _fail(self, fault: str, step: int) -> None:
+        self.fault, self.outlying, self.probe_wait = fault, 0, next_wait(self.probe_wait)
+        self.probe_at = step + self.probe_wait
 
-    def _summarise(self) -> None:
-        pairs = zip(self._sensors, self.records, strict=True)
-        flags = [f"{record.fault}:{sensor.name}" for sensor, record in pairs if record.fault]
-        self.flags = (*flags, "degraded") if flags else ()
-        self.unhealthy = np.array([record.fault is not None for record in self.records]) if flags else None
+
+def next_wait(wait: int) -> int:
+    """The steps until another try, after one that came `wait` steps after the last, or was the first."""
+    return min(2 * wait or FIRST_PROBE_AFTER, LONGEST_PROBE_WAIT)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from edgesched.bundle.checks import MOST_EXACT_STATES, MOST_PARTICLES
 from edgesched.errors import InputError, ModelError, unknown_name
 from edgesched.filters import FilterSpec, Particles
+from edgesched.filters.discrete.operators import MOST_EXACT_STATES
+from edgesched.filters.discrete.particles import MOST_PARTICLES
 from edgesched.model import Model
 from edgesched_models.compiler.contractions import plan_contractions
 from edgesched_models.compiler.gather import plan_gather

@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.filters import make_filter
 from edgesched.filters.sequence import filter_codes
 from edgesched.model import Model
 from edgesched.model.sensors import Categorical
@@ -162,7 +161,7 @@ def _score(counts: Counts, choice: Choice, windows: list[_Window]) -> Score:
     losses, hits, every = [], [], windows[0].every
     for fold in range(FOLDS):
         model = _reading_bins(counts.model(choice.tempers, choice.floor, fold))
-        belief_filter = make_filter(model, compile_model(model))
+        belief_filter = compile_model(model).build(model)
         for window in (each for each in windows if each.fold == fold):
             known = window.labels[:, 0] >= 0
             marginals = filter_codes(belief_filter, window.codes, window.controls)[known]

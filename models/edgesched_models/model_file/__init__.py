@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from edgesched.bundle.checks import MOST_PARTICLES
 from edgesched.errors import ModelError
-from edgesched.model import Alarm, Model, Schedule, Variable
+from edgesched.filters.discrete.particles import MOST_PARTICLES
+from edgesched.model import Model, Variable
 from edgesched.model.durations import parse_duration
 from edgesched.storage.files import locate, origin, read_bounded
 from edgesched.storage.sections import Section
 from edgesched_models.compiler import FILTERS
+from edgesched_models.model_file.schedule_sections import read_alarm, read_schedule
 from edgesched_models.model_file.sensor_sections import read_sensor
+from edgesched_models.model_file.steps import read_steps
 from edgesched_models.model_file.tables import Space
 from edgesched_models.model_file.variable_sections import read_dynamics, read_space
 
@@ -63,18 +65,18 @@ def _read(top: Section, default_name: str) -> ModelFile:
         top.fail("step", 'must be a length of time above 0, such as "500ms", "1s", "5min", "2h" or "1d".')
     episode = top.section("episode")
     episode.allow("steps", "score_from")
-    steps = episode.integer("steps", _default_episode(variables, space), low=1, high=1_000_000)
+    steps = read_steps(episode, "steps", step, _default_episode(variables, space), low=1, high=1_000_000)
 
     model = Model(
         name=top.text("name", "") or default_name,
         variables=variables,
-        sensors=tuple(read_sensor(name, section, space) for name, section in sensors.items()),
+        sensors=tuple(read_sensor(name, section, space, step) for name, section in sensors.items()),
         controls=controls,
-        schedule=_read_schedule(top.section("schedule"), {name: index for index, name in enumerate(sensors)}),
-        alarms=tuple(_read_alarm(name, section, space) for name, section in top.sections("alarms").items()),
+        schedule=read_schedule(top.section("schedule"), {name: index for index, name in enumerate(sensors)}, step),
+        alarms=tuple(read_alarm(name, section, space, step) for name, section in top.sections("alarms").items()),
         step_seconds=step,
         episode_steps=steps,
-        score_from=episode.integer("score_from", 1, low=1, high=steps),
+        score_from=read_steps(episode, "score_from", step, 1, low=1, high=steps),
         control_column=top.text("control_column", "") or None,
     )
     particles = top.integer("particles", low=16, high=MOST_PARTICLES) if "particles" in top else None
@@ -92,42 +94,3 @@ def _default_episode(variables: tuple[Variable, ...], space: Space) -> int:
             leaves = 1 - by_value[np.arange(len(by_value)), own_value].mean()
             longest = max(longest, 1 / leaves if leaves > 1e-12 else 0)
     return min(100 * max(1, math.ceil(longest / 20 - 1e-6)), _LONGEST_DEFAULT_EPISODE)
-
-
-def _read_schedule(section: Section, sensors: dict[str, int]) -> Schedule:
-    section.allow("at_least", "at_most", "subsets", "exclusive", "max_silence")
-
-    def groups(key: str) -> tuple[tuple[int, ...], ...]:
-        found = (tuple(sorted(section.find_all(key, names, "sensor", sensors))) for names in section.items(key, []))
-        return tuple(dict.fromkeys(found))
-
-    if "subsets" in section and ("at_least" in section or "at_most" in section):
-        section.fail("subsets", "replaces at_least and at_most; give the list or the counts.")
-    at_least, at_most = section.integer("at_least", 1, high=len(sensors)), section.integer("at_most", 1, low=1)
-    if at_least > at_most:
-        section.fail("at_least", f"is {at_least}, more than at_most ({at_most}). Raise at_most.")
-    schedule = Schedule(
-        at_least=at_least,
-        at_most=min(at_most, len(sensors)),
-        subsets=groups("subsets") if "subsets" in section else None,
-        exclusive=groups("exclusive"),
-        max_silence=section.integer("max_silence") if "max_silence" in section else None,
-    )
-    if schedule.subsets is not None and not any(schedule.subsets):
-        section.fail("subsets", "must list at least one subset with a sensor in it.")
-    for subset in schedule.subsets or ():
-        for group in schedule.exclusive:
-            together = [name for name, index in sensors.items() if index in subset and index in group]
-            if len(together) > 1:
-                section.fail(
-                    "subsets", f"puts {' and '.join(together)} together, which `exclusive` forbids. Remove one."
-                )
-    return schedule
-
-
-def _read_alarm(name: str, section: Section, space: Space) -> Alarm:
-    section.allow("variable", "value", "raise_at", "clear_at")
-    variable = section.find("variable", section.text("variable"), "variable", space.index)
-    raise_at = section.number("raise_at", 0.9, low=1e-12, high=1)
-    clear_at = section.number("clear_at", raise_at / 2, low=1e-13, high=raise_at)
-    return Alarm(name, variable, space.find_value(section, "value", variable), raise_at, clear_at)

@@ -55,8 +55,8 @@ def test_reading_that_no_state_could_give_is_flagged_and_ignored(locked, reading
 def test_only_the_rows_that_rule_a_reading_out_are_reset(locked):
     scheduler, tolerance = locked
     table = scheduler.model.sensors[0].response.table
-    beliefs, ruled_out = scheduler.filter.condition(scheduler.filter.start(3), (0,), table.T)
-    assert ruled_out.tolist() == [False, True, True]
+    beliefs, chances = scheduler.filter.condition(scheduler.filter.start(3), (0,), table.T)
+    assert (chances == 0).tolist() == [False, True, True]
     expected = np.array([[1, 0, 0], [0, 0.25, 0.75], [1, 0, 0]])
     assert scheduler.filter.marginals(beliefs)[:, :3] == pytest.approx(expected, abs=tolerance)
 

@@ -12,7 +12,7 @@ from edgesched.filters.discrete import exact, grid
 from edgesched.filters.discrete.events import state_events
 from edgesched.policies import Timer
 from edgesched_export import make_bundle
-from edgesched_models import compile_model, load_model
+from edgesched_models import load_model
 from edgesched_models.compiler import PLANNERS, assemble
 from random_models import random_model
 from support import quick_bundle, shared
@@ -87,9 +87,11 @@ def test_each_row_of_a_batch_follows_its_own_controls_and_readings(seed, planner
         expected = [oracle.update(b, {sensor.name: r}) for b, r in zip(expected, readings, strict=True)]
 
         beliefs = belief_filter.predict(beliefs, np.array([model.find_control(control) for control in controls]))
-        likelihood = sensor.response.likelihood(np.array([sensor.response.encode(each) for each in readings]))
-        beliefs, ruled_out = belief_filter.condition(beliefs, sensor.watches, likelihood)
-        assert ruled_out is None
+        codes = np.array([sensor.response.encode(each) for each in readings])
+        before = belief_filter.chances_of(beliefs, sensor.watches)
+        beliefs, evidence = belief_filter.update(beliefs, model.sensor_index[sensor.name], codes)
+        assert evidence.ruled_out is None
+        close(evidence.log_density(), np.log(np.vecdot(before, np.exp(sensor.response.log_likelihood(codes)))))
     close(belief_filter.joint(beliefs), [oracle.joint(belief) for belief in expected])
     close(belief_filter.marginals(beliefs), [oracle.marginals(belief) for belief in expected])
     close(belief_filter.reader(state_events(model, tuple(range(len(model.sizes)))))(beliefs), expected)
@@ -107,10 +109,11 @@ def test_skip_is_that_many_steps_under_an_unknown_control(seed, steps):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_long_run_is_the_mean_over_a_long_time(seed):
-    _, model, oracle = random_model(seed)
-    belief, visited = oracle.start @ np.linalg.matrix_power(oracle.matrices[None], 1 << 16), []
-    for _ in range(840):  # a whole number of any cycle up to 8 steps long
-        visited.append(belief := belief @ oracle.matrices[None])
-    belief_filter = ExactFilter(model, compile_model(model))
-    close(belief_filter.joint(belief_filter.long_run())[0], oracle.joint(np.mean(visited, axis=0)))
+def test_losing_track_mixes_a_little_of_every_value_into_each_variable(seed):
+    _, model, _ = random_model(seed)
+    scheduler = scheduler_with(model, "contractions")
+    scheduler.skip(3)
+    before = scheduler.observe({}).marginal_lists
+    scheduler.lose_track()
+    for name, chances in scheduler.observe({}).marginal_lists.items():
+        close(chances, 0.96 * np.array(before[name]) + 0.04 / len(chances))

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Blueprint
 from edgesched.errors import InputError, unknown_name
-from edgesched.filters import FilterSpec, Particles, make_filter
+from edgesched.filters import FilterSpec, Particles
 from edgesched.model import Model
 from edgesched.model.objectives import Objective, ObjectiveKind
 from edgesched.policies import Greedy, PolicySpec, Timer
@@ -73,9 +73,13 @@ class Baselines:
         made = {}
         with threadpool_limits(1), progress_bar("tuning baselines", len(names), progress) as bar:
             for name in names:
-                made[name] = Baseline(self._makers[name](), Choices(((),)) if name == "no_reads" else self._choices)
+                made[name] = Baseline(self._makers[name](), self._choices_for(name))
                 bar.update()
         return made
+
+    def _choices_for(self, name: str) -> Choices:
+        """Round robin is the plain timer that people have, which knows nothing of alarms."""
+        return Choices(((),)) if name == "no_reads" else replace(self._choices, guards=name != "round_robin")
 
     def rota(self) -> Timer:
         return Timer(self._search.write(self._search.best_rota))
@@ -104,7 +108,7 @@ class Baselines:
             if needs_joint(self._model, objective):
                 objective = Objective("entropy") if kind == "entropy" else replace(objective, kind="marginal")
         elif self._trials.filter.width != self._model.state_count and needs_joint(self._model, objective):
-            exact = Trials(make_filter(self._model, self._engine), self._rules, self._objective, self._seed)
+            exact = Trials(self._engine.build(self._model), self._rules, self._objective, self._seed)
             return tune_greedy(exact, Greedy(objective))
         return tune_greedy(self._trials, Greedy(objective))
 
@@ -117,7 +121,7 @@ class Baselines:
     @cached_property
     def _trials(self) -> Trials:
         engine = stand_in(self._model, self._engine, self._tuning_objective, _TUNING_PARTICLES)
-        return Trials(make_filter(self._model, engine, self._seed), self._rules, self._tuning_objective, self._seed)
+        return Trials(engine.build(self._model, self._seed), self._rules, self._tuning_objective, self._seed)
 
     @cached_property
     def _search(self) -> TimerSearch:

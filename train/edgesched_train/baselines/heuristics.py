@@ -23,7 +23,7 @@ class Random:
 
     def build(self, belief_filter: Filter, rules: Rules) -> Policy:
         rng = np.random.default_rng([self.seed, 7])
-        return lambda situation: rng.random((len(situation.predicted.weights), len(rules.members)))
+        return lambda situation: rng.random((len(situation.predicted), len(rules.members)))
 
 
 def is_network_of_nodes(model: Model) -> bool:

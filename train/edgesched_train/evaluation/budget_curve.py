@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from edgesched.bundle import Blueprint
 from edgesched.errors import InputError
-from edgesched.filters import make_filter
 from edgesched.policies import Network
 from edgesched.policies.rules import Choices, Rules
 from edgesched_models import make_choices
@@ -41,7 +40,7 @@ def budget_curve(
 ) -> tuple[CurvePoint, ...]:
     """The networks get less than the usual training, except the bundle's own at its own budget."""
     model, engine, objective = contents.model, contents.engine, contents.objective
-    belief_filter, rules = make_filter(model, engine), Rules(model, contents.choices)
+    belief_filter, rules = engine.build(model), Rules(model, contents.choices)
     episodes = affordable_episodes(belief_filter, rules, CURVE_STEPS, _SECONDS_A_POINT, fewest=4, most=200)
     points = []
     with progress_bar("training at other budgets", len(all_choices), progress and bool(all_choices)) as bar:

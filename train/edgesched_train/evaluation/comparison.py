@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edgesched.arrays import Bools, Floats
-from edgesched.filters import Filter, FilterSpec, make_filter
+from edgesched.filters import Filter, FilterSpec
 from edgesched.model import Model
 from edgesched.model.objectives import Objective
 from edgesched.policies import Policy
@@ -116,7 +116,7 @@ def compare(
 ) -> dict[str, Result]:
     """Steps from the model's `score_from` on are scored; all of them, if there are fewer."""
     price = max(entry.choices.price for entry in policies.values())
-    filters = {name: make_filter(model, engine, seed) for name in policies}  # particles have a generator each
+    filters = {name: engine.build(model, seed) for name in policies}  # particles have a generator each
     players = {name: _Player(filters[name], entry, goal, price, steps) for name, entry in policies.items()}
     belief_filter = next(iter(filters.values()))
     at_once = batch_rows(belief_filter, Rules(model, next(iter(policies.values())).choices))

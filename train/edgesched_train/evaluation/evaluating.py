@@ -6,7 +6,6 @@ from pathlib import Path
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
-from edgesched.filters import make_filter
 from edgesched.policies.rules import Rules
 from edgesched.storage.files import check_writable
 from edgesched_models import make_choices
@@ -49,7 +48,7 @@ def evaluate(
         check_writable(report, ".html")
     curve_choices = [make_choices(model, parse_budget(budget, model)) for budget in budgets or ()]
     if episodes is None:
-        belief_filter, rules = make_filter(model, contents.engine), Rules(model, contents.choices)
+        belief_filter, rules = contents.engine.build(model), Rules(model, contents.choices)
         episodes = affordable_episodes(belief_filter, rules, steps, _SECONDS_A_POLICY, fewest=3, most=DEFAULT_EPISODES)
 
     names = policies and [name for name in dict.fromkeys(policies) if name != "bundle"]

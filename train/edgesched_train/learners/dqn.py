@@ -66,7 +66,7 @@ def train_dqn(
     episodes = Episodes(belief_filter, rules, count, (seed, 0))
 
     def allowed_now() -> Bools:
-        allowed = rules.allowed(episodes.state)
+        allowed = episodes.allowed()
         return np.broadcast_to(True if allowed is None else allowed, (count, len(rules.members)))
 
     (sample,) = observe(episodes.begin_step())

@@ -19,6 +19,7 @@ import torch
 
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.filters import Filter
+from edgesched.filters.discrete.moments import Moments
 from edgesched.model.objectives import Objective
 from edgesched.policies import Pricing, Situation
 from edgesched.policies.lookahead import ReadingSets
@@ -61,9 +62,10 @@ class _Trainer:
         self._score = make_score(goal, belief_filter)
         self.inputs = Inputs("moments", goal if isinstance(goal, Objective) else None)
         self._observe = Observer(self.inputs, belief_filter, rules)
-        self._gains_are_exact = self._observe.lookahead is not None and self._observe.lookahead.is_joint
+        self._gains_are_exact = self.inputs.objective is not None and self._observe.lookahead.outlook.is_joint
+        self._moments = Moments(belief_filter.model)
         self._sets = ReadingSets(rules)
-        self._successors = Successors(belief_filter, self._sets.sets, self._observe.features.events)
+        self._successors = Successors(belief_filter, self._sets.sets, self._moments.events)
         self.settings: ExpectedSettings = size_training(belief_filter, rules, self._successors, effort)
         self._episodes = Episodes(belief_filter, rules, self.settings.episodes, (seed, 0))
         self._exploration = Exploration(self._episodes, self._rng)
@@ -81,7 +83,7 @@ class _Trainer:
             self.samples = self._observe(episodes.begin_step())
             features.append(self.samples[0])
             noise = self._rng.random((self.settings.episodes, len(self._rules.members)))
-            episodes.finish_step(self._exploration.act(noise, self._rules.allowed(episodes.state)))
+            episodes.finish_step(self._exploration.act(noise, episodes.allowed()))
             value_inputs.append(self._summarise_posteriors(None))
             levels.append(self._score(episodes.beliefs))
             self._exploration.restart_finished()
@@ -99,10 +101,10 @@ class _Trainer:
 
     def _value_input(self, summaries: Floats, state: RuleState) -> Floats:
         """[row, outcome, input], from [row, outcome, summary] and the state of the rules in each row."""
-        parts = self._observe.features.of_belief(summaries)
+        parts = self._moments(summaries)
         shape = summaries.shape[:2]
         parts += [
-            np.broadcast_to(each[:, None], (*shape, each.shape[1])) for each in self._observe.features.of_rules(state)
+            np.broadcast_to(each[:, None], (*shape, each.shape[1])) for each in self._observe.rule_features(state)
         ]
         return np.concatenate(parts, axis=2, dtype=np.float32)
 
@@ -157,7 +159,7 @@ class _Trainer:
         shape, rows = (len(features), len(rules.members)), np.arange(len(features))[:, None]
         gains = rest[0] if rest else np.zeros(shape)
         one_step = gains - self.pricing.at(rules, situation.rules) * rules.costs(situation.rules) if rest else gains
-        mask = rules.allowed(situation.rules)
+        mask = episodes.allowed()
         allowed = np.broadcast_to(True if mask is None else mask, shape)
 
         tried = self._subsets_to_try(features, one_step, allowed)

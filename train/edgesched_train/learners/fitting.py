@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from edgesched.errors import InputError
-from edgesched.filters import Particles, make_filter
+from edgesched.filters import Particles
 from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy, Network, Pricing
 from edgesched.policies.network import Observer
@@ -31,7 +31,7 @@ def fit_network(problem: Problem, settings: Settings, progress: bool) -> tuple[N
         trained = (_dqn if settings.algorithm == "dqn" else _expected)(problem, rules, settings, progress)
         expected = trained.q_values(trained.samples)
 
-    belief_filter, model = make_filter(problem.model, problem.engine), problem.model
+    belief_filter, model = problem.engine.build(problem.model), problem.model
     subsets = [[model.sensors[sensor].name for sensor in subset] for subset in problem.choices.subsets]
     metadata = {"model": model.name, **Observer(trained.inputs, belief_filter, rules).describe(), "q": subsets}
     onnx = build_graph(trained.network.layers(), adds_one_step=trained.inputs.objective is not None, metadata=metadata)
@@ -48,12 +48,12 @@ def _dqn(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> 
         )
     own = DqnSettings(start=settings.start, **settings.dqn)
     own = replace(own, steps=max(1, round(own.steps * settings.effort)))
-    return train_dqn(make_filter(problem.model, problem.engine), rules, problem.goal, own, settings.seed, progress)
+    return train_dqn(problem.engine.build(problem.model), rules, problem.goal, own, settings.seed, progress)
 
 
 def _expected(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> Trained:
     engine = stand_in(problem.model, problem.engine, problem.goal, _TRAINING_PARTICLES)
-    belief_filter, goal, seed = make_filter(problem.model, engine, settings.seed), problem.goal, settings.seed
+    belief_filter, goal, seed = engine.build(problem.model, settings.seed), problem.goal, settings.seed
     pricing = Pricing(problem.choices.price)
     if problem.choices.budget is not None:
         guide = Greedy(goal if isinstance(goal, Objective) else problem.objective, commits=True)

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.filters import Beliefs, ExactFilter, Filter
+from edgesched.filters import ExactFilter, Filter
 from edgesched.filters.discrete.events import Event
 from edgesched.filters.discrete.gains import stack_tables
-from edgesched.filters.discrete.outcomes import all_outcomes
+from edgesched.filters.discrete.outcomes import all_outcomes, most_outcomes
+from edgesched.filters.discrete.weights import Weighted
 from edgesched.model import Model
-from edgesched.policies.lookahead import most_outcomes
 from edgesched_train.simulation.goals import Score
 
 _MOST_SUMMARIES = 256  # more are projected onto this many random directions
@@ -86,18 +86,18 @@ class Successors:
         likelihoods: Floats = self._tables.take(first[..., None] + rows[:, :, None])
         return likelihoods
 
-    def ahead_of(self, beliefs: Beliefs) -> Floats:
+    def ahead_of(self, beliefs: Weighted) -> Floats:
         """[member, summary + 1] on an exact filter, and [batch, member, summary + 1] for particles."""
         return self._ahead(beliefs.states) if self._grid_ahead is None else self._grid_ahead  # type: ignore[arg-type]
 
     @staticmethod
-    def summarise(beliefs: Beliefs, ahead: Floats) -> Floats:
+    def summarise(beliefs: Weighted, ahead: Floats) -> Floats:
         """[batch, summary] of the beliefs themselves."""
         weights = beliefs.weights.astype(np.float32)
         summaries: Floats = weights @ ahead if ahead.ndim == 2 else (weights[:, None] @ ahead)[:, 0]
         return summaries[:, :-1]
 
-    def __call__(self, beliefs: Beliefs, ahead: Floats, sets: Ints, score: Score | None) -> Branches:
+    def __call__(self, beliefs: Weighted, ahead: Floats, sets: Ints, score: Score | None) -> Branches:
         """For [batch, tried] sets of sensors."""
         batch, tried = sets.shape
         weights, members = beliefs.weights.astype(np.float32), beliefs.weights.shape[1]
@@ -117,7 +117,9 @@ class Successors:
             else:
                 np.matmul(joint, ahead[rows], out=sums[rows])
             if score is not None:
-                each = Beliefs(joint.reshape(-1, members), None if states is None else states.repeat(joint.shape[1], 0))
+                each = Weighted(
+                    joint.reshape(-1, members), None if states is None else states.repeat(joint.shape[1], 0)
+                )
                 scores[rows] = score(each).reshape(len(joint), tried, -1).sum(axis=2)
         sums = sums.reshape(batch, tried, self.outcomes, -1)
         chances = sums[..., -1]

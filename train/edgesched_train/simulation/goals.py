@@ -7,7 +7,7 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.errors import InputError
 from edgesched.filters import Beliefs, Filter
-from edgesched.model.objectives import Objective, Scorer
+from edgesched.model.objectives import Objective
 
 PosteriorFunction = Callable[[Floats], Floats]
 """A user's objective: posteriors of shape [batch, values of variable 1, values of variable 2, ...] to
@@ -20,7 +20,7 @@ Score = Callable[[Beliefs], Floats]
 
 def make_score(goal: Goal, belief_filter: Filter) -> Score:
     if isinstance(goal, Objective):
-        return Scorer(goal, belief_filter)
+        return belief_filter.scorer(goal)
     shape = [len(variable.values) for variable in belief_filter.model.variables]
 
     def score(beliefs: Beliefs) -> Floats:

@@ -6,9 +6,9 @@ import os
 import numpy as np
 
 from edgesched.filters import ExactFilter, Filter, FilterSpec, Particles
+from edgesched.filters.discrete.outcomes import most_outcomes
 from edgesched.model import Model
 from edgesched.model.objectives import Objective
-from edgesched.policies.lookahead import most_outcomes
 from edgesched.policies.rules import Rules
 from edgesched_train.simulation.goals import Goal
 

@@ -3,26 +3,32 @@
 import math
 from collections.abc import Callable
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edgesched.arrays import Bools, Floats, Ints
-from edgesched.filters.base import FLOOR, Beliefs, Filter, Reader, Update, lift, sum_p_log_p
+from edgesched.arrays import Floats, Ints
+from edgesched.filters.discrete.base import LOOSENING, DiscreteFilter
 from edgesched.filters.discrete.events import Event
+from edgesched.filters.discrete.gains import Method, grid_methods
 from edgesched.filters.discrete.grid import Grid
-from edgesched.filters.discrete.operators import Operators
+from edgesched.filters.discrete.scores import weighted_score
+from edgesched.filters.discrete.weights import FLOOR, Reader, Weighted, lift, sum_p_log_p
 from edgesched.model import UNKNOWN, Model, align
+from edgesched.model.objectives import Objective
+
+if TYPE_CHECKING:
+    from edgesched.filters.discrete.operators import Operators
 
 _INDEXED_STATES = 1 << 14  # up to here, each sensor keeps the row of every state
 _PREPARED_ENTRIES = 1 << 18  # of likelihoods kept for every state
 _SQUARING_STATES = 2048
 _SETTLED = 1e-14  # total change in a step that counts as none
 _MOST_SKIP_WORK = 1 << 30  # states x steps; only models too large to square can reach it
-_LONG_RUN_STEPS = 1 << 40
 
 
-class ExactFilter(Filter):
-    def __init__(self, model: Model, operators: Operators) -> None:
+class ExactFilter(DiscreteFilter):
+    def __init__(self, model: Model, operators: "Operators") -> None:
         super().__init__(model, model.state_count)
         self.operators = operators
         self.grid = Grid(operators.layout, tuple(model.sizes[variable] for variable in operators.layout))
@@ -37,56 +43,53 @@ class ExactFilter(Filter):
                 least[index] = min(least[index], table.min())
         self._never_faint = math.prod(map(float, least)) >= FLOOR
         self._room = _PREPARED_ENTRIES
+        self._prepared: dict[int, Callable[[Floats], Floats]] = {}
         self._rows: dict[tuple[int, ...], Ints] = {}
 
-    def start(self, batch: int) -> Beliefs:
-        initials = (self.model.variables[variable].initial for variable in self.grid.variables)
-        return Beliefs(reduce(np.multiply.outer, initials).reshape(1, -1).repeat(batch, axis=0))
+    @property
+    def arrangement(self) -> object:
+        return self.grid.variables
 
-    def predict(self, beliefs: Beliefs, controls: int | Ints) -> Beliefs:
+    def independent(self, chances: list[Floats], batch: int) -> Weighted:
+        joint = reduce(np.multiply.outer, (chances[variable] for variable in self.grid.variables))
+        return Weighted(joint.reshape(1, -1).repeat(batch, axis=0))
+
+    def _fixed_belief(self, weights: Floats) -> Weighted:
+        return Weighted(weights)
+
+    def predict(self, beliefs: Weighted, controls: int | Ints, time: float | Floats | None = None) -> Weighted:
         if isinstance(controls, int):
             weights = self.operators.apply(beliefs.weights, controls)
-            return Beliefs(weights if self._never_faint else lift(weights))
+            return Weighted(weights if self._never_faint else lift(weights))
         if len(self.operators.routes) == 1:
             return self.predict(beliefs, 0)
         moved = np.empty_like(beliefs.weights)
         for control in np.unique(controls).tolist():
             rows = np.flatnonzero(controls == control)
             moved[rows] = self.predict(beliefs[rows], control).weights
-        return Beliefs(moved)
+        return Weighted(moved)
 
-    def skip(self, beliefs: Beliefs, steps: int) -> Beliefs:
-        return self._repeat(lambda weights: self.operators.apply(weights, UNKNOWN), beliefs, steps)
-
-    def long_run(self) -> Beliefs:
-        # Standing still half the time keeps the long-run distribution, and ends any cycling.
-        def lazy_step(weights: Floats) -> Floats:
-            mean: Floats = (weights + self.operators.apply(weights, UNKNOWN)) / 2
-            return mean
-
-        return self._repeat(lazy_step, self.start(1), _LONG_RUN_STEPS)
-
-    def _repeat(self, step: Callable[[Floats], Floats], beliefs: Beliefs, steps: int) -> Beliefs:
+    def skip(self, beliefs: Weighted, steps: int) -> Weighted:
         """Step until done or settled. A small model that is slow to settle squares its matrix."""
         weights = beliefs.weights
         can_square = self.width <= _SQUARING_STATES
         one_by_one = min(steps, 4 * self.width if can_square else _MOST_SKIP_WORK // self.width)
         for _ in range(one_by_one):
-            weights, before = lift(step(weights)), weights
+            weights, before = lift(self.operators.apply(weights, UNKNOWN)), weights
             if one_by_one > 1024 and np.abs(weights - before).sum() < _SETTLED:
-                return Beliefs(weights)
+                return Weighted(weights)
         remaining = steps - one_by_one
         if remaining and can_square:
-            matrix = step(np.eye(self.width))
+            matrix = self.operators.apply(np.eye(self.width), UNKNOWN)
             while remaining:
                 if remaining & 1:
                     weights = lift(weights @ matrix)
                 remaining >>= 1
                 matrix = matrix @ matrix
                 matrix = lift(matrix / matrix.sum(axis=1, keepdims=True))
-        return Beliefs(weights)
+        return Weighted(weights)
 
-    def spread(self, beliefs: Beliefs, variables: tuple[int, ...], tables: Floats) -> Floats:
+    def spread(self, beliefs: Weighted, variables: tuple[int, ...], tables: Floats) -> Floats:
         if self.width > _INDEXED_STATES:
             columns = align(tables.reshape(-1, tables.shape[-1]).T, variables, self.grid.variables, self.model.sizes)
             return np.array(columns.T, order="C").reshape(*tables.shape[:-1], -1)
@@ -94,45 +97,52 @@ class ExactFilter(Filter):
             self._rows[variables] = self.grid.rows(variables)
         return tables.take(self._rows[variables], axis=-1)
 
-    def updater(self, variables: tuple[int, ...], likelihood: Floats) -> Update:
-        in_general = super().updater(variables, likelihood)
-        self._room -= self.width
-        if self._room < 0:
-            return in_general
-        by_state = self.spread(Beliefs(likelihood), variables, likelihood)
-        column = by_state[0]
+    def likelihoods(self, beliefs: Weighted, sensor: int, codes: Floats) -> Floats:
+        if sensor not in self._prepared:
+            chosen = self.model.sensors[sensor]
+            entries = self.width * chosen.response.table.shape[1]
+            if entries > self._room:
+                return super().likelihoods(beliefs, sensor, codes)
+            self._room -= entries
+            self._prepared[sensor] = chosen.response.likelihood_by(self.grid.rows(chosen.watches))
+        return self._prepared[sensor](codes)
 
-        def update(beliefs: Beliefs) -> tuple[Beliefs, Bools | None]:
-            total = beliefs.weights.dot(column).item()
-            if total < FLOOR:
-                return in_general(beliefs)
-            weights = beliefs.weights * by_state
-            weights *= 1 / total
-            return Beliefs(weights), None
+    def loosen(self, beliefs: Weighted) -> Weighted:
+        for variable in self.grid.variables:
+            beliefs = Weighted(
+                (1 - LOOSENING) * beliefs.weights + LOOSENING * self.forget(beliefs, (variable,)).weights
+            )
+        return beliefs
 
-        return update
-
-    def forget(self, beliefs: Beliefs, variables: tuple[int, ...]) -> Beliefs:
+    def forget(self, beliefs: Weighted, watches: tuple[int, ...]) -> Weighted:
         weights = beliefs.weights.reshape(-1, *self.grid.sizes)
-        rest = weights.mean(axis=tuple(1 + self._axis_of[variable] for variable in variables), keepdims=True)
-        return Beliefs(np.broadcast_to(rest, weights.shape).reshape(-1, self.width).copy())
+        rest = weights.mean(axis=tuple(1 + self._axis_of[variable] for variable in watches), keepdims=True)
+        return Weighted(np.broadcast_to(rest, weights.shape).reshape(-1, self.width).copy())
 
     def reader(self, events: list[Event]) -> Reader:
         return self.grid.reader(events)
 
-    def entropy(self, beliefs: Beliefs) -> Floats:
+    def scorer(self, objective: Objective) -> Callable[[Weighted], Floats]:
+        if objective.covers_state(self.model):
+            return lambda beliefs: weighted_score(objective, beliefs.weights[..., np.newaxis])
+        return super().scorer(objective)
+
+    def gain_methods(self, objective: Objective, watches: list[tuple[int, ...]], outcomes: int) -> list[Method]:
+        return super().gain_methods(objective, watches, outcomes) + grid_methods(self, objective, watches, outcomes)
+
+    def entropy(self, beliefs: Weighted) -> Floats:
         return 0.0 - sum_p_log_p(self._visible(beliefs))
 
-    def mode(self, beliefs: Beliefs) -> tuple[Ints, Floats]:
+    def mode(self, beliefs: Weighted) -> tuple[Ints, Floats]:
         visible = self._visible(beliefs)
         best = visible.argmax(axis=1)
         return best[:, None] // self._value_strides % self._counts_in_order, visible[np.arange(len(best)), best]
 
-    def joint(self, beliefs: Beliefs) -> Floats:
+    def joint(self, beliefs: Weighted) -> Floats:
         visible = self._visible(beliefs)
         return visible.reshape(-1, *self._value_counts).transpose(0, *(1 + self._axis_of)).reshape(visible.shape)
 
-    def _visible(self, beliefs: Beliefs) -> Floats:
+    def _visible(self, beliefs: Weighted) -> Floats:
         """[batch, visible state] in the grid's order: the hidden regimes are summed out."""
         weights = beliefs.weights
         if self.model.has_regimes:

@@ -1,23 +1,26 @@
 """The expected gain in an objective from one reading (equations 28 and 29), for many sensors at once.
 
-Four methods give the same numbers; `plan_gains` picks the cheapest that applies. Each names the
+Four methods give the same numbers; each filter offers those that apply to it. Each names the
 events whose probabilities it needs, so that a caller can read those and its own in one pass.
 """
 
 import math
 from collections.abc import Callable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from edgesched.arrays import Floats
-from edgesched.filters import Beliefs, ExactFilter, Filter
-from edgesched.filters.base import sum_p_log_p
 from edgesched.filters.discrete.events import Event, state_events
 from edgesched.filters.discrete.grid import Grid
 from edgesched.filters.discrete.outcomes import Outcomes
+from edgesched.filters.discrete.scores import scored_events, weighted_score
+from edgesched.filters.discrete.weights import Weighted, sum_p_log_p
 from edgesched.model import Model
-from edgesched.model.objectives import Objective, Scorer
+from edgesched.model.objectives import Objective
+
+if TYPE_CHECKING:
+    from edgesched.filters.discrete.exact import ExactFilter
 
 _CACHED_ENTRIES = 1 << 17  # intermediate arrays are cut to about this size
 _ONE_MATRIX_ENTRIES = 1 << 15
@@ -28,8 +31,12 @@ _EVENT_WORK = 8  # an event costs about this many multiplications
 class Gains(Protocol):
     events: list[Event]
 
-    def __call__(self, beliefs: Beliefs, probabilities: Floats) -> Floats:
+    def __call__(self, beliefs: Weighted, probabilities: Floats) -> Floats:
         """[batch, group], given the [batch, event] probabilities of `events`."""
+
+
+Method = tuple[float, Callable[[list[Outcomes]], Gains]]
+"""The work for one belief, in multiplications, and a function that builds the method."""
 
 
 def stack_tables(tables: list[Floats]) -> Floats:
@@ -75,7 +82,7 @@ class InformationGains:
             self._matrix = self._channels(np.eye(len(self.events))).reshape(count * outcomes, -1).T + 1e-100
             self._sums = np.eye(count).repeat(outcomes, axis=0)
 
-    def __call__(self, beliefs: Beliefs, probabilities: Floats) -> Floats:
+    def __call__(self, beliefs: Weighted, probabilities: Floats) -> Floats:
         gains: Floats = probabilities.dot(self._noise)
         if self._matrix is None:
             outcomes = self._channels(probabilities.T)
@@ -94,15 +101,15 @@ class TableGains:
     def __init__(self, model: Model, objective: Objective, groups: list[Outcomes]) -> None:
         self._objective = objective
         self._channels = _Channels(model, [*groups, Outcomes((), np.ones((1, 1)))])
-        targets, self._shape = objective.events(model)
+        targets, self._shape = scored_events(objective, model)
         self.events = [watched + target for watched in self._channels.events for target in targets]
 
-    def __call__(self, beliefs: Beliefs, probabilities: Floats) -> Floats:
+    def __call__(self, beliefs: Weighted, probabilities: Floats) -> Floats:
         batch, watched = len(probabilities), len(self._channels.events)
         # The batch goes last, where reductions over the few cells run fastest.
         joint = self._channels(probabilities.T.reshape(watched, -1))
         joint = joint.reshape(*joint.shape[:2], *self._shape, batch).transpose(0, 1, 4, 2, 3)
-        expected = self._objective.weighted_score(joint).sum(axis=1)
+        expected = weighted_score(self._objective, joint).sum(axis=1)
         gains: Floats = (expected[:-1] - expected[-1]).T
         return gains
 
@@ -117,7 +124,7 @@ class PeakGains:
         sides = zip(groups, self._side, strict=True)
         self._tables = stack_tables([group.table[halves[side].rows(group.watches)] for group, side in sides])[..., None]
 
-    def __call__(self, beliefs: Beliefs, probabilities: Floats) -> Floats:
+    def __call__(self, beliefs: Weighted, probabilities: Floats) -> Floats:
         weights = np.ascontiguousarray(beliefs.weights.T).reshape(*self._shape[1:], -1)
         peaks = np.zeros((2, max(self._shape), weights.shape[2]))
         peaks[0, : self._shape[1]] = weights.max(axis=1)
@@ -130,9 +137,9 @@ class PeakGains:
 class PosteriorGains:
     """Any objective on the exact filter, by forming every posterior."""
 
-    def __init__(self, belief_filter: Filter, objective: Objective, groups: list[Outcomes]) -> None:
+    def __init__(self, belief_filter: "ExactFilter", objective: Objective, groups: list[Outcomes]) -> None:
         self.events: list[Event] = []
-        self._score = Scorer(objective, belief_filter)
+        self._score = belief_filter.scorer(objective)
         self._starts = np.cumsum([0, *(group.table.shape[1] for group in groups)])[:-1]
         self._filter, self._groups = belief_filter, groups
         self._likelihoods = None
@@ -141,9 +148,9 @@ class PosteriorGains:
             self._likelihoods = np.asfortranarray(likelihoods) if belief_filter.width <= _FEW_STATES else likelihoods
 
     def _spread(self, group: Outcomes) -> Floats:
-        return self._filter.spread(Beliefs(np.empty(0)), group.watches, group.table.T)
+        return self._filter.spread(Weighted(np.empty(0)), group.watches, group.table.T)
 
-    def __call__(self, beliefs: Beliefs, probabilities: Floats) -> Floats:
+    def __call__(self, beliefs: Weighted, probabilities: Floats) -> Floats:
         parts = map(self._spread, self._groups) if self._likelihoods is None else [self._likelihoods]
         expected = np.concatenate([self._scores(beliefs.weights, part) for part in parts], axis=1)
         gains: Floats = np.add.reduceat(expected, self._starts, axis=1) - self._score(beliefs)[:, None]
@@ -157,35 +164,32 @@ class PosteriorGains:
                 joint = joint.reshape(width, -1).T
             else:
                 joint = (weights[start : start + rows, None] * likelihoods).reshape(-1, width)
-            scores.append(self._score(Beliefs(joint)))
+            scores.append(self._score(Weighted(joint)))
         return np.concatenate(scores).reshape(len(weights), -1)
 
 
-def plan_gains(
-    belief_filter: Filter, objective: Objective, watches: list[tuple[int, ...]], outcomes: int
-) -> tuple[float, Callable[[list[Outcomes]], Gains]]:
-    """The cheapest method for groups with these watched variables and at most so many outcomes each.
-
-    Returns the work for one belief, in multiplications, and a function that builds the method.
-    """
-    model = belief_filter.model
+def event_methods(model: Model, objective: Objective, watches: list[tuple[int, ...]], outcomes: int) -> list[Method]:
+    """The method that needs only the probabilities of events."""
     watched = sum(map(model.combinations, set(watches)))
     channel_work = len(watches) * outcomes * max(map(model.combinations, watches))
     if objective.kind == "entropy" and objective.covers_state(model):
-        return channel_work + _EVENT_WORK * watched, lambda groups: InformationGains(model, groups)
-
+        return [(channel_work + _EVENT_WORK * watched, lambda groups: InformationGains(model, groups))]
     blocks = objective.blocks(model)
     cells = len(blocks) * max(math.prod(len(model.variables[each].values) for each in block) for block in blocks)
-    plans: list[tuple[float, Callable[[list[Outcomes]], Gains]]] = [
-        (cells * (channel_work / 4 + _EVENT_WORK * watched), lambda groups: TableGains(model, objective, groups))
-    ]
-    if isinstance(belief_filter, ExactFilter):
-        # The constant stands for the overhead of its many small calls.
-        work = len(watches) * outcomes * belief_filter.width + 2000
-        plans.append((work, lambda groups: PosteriorGains(belief_filter, objective, groups)))
-        halves = belief_filter.grid.halves()
-        one_sided = all(any(set(each) <= set(half.variables) for half in halves) for each in watches)
-        if objective.covers_state(model) and one_sided:
-            work = len(watches) * outcomes * max(half.width for half in halves) + 2 * belief_filter.width + 2000
-            plans.append((work, lambda groups: PeakGains(halves, groups)))
-    return min(plans, key=lambda plan: plan[0])
+    return [(cells * (channel_work / 4 + _EVENT_WORK * watched), lambda groups: TableGains(model, objective, groups))]
+
+
+def grid_methods(
+    exact: "ExactFilter", objective: Objective, watches: list[tuple[int, ...]], outcomes: int
+) -> list[Method]:
+    """The methods that need a weight for every state."""
+    covers_state, halves = objective.covers_state(exact.model), exact.grid.halves()
+    if objective.kind == "entropy" and covers_state:
+        return []
+    # The constant stands for the overhead of their many small calls.
+    work = len(watches) * outcomes * exact.width + 2000
+    methods: list[Method] = [(work, lambda groups: PosteriorGains(exact, objective, groups))]
+    if covers_state and all(any(set(each) <= set(half.variables) for half in halves) for each in watches):
+        work = len(watches) * outcomes * max(half.width for half in halves) + 2 * exact.width + 2000
+        methods.append((work, lambda groups: PeakGains(halves, groups)))
+    return methods

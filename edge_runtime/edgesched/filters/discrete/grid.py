@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.filters.base import Beliefs, Reader
 from edgesched.filters.discrete.events import Event, number
+from edgesched.filters.discrete.weights import Reader, Weighted
 
 _ONE_MATRIX_ENTRIES = 1 << 14  # below this, one states x events matrix beats two smaller products
 _ONE_BLOCK_ENTRIES = 1 << 12  # of weights; with so few, the number of calls is what counts
@@ -67,7 +67,7 @@ class Grid:
         order = np.argsort(np.concatenate(list(blocks.values())))
         together = self._two_sided(events) if self.width <= _ONE_BLOCK_ENTRIES else None
 
-        def read(beliefs: Beliefs) -> Floats:
+        def read(beliefs: Weighted) -> Floats:
             if together and beliefs.weights.size <= _ONE_BLOCK_ENTRIES:
                 return together(beliefs)
             return np.concatenate([each(beliefs) for each in readers], axis=1).take(order, axis=1)
@@ -83,7 +83,7 @@ class Grid:
         places = np.array(rows) * len(rights) + np.array(columns)
         height, width, right_first = left.width, right.width, len(rights) <= len(lefts)
 
-        def read(beliefs: Beliefs) -> Floats:
+        def read(beliefs: Weighted) -> Floats:
             weights, batch = beliefs.weights, len(beliefs.weights)
             if batch == 1 and right_first:  # dot is quicker to call than matmul
                 both = u.dot(weights.reshape(height, width).dot(v))

@@ -7,10 +7,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from edgesched.arrays import Floats, Ints
+from edgesched.arrays import Floats, Ints, are_places, is_stochastic
+from edgesched.errors import require
+from edgesched.filters.discrete.exact import ExactFilter
+from edgesched.model import Model
+
+MOST_EXACT_STATES = 1 << 24
+_MOST_STAGE_WIDTH = 1 << 27
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +27,10 @@ class Dense:
     def apply(self, weights: Floats) -> Floats:
         moved: Floats = weights.dot(self.matrix)
         return moved
+
+    def fits(self, width: int) -> bool:
+        """Whether the stage takes this width, has no negative entry, and gives a width that can be held."""
+        return self.matrix.ndim == 2 and len(self.matrix) == width and bool(self.matrix.min(initial=0) >= 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +51,17 @@ class Sparse:
         moved = np.zeros((len(weights), self.width))
         moved[:, reached] = np.add.reduceat(weights.take(order, axis=1), starts, axis=1)
         return moved
+
+    def fits(self, width: int) -> bool:
+        def are_below(indices: Ints, count: int) -> bool:
+            return indices.dtype.kind == "i" and indices.ndim == 1 and bool(((indices >= 0) & (indices < count)).all())
+
+        if not (0 < self.width <= _MOST_STAGE_WIDTH and are_below(self.targets, self.width)):
+            return False
+        if self.sources is None or self.entries is None:
+            return self.sources is None and len(self.targets) == width
+        is_aligned = self.sources.shape == self.entries.shape == self.targets.shape
+        return is_aligned and are_below(self.sources, width) and bool(self.entries.min(initial=0) >= 0)
 
     @cached_property
     def _by_target(self) -> tuple[Ints, Ints, Ints]:
@@ -78,6 +100,13 @@ class Contraction:
 
         return apply
 
+    def fits(self, width: int) -> bool:
+        if self.kernel.ndim != 3 or not self.kernel.size or sorted(self.order) != list(range(len(self.shape))):
+            return False
+        contexts, consumed, new = self.kernel.shape
+        sized = math.prod(self.shape) == width and min(self.shape, default=0) > 0 and not width % (contexts * consumed)
+        return sized and width * new <= consumed * _MOST_STAGE_WIDTH and bool(self.kernel.min() >= 0)
+
 
 Stage = Dense | Sparse | Contraction
 
@@ -98,6 +127,42 @@ class Operators:
     stages: tuple[Stage, ...]
     routes: tuple[tuple[int, ...], ...]  # one per control, or just one
     unknown: tuple[Branch, ...]
+
+    name = "exact"
+
+    def build(self, model: Model, seed: int = 0) -> ExactFilter:
+        return ExactFilter(model, self)
+
+    def check(self, model: Model) -> None:
+        states = model.state_count
+        require(model.variables and states <= MOST_EXACT_STATES, "the number of states")
+        require(sorted(self.layout) == list(range(len(model.variables))), "the layout")
+        require(len(self.routes) == max(1, len(model.controls)), "the list of routes")
+        shares = np.array([branch.weight for branch in self.unknown], float)
+        require(is_stochastic(shares, len(shares)), "the unknown control")
+        for route in {*self.routes, *(branch.route for branch in self.unknown)}:
+            require(route and are_places(set(route), len(self.stages)), "a route")
+            weights = np.full((1, states), 1 / states)
+            for stage in (self.stages[place] for place in route):
+                require(stage.fits(weights.shape[1]), "an operator")
+                weights = stage.apply(weights)
+            require(is_stochastic(weights, 1, states), "an operator")
+
+    def belief_bytes(self, model: Model) -> int:
+        return 8 * model.state_count
+
+    def describe(self) -> dict[str, Any]:
+        stages = [self.stages[stage] for stage in self.routes[0]]
+        count = sum(isinstance(stage, Contraction) for stage in stages)
+        operator = f"{count} contraction{'s' * (count != 1)}"
+        match stages[0]:
+            case Dense():
+                operator = "a dense matrix"
+            case Sparse(sources=None):
+                operator = f"a gather, then {operator}"
+            case Sparse(targets=targets):
+                operator = f"a sparse matrix of {len(targets):,} entries"
+        return {"filter": "exact", "method": f"exact, by {operator}", "operator": operator}
 
     def apply(self, weights: Floats, control: int) -> Floats:
         """One step under a control index; a negative one is unknown. Returns a new array."""

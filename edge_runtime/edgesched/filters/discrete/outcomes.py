@@ -1,5 +1,6 @@
 """Several sensors read together, seen as one sensor with a short list of outcomes."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -9,6 +10,8 @@ from edgesched.arrays import Floats
 from edgesched.model import Model, align
 
 _MERGE_ROUNDS = 5
+_TOTAL_OUTCOMES = 8192
+_FEWEST_OUTCOMES, _MOST_MERGED_OUTCOMES, _MOST_EXACT_OUTCOMES = 12, 32, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,13 @@ class Outcomes:
 
 def watched_by(model: Model, sensors: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(sorted({variable for sensor in sensors for variable in model.sensors[sensor].watches}))
+
+
+def most_outcomes(model: Model, sets: list[tuple[int, ...]]) -> int:
+    """How many outcomes each of these sets of sensors keeps apart."""
+    exact = max(math.prod(model.sensors[sensor].response.table.shape[1] for sensor in each) for each in sets)
+    share = max(_FEWEST_OUTCOMES, _TOTAL_OUTCOMES // len(sets))
+    return exact if exact <= min(share, _MOST_EXACT_OUTCOMES) else min(share, _MOST_MERGED_OUTCOMES)
 
 
 @lru_cache(maxsize=2)  # several policies on one model all want the same, and merging takes a while

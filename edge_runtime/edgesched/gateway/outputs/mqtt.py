@@ -16,7 +16,6 @@ from edgesched.gateway.settings import MqttSettings
 from edgesched.gateway.totals import RunTotals
 from edgesched.links.broker import Broker, check_topic
 from edgesched.logs.lines import LineEncoder, Step, timestamp
-from edgesched.watch.alarms import Alarms
 
 _STATUS_KEYS = ("source", "bundle_sha256", "model", "filter", "period", "shadow", "variables")
 _MOST_ALARM_EVENTS = 1000
@@ -45,7 +44,7 @@ class Publisher(Output):
         self._has_warned = False
 
     def begin(self, bundle: Bundle, header: dict[str, Any]) -> None:
-        self._encode, self._places = LineEncoder(bundle.model), Alarms(bundle.model).places
+        self._encode, self._places = LineEncoder(bundle.model), dict.fromkeys(each.name for each in bundle.model.alarms)
         self._controls = bundle.model.control_index
         is_first, self._header = self._header is None, header
         if is_first:
@@ -95,11 +94,11 @@ class Publisher(Output):
             self._control.append((self._broker.connections, message.payload[:1000].decode(errors="replace").strip()))
 
     def _note_alarm(self, name: str, step: Step) -> None:
-        raised, place = name in step.alarms, self._places.get(name)
+        raised = name in step.alarms
         event = {
             "alarm": name,
             "state": "raised" if raised else "cleared",
-            "probability": None if place is None else step.marginals[place],
+            "probability": step.posterior.alarm_chances.get(name),
             "step": step.number,
             "time": timestamp(step.time),
         }

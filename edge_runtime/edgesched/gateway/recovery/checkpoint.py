@@ -4,32 +4,25 @@ import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from edgesched.bundle.format import MODEL
 from edgesched.gateway.clock import Moment
 from edgesched.model import Model, Schedule
-from edgesched.scheduler import Snapshot
+from edgesched.step.snapshots import SNAPSHOT, Snapshot
 from edgesched.storage.envelope import seal, unseal
 from edgesched.storage.files import read_bounded
 from edgesched.storage.packing import (
-    ARRAY,
     FLAG,
-    INTEGER,
-    INTEGERS,
     NUMBER,
     TEXT,
     TEXTS,
-    Many,
     Maybe,
     Record,
     pack,
     unpack,
 )
-from edgesched.watch import health
 
 FORMAT = "edgesched-checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MOST_BYTES = 512 << 20
 
 
@@ -63,49 +56,18 @@ class Checkpoint:
             checkpoint: Checkpoint = unpack(_CHECKPOINT, payload)
         except ValueError as error:
             raise ValueError(f"{path} {error}") from None
-        snapshot = checkpoint.snapshot
-        if not (
-            snapshot.weights.dtype.kind == "f"
-            and np.all(snapshot.weights >= 0)
-            and abs(snapshot.weights.sum() - 1) < 1e-6
-            and 0 <= snapshot.step < 1 << 62
-            and abs(snapshot.balance) < 1e300
-            and abs(checkpoint.next_step_in) < 1e10
-        ):
+        if not abs(checkpoint.next_step_in) < 1e10:
             raise ValueError(f"{path} holds figures that are out of range")
         return checkpoint
 
 
-_HEALTH = Record(
-    "Record",
-    health.Record,
-    fault=Maybe(TEXT),
-    failures=INTEGER,
-    value=Maybe(NUMBER),
-    since=INTEGER,
-    repeats=INTEGER,
-    probe_at=INTEGER,
-    probe_wait=INTEGER,
-    counted_at=INTEGER,
-)
-_SNAPSHOT = Record(
-    "Snapshot",
-    Snapshot,
-    step=INTEGER,
-    layout=INTEGERS,
-    weights=ARRAY,
-    states=Maybe(ARRAY),
-    balance=NUMBER,
-    silent=INTEGER,
-    health=Many(_HEALTH),
-)
 _MOMENT = Record("Moment", Moment, boot=Maybe(TEXT), monotonic=NUMBER, wall=Maybe(NUMBER))
 _CHECKPOINT = Record(
     "Checkpoint",
     Checkpoint,
     model=TEXT,
     run=TEXT,
-    snapshot=_SNAPSHOT,
+    snapshot=SNAPSHOT,
     alarms=TEXTS,
     saved=_MOMENT,
     next_step_in=NUMBER,

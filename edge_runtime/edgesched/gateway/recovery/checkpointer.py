@@ -84,9 +84,9 @@ class Checkpointer(Output):
     def _save(self, *, final: bool = False) -> None:
         loop = self._loop
         snapshot = loop.stepper.scheduler.snapshot()
-        size = snapshot.weights.nbytes + (0 if snapshot.states is None else snapshot.states.nbytes)
+        size = sum(each.nbytes for each in snapshot.belief.arrays.values())
         seconds = self._seconds or min(max(size / _BYTES_A_SECOND, _USUAL_SECONDS), _LONGEST_SECONDS)
-        self._due, self._alarms = loop.clock.monotonic() + seconds, loop.stepper.alarms.raised
+        self._due, self._alarms = loop.clock.monotonic() + seconds, loop.stepper.raised
         checkpoint = Checkpoint(
             model=str(self._model),
             run=self._run,

@@ -1,0 +1,187 @@
+"""What the discrete filters share: each holds weights on states, and reads the chances of events off them."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edgesched.arrays import Bools, Floats, Ints
+from edgesched.filters.base import Filter, Outlook, SavedBelief, View
+from edgesched.filters.discrete import saving
+from edgesched.filters.discrete.events import Event, state_events, value_events
+from edgesched.filters.discrete.gains import Method, event_methods
+from edgesched.filters.discrete.outlook import DiscreteOutlook
+from edgesched.filters.discrete.scores import scored_events, weighted_score
+from edgesched.filters.discrete.weights import Reader, Weighted, condition, lift
+from edgesched.model import Model
+from edgesched.model.objectives import Objective
+from edgesched.model.sensors import Grades, Sensor
+
+LOOSENING = 0.04
+"""The chance that each variable took a random value in a gap of unknown length."""
+
+
+@dataclass(slots=True)
+class _Evidence:
+    filter: "DiscreteFilter"
+    predicted: Weighted
+    sensor: Sensor
+    codes: Floats
+    chances: Floats
+    ruled_out: Bools | None
+
+    def log_density(self) -> Floats:
+        density: Floats = np.log(np.maximum(self.chances, 1e-300)) + self.sensor.response.log_scale(self.codes)
+        return density
+
+    def grades(self) -> Grades:
+        return self.sensor.response.grade(self.codes, self.chances, self._watched)
+
+    def _watched(self) -> Floats:
+        return self.filter.chances_of(self.predicted, self.sensor.watches)
+
+
+class DiscreteFilter(Filter):
+    def __init__(self, model: Model, width: int) -> None:
+        super().__init__(model)
+        self.width = width  # members in a belief
+        self._readers: dict[tuple[int, ...], Reader] = {}
+
+    @property
+    @abstractmethod
+    def arrangement(self) -> object:
+        """Plain data that, with the variables' names and values, says what a belief's arrays mean."""
+
+    @abstractmethod
+    def independent(self, chances: list[Floats], batch: int) -> Weighted:
+        """`batch` times, the belief in which each variable follows its own [state] distribution."""
+
+    @abstractmethod
+    def predict(self, beliefs: Weighted, controls: int | Ints, time: float | Floats | None = None) -> Weighted: ...
+
+    @abstractmethod
+    def forget(self, beliefs: Weighted, watches: tuple[int, ...]) -> Weighted: ...
+
+    @abstractmethod
+    def spread(self, beliefs: Weighted, variables: tuple[int, ...], tables: Floats) -> Floats:
+        """Look up each member in [batch, ..., row] tables over `variables`: [batch, ..., member]."""
+
+    @abstractmethod
+    def reader(self, events: list[Event]) -> Reader:
+        """Compile a function that gives the probabilities of these events."""
+
+    @abstractmethod
+    def _fixed_belief(self, weights: Floats) -> Weighted:
+        """For the self-test: these [1, member] weights, on states that owe nothing to chance."""
+
+    def _fixed_move(self, beliefs: Weighted, control: int) -> Weighted:
+        return self.predict(beliefs, control)
+
+    def start(self, batch: int) -> Weighted:
+        return self.independent([variable.initial for variable in self.model.variables], batch)
+
+    def likelihoods(self, beliefs: Weighted, sensor: int, codes: Floats) -> Floats:
+        """[batch, member], in a new array."""
+        chosen = self.model.sensors[sensor]
+        return self.spread(beliefs, chosen.watches, chosen.response.likelihood(codes))
+
+    def update(self, beliefs: Weighted, sensor: int, codes: Floats, again: bool = False) -> tuple[Weighted, _Evidence]:
+        if again:  # many sharp readings in one step could underflow
+            beliefs = Weighted(lift(beliefs.weights.copy()), beliefs.states)
+        chosen = self.model.sensors[sensor]
+        weights, chances = condition(beliefs.weights, self.likelihoods(beliefs, sensor, codes))
+        if weights is not None:
+            return Weighted(weights, beliefs.states), _Evidence(self, beliefs, chosen, codes, chances, None)
+        posterior, _ = self.condition(beliefs, chosen.watches, chosen.response.likelihood(codes))
+        return posterior, _Evidence(self, beliefs, chosen, codes, chances, chances == 0)
+
+    def condition(self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats) -> tuple[Weighted, Floats]:
+        """The posterior for [batch, row] likelihoods over `variables`, and the [batch] chance of each reading.
+
+        Where that chance is 0, those variables are forgotten first. A reading that no state could give changes nothing.
+        """
+        weights, chances = condition(beliefs.weights, self.spread(beliefs, variables, likelihood))
+        if weights is None:
+            beliefs = beliefs[np.arange(len(chances))]
+            if (rows := np.flatnonzero((chances == 0) & likelihood.any(axis=1))).size:
+                beliefs[rows] = self.forget(beliefs[rows], variables)
+            by_member = self.spread(beliefs, variables, likelihood)
+            by_member[np.vecdot(beliefs.weights, by_member) == 0] = 1
+            weights, _ = condition(beliefs.weights, by_member)
+            assert weights is not None
+        return Weighted(weights, beliefs.states), chances
+
+    def stand_in(self, beliefs: Weighted, row: int, sensor: int, code: float) -> float | None:
+        return self.model.sensors[sensor].response.stand_in(code)
+
+    def chances_of(self, beliefs: Weighted, variables: tuple[int, ...]) -> Floats:
+        """[batch, row]: the joint distribution of these variables' states."""
+        if variables not in self._readers:
+            self._readers[variables] = self.reader(state_events(self.model, variables))
+        return self._readers[variables](beliefs)
+
+    def marginals(self, beliefs: Weighted) -> Floats:
+        return self._read_marginals(beliefs)
+
+    @cached_property
+    def _read_marginals(self) -> Reader:
+        indices = range(len(self.model.variables))
+        return self.reader([event for index in indices for event in value_events(self.model, (index,))])
+
+    def marginal_modes(self, beliefs: Weighted) -> tuple[Ints, Floats]:
+        """Each variable's most probable value and that value's probability, both [batch, variable]."""
+        marginals = self.marginals(beliefs)
+        modes = marginals.take(self._value_grid, axis=1).argmax(axis=2)
+        return modes, np.take_along_axis(marginals, self._value_grid[:, 0] + modes, axis=1)
+
+    @cached_property
+    def _value_grid(self) -> Ints:
+        """[variable, value] places in `marginals`. A variable with fewer values repeats its last."""
+        starts, stops = np.array([(each.start, each.stop) for each in self.value_slices]).T[..., None]
+        grid: Ints = np.minimum(starts + np.arange((stops - starts).max()), stops - 1)
+        return grid
+
+    def alarm_log_odds(self, beliefs: Weighted) -> Floats:
+        logs = np.log(self.marginals(beliefs).dot(self._alarm_sums) + 1e-300)
+        odds: Floats = logs[:, ::2] - logs[:, 1::2]
+        return odds
+
+    @cached_property
+    def _alarm_sums(self) -> Floats:
+        """[value, 2 x alarm]: each alarm's own value, and then its variable's others."""
+        sums = np.zeros((self.value_slices[-1].stop, len(self.model.alarms), 2))
+        for index, alarm in enumerate(self.model.alarms):
+            values = sums[self.value_slices[alarm.variable], index]
+            values[:], values[alarm.value] = (0, 1), (1, 0)
+        return sums.reshape(len(sums), 2 * len(self.model.alarms))
+
+    def scorer(self, objective: Objective) -> Callable[[Weighted], Floats]:
+        """Weights that sum to p give p times their score."""
+        events, shape = scored_events(objective, self.model)
+        read = self.reader(events)
+        return lambda beliefs: weighted_score(objective, read(beliefs).reshape(-1, *shape))
+
+    def gain_methods(self, objective: Objective, watches: list[tuple[int, ...]], outcomes: int) -> list[Method]:
+        """The ways to find the gains of groups with these watched variables and at most so many outcomes each."""
+        return event_methods(self.model, objective, watches, outcomes)
+
+    def outlook(self, objective: Objective | None, sets: list[tuple[int, ...]], view: View | None) -> Outlook:
+        return DiscreteOutlook(self, objective, sets, view)
+
+    def save(self, beliefs: Weighted) -> list[SavedBelief]:
+        return saving.save(self, beliefs)
+
+    def load(self, saved: SavedBelief) -> Weighted:
+        return saving.load(self, saved)
+
+    def rehearse(self) -> Iterator[tuple[Weighted, Weighted, Floats]]:
+        """No random numbers are used, since their streams may differ between versions of numpy."""
+        model, ramp = self.model, 1.0 + np.arange(self.width) % 7
+        beliefs = self._fixed_belief(ramp[None] / ramp.sum())
+        for step, control in enumerate((0, len(model.controls) - 1), start=1):
+            previous, sensor = beliefs, model.sensors[step % len(model.sensors)]
+            predicted = self._fixed_move(previous, control)
+            beliefs, _ = self.condition(predicted, sensor.watches, 0.1 + sensor.response.table.T[:1])
+            yield predicted, previous, self.marginals(beliefs)[0]

@@ -1,0 +1,62 @@
+"""Beliefs as weights on states, and the arithmetic of those."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgesched.arrays import Floats, Ints
+
+FLOOR = 1e-150
+"""The least weight of a possible state. It leaves room for a reading and a move before underflow."""
+
+
+@dataclass(slots=True)
+class Weighted:
+    """A batch of distributions."""
+
+    weights: Floats  # [batch, member]; each row sums to 1
+    states: Ints | None = None  # [batch, member, variable]; None when the members are all states
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, rows: Ints | slice) -> "Weighted":
+        return Weighted(self.weights[rows], None if self.states is None else self.states[rows])
+
+    def __setitem__(self, rows: Ints | slice, other: "Weighted") -> None:
+        self.weights[rows] = other.weights
+        if self.states is not None:
+            self.states[rows] = other.states
+
+
+Reader = Callable[[Weighted], Floats]
+"""Beliefs to [batch, event] probabilities. It is linear in the weights."""
+
+
+def condition(predicted: Floats, likelihood: Floats) -> tuple[Floats | None, Floats]:
+    """Bayes' rule on [batch, member] arrays: the posterior, and p(reading) for each row.
+
+    The posterior is written over `likelihood`. There is none if any row rules its reading out.
+    """
+    totals = np.vecdot(predicted, likelihood)
+    if np.count_nonzero(totals) < len(totals):
+        return None, totals
+    likelihood *= predicted
+    likelihood /= totals[:, None]
+    return likelihood, totals
+
+
+def lift(weights: Floats) -> Floats:
+    """Keep every positive weight above FLOOR, in place, and every zero at zero."""
+    positive = np.ceil(weights)
+    positive *= FLOOR
+    weights += positive
+    return weights
+
+
+def sum_p_log_p(weights: Floats) -> Floats:
+    """The sum of p log p along the last axis, with 0 log 0 = 0."""
+    logs = weights + (1e-300 if weights.itemsize == 8 else 1e-30)
+    total: Floats = np.vecdot(weights, np.log(logs, out=logs))
+    return total

@@ -1,0 +1,319 @@
+"""A `Site`: many assets, each with its own belief, health and alarms, on one budget."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgesched.bundle import Bundle
+from edgesched.errors import InputError, unknown_name
+from edgesched.model.budgets import parse_budget
+from edgesched.policies import PolicySpec
+from edgesched.policies.rules import Choices, pick
+from edgesched.posterior import Posteriors
+from edgesched.step.advice import Advice, advise
+from edgesched.step.allotting import Purse
+from edgesched.step.assets import Arrivals
+from edgesched.step.bidding import NONE
+from edgesched.step.group import Controls, Group
+from edgesched.step.snapshots import Snapshot
+from edgesched.step.state_files import load_state, save_state
+
+MOST_ASSETS = 100_000
+MOST_BELIEF_BYTES = 1 << 30
+
+
+class Site:
+    """Call `choose`, power those sensors, and give what they say to `observe`."""
+
+    def __init__(
+        self,
+        assets: Mapping[str, Bundle],
+        budget: float | str | None = None,
+        *,
+        weights: Mapping[str, float] | None = None,
+        bank: float | None = None,
+        apart: bool = False,
+        policy: PolicySpec | None = None,
+        choices: Choices | None = None,
+        seed: int = 0,
+    ) -> None:
+        """`budget` is for all assets together; by default it is the sum of their bundles' own.
+
+        `bank` is the steps of budget that may be saved. With `apart` nothing is shared: each asset spends an equal
+        part alone, as so many `Scheduler`s would. `policy` and `choices` stand in for the bundles' own.
+        """
+        weights = weights or {}
+        by_bundle = _by_bundle(assets, weights)
+        self.groups = []
+        for bundle, names in by_bundle:
+            blueprint = bundle.contents.with_policy(policy, choices)
+            blueprint = blueprint if bank is None else replace(blueprint, choices=replace(blueprint.choices, bank=bank))
+            self.groups.append(
+                Group(bundle, blueprint, names, np.array([weights.get(each, 1.0) for each in names]), seed)
+            )
+        places = {name: (at, row) for at, group in enumerate(self.groups) for row, name in enumerate(group.names)}
+        self._places = {name: places[name] for name in assets}
+        self.step_seconds = by_bundle[0][0].model.step_seconds
+        self._bank, self._shares = bank, len(assets) > 1 and not apart
+        self._purse: Purse | None = None
+        if budget is not None or (self._shares and self.budget is not None):
+            self.budget = self.budget if budget is None else budget
+        self.reset()
+
+    @classmethod
+    def load(
+        cls,
+        bundle: str | Path | Bundle,
+        assets: Iterable[str],
+        budget: float | str | None = None,
+        *,
+        state: str | Path | None = None,
+        **options: Any,
+    ) -> "Site":
+        """Like assets, from the bundle at this path or the built-in of this name. `state` is given to `resume`."""
+        if isinstance(assets, str | int):
+            raise InputError('assets takes a list of names, such as ["p1", "p2"].')
+        names = list(islice(assets, MOST_ASSETS + 1))
+        if len(set(names)) < len(names):
+            seen: set[str] = set()
+            twice = next(name for name in names if name in seen or seen.add(name))  # type: ignore[func-returns-value]
+            raise InputError(f"The asset {twice!r} is named twice. Give each its own name.")
+        site = cls(
+            dict.fromkeys(names, bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)), budget, **options
+        )
+        if state is not None:
+            site.resume(state)
+        return site
+
+    def save(self, state: str | Path) -> None:
+        save_state(state, self.snapshot())
+
+    def resume(self, state: str | Path) -> None:
+        """Carry on from this file, if `save` has written it, and predict across the time since."""
+        if saved := load_state(state):
+            self.restore(saved.snapshots)
+            missed = saved.missed_steps(self.step_seconds)
+            self.lose_track() if missed is None else self.skip(missed)
+
+    def reset(self) -> None:
+        for group in self.groups:
+            group.assets.reset()
+        self._begin(0.0)
+
+    def _begin(self, balance: float) -> None:
+        for group in self.groups:
+            group.reset()
+            if self._purse:
+                group.bidder.reset()
+        if self._purse:
+            self._purse.opening, self._purse.price = balance, 0.0
+
+    def choose(self, controls: Controls = None, time: datetime | None = None) -> dict[str, list[str]]:
+        """Advance one step, and name the sensors to power, for each asset that has any."""
+        purse, groups = self._purse, self.groups
+        given = self._controls(controls)
+        funds = purse.balance(self.cost) + purse.budget if purse else 0.0
+        situations = [group.assets.predict(own, time) for group, own in zip(groups, given, strict=True)]
+        pairs, step = list(zip(groups, situations, strict=True)), self.step
+        if purse:
+            bids = [group.bidder(each, purse.price, group.silence.goes_last(step)) for group, each in pairs]
+            purse.opening = funds
+            won = purse.allot(bids, funds)
+            chosen = [group.bidder.close(own, paid) for group, own, paid in zip(groups, bids, won, strict=True)]
+        else:
+            chosen = [
+                pick(group.assets.policy(each), group.assets.allowed(group.assets.demands(step)))
+                for group, each in pairs
+            ]
+        return {
+            name: each for group, own in zip(groups, chosen, strict=True) for name, each in group.commit(own).items()
+        }
+
+    def rank(self, controls: Controls = None, time: datetime | None = None, most: int | None = None) -> list[Advice]:
+        """Each asset's best reading for the coming step, the most pressing first. It does not advance time."""
+        purse, step, bids = self._purse, self.step + 1, []
+        for group, own in zip(self.groups, self._controls(controls), strict=True):
+            situation = group.assets.foresee(own, time)
+            bids.append(group.bidder(situation, purse.price if purse else 0.0, group.silence.goes_last(step)))
+        places = [
+            (group, own, row) for group, own in zip(self.groups, bids, strict=True) for row in range(len(group.names))
+        ]
+        order, standing, _, _ = Purse.order(bids)
+        return [
+            advise(group.assets, row, own.subsets[row], float(own.worth[row]), True, own.demands, group.names[row])
+            for group, own, row in (places[place] for place in order[standing < NONE][:most])
+        ]
+
+    def _controls(self, controls: Controls) -> list[Any]:
+        for name in controls if isinstance(controls, Mapping) else ():
+            self.find(name)
+        return [group.controls(controls) for group in self.groups]
+
+    def observe(self, readings: Mapping[str, Mapping[str, object]]) -> Posteriors:
+        """Apply each asset's readings. One that is left out, None or NaN is no evidence."""
+        arrivals: dict[Group, Arrivals] = {group: {} for group in self.groups}
+        for name, own in readings.items():
+            group, row = self.find(name)
+            group.assets.sort(own, row, arrivals[group])
+        is_alone = len(self._places) == 1
+        return Posteriors(
+            self._places, [(group.names, group.observe(each, is_alone=is_alone)) for group, each in arrivals.items()]
+        )
+
+    def find(self, asset: str) -> tuple[Group, int]:
+        """The asset's batch, and its row there."""
+        if asset not in self._places:
+            raise InputError(unknown_name("asset", asset, islice(self._places, 1000)))
+        at, row = self._places[asset]
+        return self.groups[at], row
+
+    def _sensors(self, asset: str, names: Collection[str] | None) -> tuple[Group, int, list[int]]:
+        group, row = self.find(asset)
+        return (
+            group,
+            row,
+            [group.bundle.model.find_sensor(name) for name in (group.sensor_names if names is None else names)],
+        )
+
+    def ready(self, asset: str) -> list[str]:
+        """Between `choose` and `observe`: the asset's chosen sensors that are warm, and owe a reading."""
+        group, row = self.find(asset)
+        return [group.sensor_names[sensor] for sensor in group.assets.awaited.get(row, ())]
+
+    def unanswered(self, asset: str, sensors: Collection[str] | None = None, *, sent: bool = True) -> None:
+        """Before `observe`: the link failed for these sensors, or for all. None is blamed. What is unsent is free."""
+        group, row, places = self._sensors(asset, sensors)
+        group.assets.excuse(row, places, sent=sent)
+
+    def power_lost(self, asset: str, sensors: Collection[str] | None = None, *, powered_again: bool = False) -> None:
+        """As `Scheduler.power_lost`, for these sensors or for all."""
+        group, row, places = self._sensors(asset, sensors)
+        group.assets.power_lost(row, places, powered_again=powered_again)
+
+    def withhold(self, asset: str, sensors: Collection[str] | None = None) -> None:
+        """From now on these are never chosen, as something else decides when they are read."""
+        group, row, places = self._sensors(asset, sensors)
+        group.assets.withhold(row, places)
+
+    def expect(self, asset: str, sensors: Collection[str], cost: float = 0.0) -> None:
+        """Before `observe`: these owe a reading though they were not chosen, and `cost` is charged for that."""
+        group, row, places = self._sensors(asset, sensors)
+        group.expect(row, places)
+        group.assets.charge(row, cost)
+
+    def skip(self, steps: int) -> None:
+        """Predict across missed steps, with unknown controls and every sensor off."""
+        balance = self.balance
+        for group in self.groups:
+            group.assets.skip(steps)
+        if self._purse:
+            self.balance = min(balance + steps * self._purse.budget, self._purse.capacity)
+
+    def lose_track(self) -> None:
+        """After a gap of unknown length: keep each belief, but less sure. Alarms hold, and are checked at once."""
+        for group in self.groups:
+            group.assets.tracker.lose_track()
+
+    def snapshot(self) -> dict[str, Snapshot]:
+        share = self.balance / len(self._places) if self._purse else None
+        return {
+            name: each
+            for group in self.groups
+            for name, each in zip(group.names, group.assets.snapshots(share), strict=True)
+        }
+
+    def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
+        """Carry on with every sensor off. An asset with no snapshot starts afresh. Other snapshots are ignored."""
+        latest = max(snapshots.values(), key=lambda each: each.step, default=None)
+        step, time = (latest.step, latest.time) if latest else (0, None)
+        own = [
+            {row: snapshots[name] for row, name in enumerate(group.names) if name in snapshots} for group in self.groups
+        ]
+        for apply in [group.assets.restored(each, step, time) for group, each in zip(self.groups, own, strict=True)]:
+            apply()
+        self._begin(sum(each.balance for each in snapshots.values()))
+
+    @property
+    def assets(self) -> Collection[str]:
+        return self._places.keys()
+
+    @property
+    def step(self) -> int:
+        return self.groups[0].assets.tracker.step
+
+    @property
+    def cost(self) -> float:
+        """Of the current step, for all assets."""
+        return sum(float(group.assets.costs.sum()) for group in self.groups)
+
+    def cost_of(self, asset: str) -> float:
+        group, row = self.find(asset)
+        return float(group.assets.costs[row])
+
+    @property
+    def balance(self) -> float:
+        """The budget's banked balance; 0 if there is no budget."""
+        if self._purse:
+            return self._purse.balance(self.cost)
+        return sum(float(group.assets.tracker.state.balance.sum()) for group in self.groups)
+
+    @balance.setter
+    def balance(self, balance: float) -> None:
+        if self._purse:
+            self._purse.opening = balance + self.cost
+        for group in () if self._purse else self.groups:
+            group.assets.tracker.state.balance[:] = min(balance / len(self._places), group.assets.rules.capacity)
+
+    @property
+    def budget(self) -> float | None:
+        """The mean cost a step, for all assets. A new one holds from the next step on."""
+        if self._purse:
+            return self._purse.budget
+        own = [(group.assets.batch, group.assets.rules.choices.budget) for group in self.groups]
+        return None if any(each is None for _, each in own) else sum(count * (each or 0) for count, each in own)
+
+    @budget.setter
+    def budget(self, budget: float | str | None) -> None:
+        amount = None if budget is None else parse_budget(budget, self.step_seconds)
+        if amount is None or not self._shares:
+            for group in self.groups:
+                group.assets.set_budget(amount and amount / len(self._places))
+            self._purse = None
+        elif self._purse:
+            balance = self.balance
+            self._purse.set_budget(amount)
+            self.balance = balance
+        else:
+            self._purse = Purse([group.assets for group in self.groups], amount, self._bank)
+            self._begin(self.cost)
+
+
+def _by_bundle(assets: Mapping[str, Bundle], weights: Mapping[str, float]) -> list[tuple[Bundle, list[str]]]:
+    """The assets of each bundle. A site that is past a limit is refused before anything is built."""
+    if not 0 < len(assets) <= MOST_ASSETS:
+        raise InputError(f"A site has 1 to {MOST_ASSETS:,} assets. Split a larger one among several gateways.")
+    found: dict[str, tuple[Bundle, list[str]]] = {}
+    for name, bundle in assets.items():
+        if not isinstance(name, str):
+            raise InputError(f"An asset's name must be text, not {name!r}.")
+        found.setdefault(bundle.sha256, (bundle, []))[1].append(name)
+    for name, weight in weights.items():
+        if name not in assets:
+            raise InputError(f"weights: {unknown_name('asset', name, islice(assets, 1000))}")
+        if not 0 < weight <= 1e9:
+            raise InputError(f"The weight of {name} is {weight}; it must be above 0, and at most 1e9.")
+    if len({bundle.model.step_seconds for bundle, _ in found.values()}) > 1:
+        steps = ", ".join(f"{bundle.origin} has {bundle.model.step_seconds:g} s" for bundle, _ in found.values())
+        raise InputError(f"A site's bundles must have the same step, but {steps}.")
+    size = sum(len(names) * bundle.contents.engine.belief_bytes(bundle.model) for bundle, names in found.values())
+    if size > MOST_BELIEF_BYTES and len(assets) > 1:
+        raise InputError(
+            f"The beliefs of these {len(assets):,} assets would take {size >> 20:,} MiB, and the limit is "
+            f"{MOST_BELIEF_BYTES >> 20:,}. Use a smaller model, or split the site among several gateways."
+        )
+    return list(found.values())

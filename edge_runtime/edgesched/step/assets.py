@@ -1,0 +1,220 @@
+"""A batch of real assets under one bundle: a `Tracker`, and the judging of what their sensors say."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+
+from edgesched.arrays import Bools, Floats, Ints
+from edgesched.bundle import Blueprint
+from edgesched.errors import InputError
+from edgesched.policies import Situation
+from edgesched.policies.patrol import Demands
+from edgesched.policies.rules import Rules, RuleState, check_budget
+from edgesched.step.findings import Findings
+from edgesched.step.hearing import Hearing
+from edgesched.step.snapshots import Snapshot
+from edgesched.step.tracker import Tracker
+from edgesched.watch.alarms import SavedAlarm
+from edgesched.watch.health import SensorHealth
+from edgesched.watch.ward import Ward
+
+_FLOATS = (float, np.floating)
+Arrivals = dict[int, dict[int, object]]
+"""Sensor -> row -> reading."""
+
+
+class Assets:
+    """In each step call `predict`, `commit` one of the `allowed` subsets in each row, and `observe`."""
+
+    def __init__(self, blueprint: Blueprint, batch: int, seed: int = 0) -> None:
+        self.blueprint, self.model, self.batch = blueprint, blueprint.model, batch
+        self.filter, self.rules, self.policy = blueprint.assemble(seed)
+        self._withheld: Bools | None = None  # [batch, sensor]
+        self.reset()
+
+    def reset(self) -> None:
+        self.tracker = Tracker(self.filter, self.rules, self.batch)
+        self.ward = Ward(self.model, self.batch)
+        self.time: float | None = None  # of the step, on the model's wall clock
+        self.costs: Floats = np.zeros(self.batch)  # of the step
+        self.awaited: dict[int, tuple[int, ...]] = {}  # row -> the sensors that are powered and warm
+        self._chosen: Ints = np.zeros(self.batch, int)
+        self._before: RuleState = self.tracker.state  # as the step began
+        self._updated_at = -1
+
+    def set_budget(self, budget: float | None) -> None:
+        """Raises InputError, and changes nothing, if the rules could not be kept with it."""
+        check_budget(budget)
+        if (budget is None) != (self.rules.choices.budget is None):
+            self._rebuild(self.blueprint.resting(budget))
+        elif budget is not None:
+            Rules(self.model, replace(self.rules.choices, budget=budget)).check()
+            self.rules.set_budget(budget)
+        self.tracker.state.balance = np.minimum(self.tracker.state.balance, self.rules.capacity)
+
+    def withhold(self, row: int, sensors: Collection[int]) -> None:
+        """From now on these are never asked for, but are believed when they arrive."""
+        if () not in self.rules.choices.subsets:
+            self._rebuild(self.blueprint.resting(self.rules.choices.budget))
+        if self._withheld is None:
+            self._withheld = np.zeros((self.batch, len(self.model.sensors)), bool)
+        self._withheld[row, list(sensors)] = True
+
+    def _rebuild(self, blueprint: Blueprint) -> None:
+        rules = Rules(self.model, blueprint.choices)
+        rules.check()
+        self.blueprint, self.rules, self.policy = blueprint, rules, blueprint.policy.build(self.filter, rules)
+        self.tracker.rules = rules
+
+    def _time_after(self, steps: int) -> float | None:
+        return None if self.time is None else self.time + steps * self.model.step_seconds
+
+    def predict(self, controls: int | Ints, time: datetime | None) -> Situation:
+        """With no `time`, it is a step after the last."""
+        self.time = self._time_after(1) if time is None else self.model.wall_clock(time)
+        return self.tracker.predict(controls, self.time)
+
+    def foresee(self, controls: int | Ints, time: datetime | None) -> Situation:
+        """What `predict` would give. Nothing moves on."""
+        tracker, when = self.tracker, self._time_after(1) if time is None else self.model.wall_clock(time)
+        predicted = self.filter.predict(tracker.beliefs, controls, when)
+        return Situation(tracker.step + 1, predicted, tracker.beliefs, tracker.state)
+
+    def demands(self, step: int) -> Demands | None:
+        unusable, probes = self.ward.unhealthy, None
+        if unusable is not None:
+            askable = self.rules.askable
+            probes = self.ward.probes(step, askable if self._withheld is None else askable & ~self._withheld)
+        if self._withheld is not None:
+            unusable = self._withheld if unusable is None else unusable | self._withheld
+        return self.tracker.demands(unusable, probes)
+
+    def allowed(self, demands: Demands | None, state: RuleState | None = None) -> Bools | None:
+        return self.rules.allowed(state or self.tracker.state, demands, self.ward.unhealthy, self._withheld)
+
+    def commit(self, subsets: Ints) -> dict[int, tuple[int, ...]]:
+        """Charge for one subset in each row. Gives the sensors to power, for the rows that have any."""
+        rules, self._before, self._chosen = self.rules, self.tracker.state, subsets
+        self.costs = self.tracker.commit(subsets)
+        listed = rules.powered_sensors
+        powered = {row: listed[subset] for row, subset in enumerate(subsets.tolist()) if listed[subset]}
+        if self._withheld is not None and self.model.schedule.always:
+            powered = self._only(powered, ~self._withheld)
+        self.awaited = self._only(powered, rules.ready(self._before)) if rules.has_memory else powered.copy()
+        return powered
+
+    @staticmethod
+    def _only(sensors: dict[int, tuple[int, ...]], kept: Bools) -> dict[int, tuple[int, ...]]:
+        narrowed = {row: tuple(sensor for sensor in each if kept[row, sensor]) for row, each in sensors.items()}
+        return {row: each for row, each in narrowed.items() if each}
+
+    def charge(self, row: int, cost: float) -> None:
+        """Add to the step's cost in one row, or give some back."""
+        total = self.costs[row] + cost
+        self.costs[row] = 0.0 if total < 1e-9 * abs(cost) else total
+        if (budget := self.rules.choices.budget) is not None:
+            self.tracker.state.balance[row] = min(
+                self._before.balance[row] + budget - self.costs[row], self.rules.capacity
+            )
+
+    def excuse(self, row: int, sensors: Collection[int], *, sent: bool) -> None:
+        """The link failed for these sensors, so they are not to blame. A request that was not sent costs nothing."""
+        self.awaited[row] = tuple(sensor for sensor in self.awaited.get(row, ()) if sensor not in sensors)
+        if not sent:
+            for index in set(self.rules.powered_sensors[self._chosen[row]]).intersection(sensors):
+                sensor = self.model.sensors[index]
+                self.charge(row, -sensor.cost - sensor.switch_on_cost * (self._before.on_for[row, index] == 0))
+            self.power_lost(row, sensors, powered_again=False)
+
+    def power_lost(self, row: int, sensors: Collection[int], *, powered_again: bool) -> None:
+        """Their warm-ups start again. With `powered_again`, that was before this step's request, which was served."""
+        state, places = self.tracker.state, list(sensors)
+        # A warm-up that was cut short was a request all the same, so it ends a silence.
+        state.silent[row] *= not self.rules.warming(state[row : row + 1])[0, places].any()
+        state.on_for[row, places] = (state.on_for[row, places] > 0) * powered_again
+        if powered_again:
+            cold = {sensor for sensor in sensors if self.rules.warmups[sensor]}
+            self.awaited[row] = tuple(sensor for sensor in self.awaited.get(row, ()) if sensor not in cold)
+
+    def sort(self, readings: Mapping[str, object], row: int, arrivals: Arrivals) -> Arrivals:
+        """Add one row's readings to `arrivals`. None and NaN are no reading."""
+        for name, reading in readings.items():
+            sensor = self.model.find_sensor(name)
+            if reading is not None and not (isinstance(reading, _FLOATS) and reading != reading):
+                arrivals.setdefault(sensor, {})[row] = reading
+        return arrivals
+
+    def observe(self, arrivals: Arrivals) -> Findings:
+        """Judge each reading, believe the sound ones, and settle the alarms."""
+        tracker, hearing = self.tracker, Hearing(self.tracker, self.ward)
+        for row, sensors in self.awaited.items():
+            for sensor in sensors:
+                if row not in arrivals.get(sensor, ()):
+                    hearing.miss(row, sensor)
+        self.awaited = {}
+        for sensor, readings in arrivals.items():
+            hearing.take(sensor, readings, self._updated_at == tracker.step)
+            self._updated_at = tracker.step
+        return hearing.close()
+
+    def skip(self, steps: int) -> None:
+        if not isinstance(steps, int | np.integer) or steps < 0:
+            raise InputError(f"skip needs a whole number of steps, 0 or more, not {steps!r}.")
+        if steps:
+            self.tracker.skip(int(steps))
+            self.time, self.awaited = self._time_after(int(steps)), {}
+
+    def age(self, steps: int) -> None:
+        """Let the beliefs and the clock alone run on."""
+        self.tracker.beliefs, self.time = self.filter.skip(self.tracker.beliefs, steps), self._time_after(steps)
+
+    def snapshots(self, share: float | None = None) -> list[Snapshot]:
+        """`share` is each asset's part of a balance that they hold together."""
+        self.tracker.settle()  # so that the arrays in the snapshots are not written over
+        tracker, names = self.tracker, [alarm.name for alarm in self.model.alarms]
+        state, alarms = tracker.state, tracker.alarms
+        columns = (each.tolist() for each in (state.balance, state.silent, alarms.raised, alarms.unseen))
+        return [
+            Snapshot(
+                tracker.step,
+                belief,
+                balance if share is None else share,
+                silent,
+                {
+                    name: each.copy()
+                    for name, each in zip(self.model.sensor_index, self.ward.records.get(row, ()), strict=False)
+                },
+                dict(zip(names, map(SavedAlarm, raised, unseen), strict=True)),
+                self.time,
+            )
+            for row, (belief, balance, silent, raised, unseen) in enumerate(
+                zip(self.filter.save(tracker.beliefs), *columns, strict=True)
+            )
+        ]
+
+    def restored(self, snapshots: Mapping[int, Snapshot], step: int, time: float | None) -> Callable[[], None]:
+        """Raises InputError if a snapshot is of another model. Nothing changes until the result is called."""
+        for snapshot in snapshots.values():
+            snapshot.check()
+        beliefs = {row: self.filter.load(snapshot.belief) for row, snapshot in snapshots.items()}
+
+        def apply() -> None:
+            self.reset()
+            tracker, fresh = self.tracker, SavedAlarm(False)
+            tracker.step, self.time = step, time
+            raised, unseen = tracker.alarms.raised, tracker.alarms.unseen
+            for row, snapshot in snapshots.items():
+                tracker.beliefs[row : row + 1] = beliefs[row]
+                tracker.state.balance[row], tracker.state.silent[row] = snapshot.balance, snapshot.silent
+                alarms = [snapshot.alarms.get(alarm.name, fresh) for alarm in self.model.alarms]
+                raised[row], unseen[row] = [each.is_raised for each in alarms], [each.unseen for each in alarms]
+                if snapshot.health:
+                    self.ward.records[row] = [
+                        snapshot.health.get(name, SensorHealth()).copy() for name in self.model.sensor_index
+                    ]
+            tracker.state = self._before = self.rules.idle(tracker.state, 0)
+            self.ward.review(set(self.ward.records))
+
+        return apply

@@ -1,0 +1,92 @@
+"""What each asset of one bundle would read if the shared budget paid, and how much it wants to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgesched.arrays import Bools, Floats, Ints
+from edgesched.policies import Situation, Timer
+from edgesched.policies.patrol import Demands
+from edgesched.policies.rules import pick
+from edgesched.step.assets import Assets
+
+# A bid's standing. Each is served before any of the next, whatever they are worth.
+WARMING, DUE, WANTED, FREE, UNHEARD, NONE = range(6)
+_TIE = 1e-9  # among equals, the asset that has waited longest goes first
+
+
+@dataclass(slots=True)
+class Bids:
+    """Each is [asset]."""
+
+    subsets: Ints
+    standing: Ints
+    worth: Floats  # above reading nothing, weighted
+    costs: Floats  # up to the reading
+    saved: float  # toward the alarms' coming checks, for all assets together
+    demands: Demands | None
+
+
+class Bidder:
+    def __init__(self, assets: Assets, weights: Floats) -> None:
+        self.assets, self._weights = assets, weights
+        self._read_at, self._turns, self._last = np.zeros((3, assets.batch), int)
+
+    def reset(self) -> None:
+        batch = self.assets.batch
+        self._read_at, self._turns, self._last = np.zeros((3, batch), int)
+        if patrol := self.assets.rules.patrol:  # or every asset's first check would fall in the same step
+            self.assets.tracker.alarms.early[:] = (
+                np.arange(batch)[::-1, None] * np.minimum(patrol.every, 1 << 30) // batch
+            )
+
+    def __call__(self, situation: Situation, price: float, is_unheard: Bools) -> Bids:
+        """`price` is the worth of a unit of cost at which bids were last refused."""
+        assets, rules = self.assets, self.assets.rules
+        rows = np.arange(assets.batch)
+        # The budget is the site's, so to the rules and the policy each asset is rich, and pays nothing for scarcity.
+        state = replace(situation.rules, balance=np.full(assets.batch, rules.capacity))
+        demands = assets.demands(situation.step)
+        mask = assets.allowed(demands, state)
+        allowed = np.ones((assets.batch, len(rules.members)), bool) if mask is None else mask.copy()
+        is_wanted = ~(allowed & ~rules.reads).any(axis=1)
+        allowed &= rules.reads
+
+        worth = self._worth(replace(situation, rules=state)) * self._weights[:, None]
+        costs = np.broadcast_to(rules.costs_to_read(state), worth.shape) if rules.has_memory else rules.running_costs
+        surplus = worth - price * costs
+        has_surplus = ((surplus > 0) & allowed).any(axis=1, keepdims=True)
+        subsets = pick(np.where(has_surplus, surplus, worth / (costs + _TIE * rules.dearest + 1e-300)), allowed)
+
+        is_dear = rules.choices.price > 0 and worth[rows, subsets] <= 0
+        standing = np.where(is_wanted, WANTED, np.where(is_dear, NONE, FREE))
+        if demands is not None:
+            standing[is_wanted & demands.is_due] = DUE
+        if rules.has_memory:
+            goes_on = (rules.warming(state) & rules.members[self._last]).any(axis=1) & allowed[rows, self._last]
+            subsets, standing = np.where(goes_on, self._last, subsets), np.where(goes_on, WARMING, standing)
+        standing[is_unheard & (standing > WARMING) & (standing < NONE)] = UNHEARD
+        standing[~allowed.any(axis=1)] = NONE
+        costs = costs[rows, subsets] if rules.has_memory else costs[subsets]
+        waited = _TIE * (situation.step - self._read_at) * costs
+        saved = 0.0 if demands is None else float(demands.saved[~is_unheard].sum())
+        return Bids(subsets, standing, worth[rows, subsets] + waited, costs, saved, demands)
+
+    def _worth(self, situation: Situation) -> Floats:
+        """[asset, subset]: the advantage over reading nothing. Timers take turns, so theirs is the time waited."""
+        spec, rules = self.assets.blueprint.policy, self.assets.rules
+        if isinstance(spec, Timer):
+            wanted = spec.visits(rules)
+            is_next = wanted[self._turns % len(wanted), None] == np.arange(len(rules.members))
+            waited: Floats = (is_next + _TIE) * rules.cold_costs * (situation.step - self._read_at)[:, None]
+            return waited
+        preferences = self.assets.policy(situation).astype(float)
+        advantage: Floats = preferences - self.assets.rules.baseline(preferences)[:, None]
+        return advantage
+
+    def close(self, bids: Bids, won: Bools) -> Ints:
+        """The subset that each asset powers."""
+        self._last = np.where(won, bids.subsets, self.assets.rules.choices.subsets.index(()))
+        self._read_at[won] = self.assets.tracker.step
+        self._turns += won & (bids.standing != WARMING)
+        return self._last

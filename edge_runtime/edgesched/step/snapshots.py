@@ -1,0 +1,58 @@
+"""What one asset must remember across a restart, matched by name so that it outlasts an edit to the model."""
+
+from dataclasses import dataclass, field
+
+from edgesched.errors import InputError
+from edgesched.filters.base import SavedBelief
+from edgesched.storage.packing import ARRAY, FLAG, INTEGER, NUMBER, TEXT, VALUE, Map, Maybe, Record, later
+from edgesched.watch.alarms import SavedAlarm
+from edgesched.watch.health import SensorHealth
+from edgesched.watch.misfit import Misfit
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """It does not depend on the policy."""
+
+    step: int
+    belief: SavedBelief
+    balance: float = 0.0  # in a site with one budget, this asset's share of it
+    silent: int = 0
+    health: dict[str, SensorHealth] = field(default_factory=dict)
+    alarms: dict[str, SavedAlarm] = field(default_factory=dict)
+    time: float | None = None  # of the step, on the model's wall clock
+
+    def check(self) -> None:
+        counts = [self.step, self.silent, *(alarm.unseen for alarm in self.alarms.values())]
+        if not (all(0 <= count < 1 << 62 for count in counts) and abs(self.balance) + abs(self.time or 0) < 1e300):
+            raise InputError("The snapshot holds figures that are out of range.")
+
+
+_MISFIT = Record("Misfit", Misfit, score=NUMBER, is_flagged=FLAG, total=NUMBER, counts=Map(INTEGER, NUMBER))
+HEALTH = Record(
+    "Record",
+    SensorHealth,
+    fault=Maybe(TEXT),
+    failures=INTEGER,
+    value=Maybe(NUMBER),
+    since=INTEGER,
+    repeats=INTEGER,
+    probe_at=INTEGER,
+    probe_wait=INTEGER,
+    counted_at=INTEGER,
+    outlying=later(INTEGER),
+    misfit=later(Maybe(_MISFIT)),
+)
+_BELIEF = Record("Belief", SavedBelief, marginals=Map(TEXT, Map(VALUE, NUMBER)), form=TEXT, arrays=Map(TEXT, ARRAY))
+_ALARM = Record("AlarmState", SavedAlarm, is_raised=FLAG, unseen=INTEGER)
+SNAPSHOT = Record(
+    "Asset",
+    Snapshot,
+    step=INTEGER,
+    belief=_BELIEF,
+    balance=NUMBER,
+    silent=INTEGER,
+    health=Map(TEXT, HEALTH),
+    alarms=Map(TEXT, _ALARM),
+    time=Maybe(NUMBER),
+)
