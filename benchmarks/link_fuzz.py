@@ -14,8 +14,10 @@ from edgesched.errors import LinkError
 from edgesched.links.framing import frame
 from edgesched.links.messages import Data, Decoder, Greeting
 from edgesched.links.modbus_bus import Bus, NoAnswer
-from edgesched.links.modbus_map import parse_map
+from edgesched.links.modbus_map import read_map
+from edgesched.links.panel import Panel
 from edgesched.links.roster import Roster
+from edgesched.storage.sections import Section
 from edgesched_models import load_model
 from edgesched_sim.board import Board
 from edgesched_sim.node import Node
@@ -53,7 +55,7 @@ def mutate(data, rng):
 
 def codec_target():
     decoder, node = Decoder(), Node(Board(MODEL, ModelWorld(MODEL, 1)), "fuzz", lambda *_: None)
-    roster = Roster("port", Greeting("", "", "", None, NAMES), MODEL)
+    roster = Roster("port", Greeting("", "", "", None, NAMES), Panel.of(MODEL))
 
     def attempt(rng):
         # The checksum is made after the mutation, or nothing would get past it.
@@ -65,13 +67,13 @@ def codec_target():
                 roster.translate(NAMES, message.results)
             elif isinstance(message, Greeting):
                 with suppress(LinkError):
-                    Roster("port", message, MODEL)
+                    Roster("port", message, Panel.of(MODEL))
 
     return attempt
 
 
 def try_map(rng):
-    for point in parse_map(mutate(MAP, rng), "map.toml", MODEL).sensors.values():
+    for point in read_map(Section.parse(mutate(MAP, rng), "map.toml"), MODEL).sensors.values():
         point.decode([rng.choice([0, 0x7FF0, 0x7FEF, 0xFFFF, rng.getrandbits(16)]) for _ in range(point.count)])
 
 

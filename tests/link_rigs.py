@@ -9,7 +9,8 @@ import time
 import tty
 from contextlib import closing, contextmanager
 
-from edgesched.links.base import Delivery
+from edgesched.links.base import Delivery, Reply
+from edgesched.links.panel import Panel
 from edgesched.links.serial import SerialLink
 from edgesched_models import parse_model
 from edgesched_sim.faults import Faults
@@ -57,7 +58,20 @@ def samples(folder):
 
 def link_to(port, model=AWKWARD, notes=None, period=0, **options):
     notify = [].append if notes is None else notes.append
-    return closing(SerialLink(str(port), model, period=period, notify=notify, **options))
+    return closing(SerialLink(str(port), Panel.of(model), period=period, notify=notify, **options))
+
+
+class Lone:
+    """A site's link, as the link of its one asset."""
+
+    def __init__(self, link):
+        self.link, self.close = link, link.close
+
+    def open(self):
+        return self.link.open().get("")
+
+    def exchange(self, step, sensors):
+        return self.link.exchange(step, {"": sensors} if sensors else {}).get("", Reply(Delivery.ANSWERED))
 
 
 def until_answered(link, step, sensors):

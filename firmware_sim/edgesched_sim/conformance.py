@@ -11,6 +11,7 @@ from time import sleep
 from edgesched.errors import LinkError
 from edgesched.links.framing import frame
 from edgesched.links.messages import STEP_MODULUS, VERSION, Bye, Data, Gone, Greeting, Hello
+from edgesched.links.panel import Panel
 from edgesched.links.port import PortDown
 from edgesched.links.roster import Roster
 from edgesched.links.serial import DEFAULT_BAUD, new_session
@@ -155,7 +156,7 @@ def conform(
 
     def it_has_every_sensor_of_the_bundle(node: Examiner) -> None:
         assert model is not None
-        Roster(port, node.greeting, model)
+        Roster(port, node.greeting, Panel.of(model))
 
     try:
         with closing(Examiner(port, baud, timeout)) as node:

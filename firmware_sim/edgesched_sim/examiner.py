@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from edgesched.errors import InputError, LinkError
 from edgesched.links.asking import Asker
+from edgesched.links.booting import FIRST_WORD_SECONDS, Opener
 from edgesched.links.connection import START_SECONDS
 from edgesched.links.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Message, Request
-from edgesched.links.port import Port, PortDown
+from edgesched.links.port import PortDown
 from edgesched.links.serial import new_session
 
 Answer = TypeVar("Answer", Greeting, Data, Gone)
@@ -33,12 +34,17 @@ class Examiner:
     def __init__(self, port: str, baud: int, timeout: float) -> None:
         if baud <= 0 or not 0 < timeout < math.inf:
             raise InputError(f"{port}: the baud rate and the timeout must be above 0.")
-        self.port, self.timeout, self._baud = Port(port, baud), timeout, baud
+        opener = Opener(port, baud)
+        self.port, self.timeout, self._baud = opener.open(), timeout, baud
         self._decoder = Decoder()
         self._heard: list[Message] = []
         self.session = new_session()
         try:
-            self.start_afresh(START_SECONDS)
+            if not Asker(timeout, baud).ask(self.port, Hello(new_session()), monotonic() + FIRST_WORD_SECONDS):
+                self.port.close()
+                self.port = opener.open()
+                sleep(max(opener.silent_until - monotonic(), 0))
+            self.start_afresh(START_SECONDS / 2)
         except (Failure, PortDown):
             self.port.close()
             raise LinkError(f"{port} does not answer HELLO. Check its power and firmware, and --baud.") from None

@@ -10,6 +10,9 @@ from edgesched.model.sampling import Sampler
 
 _BLOCK = 256  # steps drawn at a time, as numpy's overhead is most of the cost of one
 _LONGEST_GAP = 10_000  # steps; no more of a gap are simulated, so that a node answers in time
+_MOST_MOVES = 1_000_000  # likewise, of steps times assets
+
+Seed = int | np.random.SeedSequence | None
 
 
 class WorldEnded(Exception):
@@ -31,40 +34,56 @@ class World(Protocol):
 
 
 class ModelWorld:
-    """Moves by the model's own tables. For a given seed, the truth does not depend on what is read."""
+    """`count` like assets, which move together by the model's own tables. Where no row is given, the first is meant.
 
-    def __init__(self, model: Model, seed: int | None = None) -> None:
-        self._model, self._sampler = model, Sampler(model)
+    For a given seed, the truth does not depend on what is read.
+    """
+
+    def __init__(self, model: Model, seed: Seed = None, count: int = 1, *, one_control: bool = False) -> None:
+        self._model, self._sampler, self._count = model, Sampler(model), count
+        self._block = max(_BLOCK // count, 1)
+        self._control_count = 1 if one_control else count
         self._moves, self._noise = np.random.default_rng(seed).spawn(2)
-        self._following = self._sampler.start((1,), self._moves)
+        self._following = self._sampler.start((count,), self._moves)
         self._now = 0  # in the block
         self._draw_block()
 
     def _draw_block(self) -> None:
-        controls = self._sampler.controls((_BLOCK, 1), self._moves)  # each governs the move out of its step
+        # Each control governs the move out of its step.
+        self._controls = self._sampler.controls((self._block, self._control_count), self._moves)
         states = []
-        for control in controls:
+        for controls in self._controls:
             states.append(self._following)
-            self._following = self._sampler.move(self._following, control, self._moves)
-        self._states, self._controls = np.concatenate(states), controls.ravel().tolist()
-        self._visible = self._model.visible(self._states)
+            self._following = self._sampler.move(self._following, controls, self._moves)
+        self._states = np.concatenate(states)  # [step and row, part]
         self._codes: dict[int, list[float]] = {}  # by sensor, drawn when first read
 
     @property
+    def controls(self) -> list[str]:
+        """By row; empty if the model has none."""
+        names = list(self._model.control_index)
+        return [names[index] for index in self._controls[self._now].tolist()] if names else []
+
+    @property
     def control(self) -> str | None:
-        return self._model.controls[self._controls[self._now]].name if self._model.controls else None
+        return next(iter(self.controls), None)
 
     @property
     def truth(self) -> dict[str, Value]:
-        return self._model.named(self._visible[self._now])
+        return self.truth_of(0)
+
+    def truth_of(self, row: int) -> dict[str, Value]:
+        return self._model.named(self._model.visible(self._states[self._now * self._count + row]))
 
     def advance(self, steps: int = 1) -> None:
-        blocks, self._now = divmod(self._now + min(steps, _LONGEST_GAP), _BLOCK)
+        longest = max(min(_LONGEST_GAP, _MOST_MOVES // self._count), 1)
+        blocks, self._now = divmod(self._now + min(steps, longest), self._block)
         for _ in range(blocks):
             self._draw_block()
 
-    def read(self, sensor: str) -> Value:
+    def read(self, sensor: str, row: int = 0) -> Value:
         index = self._model.sensor_index[sensor]
         if index not in self._codes:
-            self._codes[index] = self._sampler.read(index, self._states, self._noise.random((_BLOCK, 2))).tolist()
-        return self._model.sensors[index].response.decode(self._codes[index][self._now])
+            uniform = self._noise.random((len(self._states), 2))
+            self._codes[index] = self._sampler.read(index, self._states, uniform).tolist()
+        return self._model.sensors[index].response.decode(self._codes[index][self._now * self._count + row])

@@ -24,11 +24,12 @@ class Asker:
         self._slowed_by: set[bool] = set()  # in this request: a repeat of its own answer (True), or of an older one
         self.copies = 0  # of the last request
         self.heard_noise = False  # during the last request: bytes, but no message
+        self.heard_late = False  # during the last request: the answer to an earlier step
 
     def ask(self, port: Port, request: Hello | Request | Bye, deadline: float) -> Greeting | Data | Gone | None:
         """The node's answer to this very request, or None at the deadline."""
         line, wait = request.encode(), self._patience
-        self.copies, self.heard_noise, self._slowed_by = 0, False, set()
+        self.copies, self.heard_noise, self.heard_late, self._slowed_by = 0, False, False, set()
         now = repeat_at = monotonic()
         while True:
             if now >= repeat_at:
@@ -57,6 +58,7 @@ class Asker:
                 continue
             if isinstance(message, Data):
                 is_own = isinstance(request, Request) and message.step == request.step
+                self.heard_late |= not is_own
                 if answer is None and is_own:
                     answer = message
                 elif is_own not in self._slowed_by:  # once each, as one hiccup brings many repeats

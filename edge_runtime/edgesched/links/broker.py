@@ -1,6 +1,7 @@
 """The connection to an MQTT broker, on paho's thread: reconnecting, subscribing, and noticing what it refuses."""
 
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -74,6 +75,7 @@ class Broker:
         self.refused_publishes: dict[str, str] = {}  # topic -> why its last message was discarded
         self._sent = self._acknowledged = self._sent_before_connecting = 0  # each is written by one thread only
         self._unacknowledged: deque[str] = deque()  # topics; a broker must acknowledge in order
+        self._publishing = threading.Lock()
         self._window = _WINDOW
         self._receivers: dict[str, list[Callable[[MQTTMessage], None]]] = {}
         self._subscribing: dict[int | None, list[str]] = {}  # by the request's id
@@ -131,10 +133,10 @@ class Broker:
         return self._sent == self._acknowledged
 
     def publish(self, topic: str, payload: bytes, *, retain: bool) -> None:
-        """From one thread at a time."""
-        self._sent += 1
-        self._unacknowledged.append(topic)
-        self._client.publish(topic, payload, qos=1, retain=retain)
+        with self._publishing:
+            self._sent += 1
+            self._unacknowledged.append(topic)
+            self._client.publish(topic, payload, qos=1, retain=retain)
 
     def close(self) -> None:
         self._client.is_closing = True

@@ -7,7 +7,7 @@ from time import monotonic, sleep
 from edgesched.errors import InputError, LinkError
 from edgesched.links.port import Port, PortBusy, PortDown
 
-START_SECONDS = 3.0  # for a port to appear and a board to boot, before the first step goes on without them
+START_SECONDS = 4.0  # for a port to appear and a board to boot, before the first step goes on without them
 UNPACED_OUTAGE_SECONDS = 0.1  # an unpaced step with no link lasts this long, so that the loop does not spin
 _POLL_SECONDS = 0.02
 _REOPEN_AFTER_STEPS = 3
@@ -25,7 +25,7 @@ class Connection:
     def __init__(self, name: str, open_port: Callable[[], Port], notify: Callable[[str], None]) -> None:
         self.name, self._open_port, self._notify = name, open_port, notify
         self.port: Port | None = None
-        self._has_answered = False
+        self._has_answered = self._has_told_of_reader = False
         self._trouble: str | None = None  # as last reported
         self._silent_steps = 0
         self._silent_since = self._next_try = 0.0
@@ -56,6 +56,7 @@ class Connection:
             self._notify(f"{self.name} {trouble} Still trying.")
 
     def answered(self) -> None:
+        self._tell_of_other_reader()
         self._has_answered, self._silent_steps, self._reopen_after = True, 0, _REOPEN_AFTER_SECONDS[0]
         if self._trouble:
             self._trouble = None
@@ -63,6 +64,8 @@ class Connection:
 
     def unanswered(self, trouble: str) -> None:
         """Count a step with no answer. An adapter can stop receiving until it is reopened, so do that in time."""
+        if self._tell_of_other_reader():
+            trouble = "gives its answers to the other program."
         if not self._silent_steps:
             self._silent_since = monotonic()
         self._silent_steps += 1
@@ -71,6 +74,16 @@ class Connection:
         if self._silent_steps >= _REOPEN_AFTER_STEPS and monotonic() - self._silent_since >= self._reopen_after:
             self._reopen_after = min(2 * self._reopen_after, _REOPEN_AFTER_SECONDS[1])
             self.close()
+
+    def _tell_of_other_reader(self) -> bool:
+        is_shared = bool(self.port and self.port.has_other_reader)
+        if is_shared and not self._has_told_of_reader:
+            self._has_told_of_reader = True
+            self._notify(
+                f"{self.name} is also being read by another program, such as a serial monitor, a console or "
+                f"ModemManager, so answers go missing. `fuser -v {self.name}` names it."
+            )
+        return is_shared
 
     def failed(self, reason: PortDown) -> None:
         """Close at once: while the old descriptor is open, a device comes back under another name."""

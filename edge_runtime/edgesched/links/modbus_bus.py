@@ -12,7 +12,7 @@ from pymodbus.exceptions import ModbusException
 from pymodbus.framer.base import FramerRTU
 from pymodbus.pdu import ModbusPdu
 
-from edgesched.links.modbus_map import BIT_TABLES
+from edgesched.links.modbus_points import BIT_TABLES
 from edgesched.links.port import Port
 
 logging.getLogger("pymodbus").addHandler(logging.NullHandler())  # or it prints a line for each byte of noise
@@ -30,7 +30,7 @@ class Refused(NoAnswer):
 
 
 class OutOfTime(NoAnswer):
-    """The step's time ran out before the request could be sent."""
+    """The step's time ran out before the request could be sent, or before its own timeout."""
 
 
 class _Requests(ModbusClientMixin[ModbusPdu]):
@@ -55,14 +55,19 @@ class Bus:
     port: Port
     deadline: float
 
-    def __init__(self, baud: int, timeout: float) -> None:
+    def __init__(self, baud: int, timeout: float, pause: float = 0.0) -> None:
         self._timeout = timeout
-        self._gap = max(3.5 * 11 / baud, 0.00175)  # the silence between frames that the standard requires
+        self._gap = max(3.5 * 11 / baud, 0.00175, pause)  # at least the silence that the standard requires
         self._framer = FramerRTU(False, None)
         self._quiet_at = 0.0  # nothing is sent before this
         self._resting_until: dict[int, float] = {}
         self.overdue: set[int] = set()  # units that may still answer an old request
         self.answering: set[int] = set()  # units that answered their last request
+        self.slow: set[int] = set()  # units whose last answer came after its step had given up on it
+        self.silent_since: dict[int, float] = {}  # for units that have let a whole timeout pass
+        self.answered_at = 0.0  # when any unit last did
+        self.busy_seconds = 0.0  # in all, for requests, answers and the pauses after them
+        self._cut_short: tuple[int, float] | None = None  # a unit that the step left in mid-wait, and its due time
 
     def read(self, unit: int, table: str, address: int, count: int = 1) -> list[int]:
         reply = self._ask(_READERS[table](address, count=count, device_id=unit))
@@ -71,9 +76,13 @@ class Bus:
             raise self._distrust(unit)
         return words
 
-    def switch(self, unit: int, coil: int, on: bool) -> None:
+    def switch(self, unit: int, coil: int, on: bool, *, trust_echo: bool = True) -> None:
         reply = self._ask(_BUILD.write_coil(coil, on, device_id=unit))
-        if (reply.address, bool(reply.bits[0])) != (coil, on):
+        if reply.address != coil or (trust_echo and bool(reply.bits[0]) != on):
+            raise self._distrust(unit)
+
+    def write(self, unit: int, register: int, value: int) -> None:
+        if self._ask(_BUILD.write_register(register, value, device_id=unit)).address != register:
             raise self._distrust(unit)
 
     def _ask(self, request: ModbusPdu) -> ModbusPdu:
@@ -83,7 +92,7 @@ class Bus:
         if unit in self.overdue:
             # However late it is, this could be the old reply. Drop it, and whatever follows it.
             self._transact(request)
-            self._quiet_at = monotonic() + self._timeout
+            self._quiet_at = monotonic() + max(self._timeout, self._gap)
             self.overdue.remove(unit)
         reply = self._transact(request)
         if reply.function_code & 0x7F != request.function_code:
@@ -96,7 +105,13 @@ class Bus:
         unit = request.dev_id
         self._drain()
         self.port.write(self._framer.buildFrame(request))
-        due = monotonic() + self._timeout
+        sent = monotonic()
+        try:
+            return self._await(unit, sent + self._timeout)
+        finally:
+            self.busy_seconds += max(self._quiet_at, monotonic()) - sent
+
+    def _await(self, unit: int, due: float) -> ModbusPdu:
         received = b""
         while len(received) < _LONGEST_REPLY and (left := min(due, self.deadline) - monotonic()) > 0:
             received += self.port.read(left)
@@ -107,24 +122,48 @@ class Bus:
             if reply and used < len(received):  # two replies, or one and noise: which was meant?
                 break
             if reply:
-                self._quiet_at = monotonic() + self._gap
-                self.answering.add(unit)
-                self._resting_until.pop(unit, None)
+                self._answered(unit)
                 return reply
+        else:
+            if self.deadline < due and len(received) < _LONGEST_REPLY:
+                self._distrust(unit, due)
+                self._cut_short = unit, due
+                raise OutOfTime
+        self._was_silent(unit)
         raise self._distrust(unit, due)
+
+    def _answered(self, unit: int) -> None:
+        self.answered_at = monotonic()
+        self._quiet_at = self.answered_at + self._gap
+        self.answering.add(unit)
+        self.slow.discard(unit)
+        self._resting_until.pop(unit, None)
+        self.silent_since.pop(unit, None)
+
+    def _was_silent(self, unit: int) -> None:
+        self.slow.discard(unit)
+        self.silent_since.setdefault(unit, monotonic())
 
     def _drain(self) -> None:
         """Wait until the line has been quiet for long enough, dropping all that comes."""
         while monotonic() < self.deadline:
             if self.port.read(min(self._quiet_at, self.deadline) - monotonic()):
-                self._quiet_at = max(self._quiet_at, monotonic() + self._timeout / 4)
-            elif self._quiet_at <= monotonic() < self.deadline:
+                self._quiet_at = max(self._quiet_at, monotonic() + max(self._timeout / 4, self._gap))
+                if self._cut_short:
+                    self.slow.add(self._cut_short[0])
+                    self.silent_since.pop(self._cut_short[0], None)
+                    self._cut_short = None
+                continue
+            if self._cut_short and monotonic() >= self._cut_short[1]:
+                self._was_silent(self._cut_short[0])
+                self._cut_short = None
+            if self._quiet_at <= monotonic() < self.deadline:
                 return
         raise OutOfTime
 
     def _distrust(self, unit: int, due: float = 0.0) -> NoAnswer:
-        self._quiet_at = max(due, monotonic()) + self._timeout
-        if unit in self.overdue:
+        self._quiet_at = max(due, monotonic()) + max(self._timeout, self._gap)
+        if unit in self.overdue and self.answering:
             self._resting_until[unit] = monotonic() + _REST_TIMEOUTS * self._timeout
         self.overdue.add(unit)
         self.answering.discard(unit)

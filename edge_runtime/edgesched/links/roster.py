@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from edgesched.arrays import Value
 from edgesched.errors import LinkError
 from edgesched.links.messages import VERSION, Greeting, Status
-from edgesched.model import Model
+from edgesched.links.panel import Panel
 from edgesched.model.sensors import Categorical, Sensor
 
 _NUMBER = re.compile(r"[-+]?(?:(\d{1,18})|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)", re.ASCII)
@@ -19,9 +19,14 @@ def reading_from_text(sensor: Sensor, text: str) -> Value:
         for reading in sensor.response.readings:
             if str(reading) == text:
                 return reading
+    number = number_from_text(text)
+    return text if number is None else number
+
+
+def number_from_text(text: str) -> float | None:
     match = _NUMBER.fullmatch(text)
     if not match or not math.isfinite(float(text)):
-        return text
+        return None
     return int(text) if match[1] else float(text)
 
 
@@ -33,7 +38,7 @@ def _listed(names: Sequence[str]) -> str:
 class Roster:
     """A node may have more sensors than the model, and list them in any order."""
 
-    def __init__(self, port: str, greeting: Greeting, model: Model) -> None:
+    def __init__(self, port: str, greeting: Greeting, panel: Panel) -> None:
         if greeting.version != VERSION:
             raise LinkError(
                 f"{port} speaks protocol version {greeting.version}, and this gateway speaks {VERSION}. "
@@ -42,28 +47,25 @@ class Roster:
         places = {name: place for place, name in enumerate(greeting.sensors)}
         if len(places) < len(greeting.sensors):
             raise LinkError(f"{port} names a sensor twice in {_listed(greeting.sensors)}. Mend its firmware.")
-        if missing := [name for name in model.sensor_index if name not in places]:
+        if missing := [name for name in panel.sensors if name not in places]:
             raise LinkError(
-                f"{port} has sensors {_listed(greeting.sensors)}, but {model.name} needs {_listed(missing)}"
-                f"{' too' if len(missing) < len(model.sensors) else ''}. Wrong board or wrong bundle?"
+                f"{port} has sensors {_listed(greeting.sensors)}, but {panel.name} needs {_listed(missing)}"
+                f"{' too' if len(missing) < len(panel.sensors) else ''}. Wrong board or wrong bundle?"
             )
-        self._bits = {name: 1 << places[name] for name in model.sensor_index}
-        self._sensors = {sensor.name: (places[sensor.name], sensor) for sensor in model.sensors}
+        self._sensors = {name: (places[name], sensor) for name, sensor in panel.sensors.items()}
+        self._passive = panel.passive  # a node never speaks first, so these are collected in every step
 
     def mask(self, names: Sequence[str]) -> int:
-        mask = 0
-        for name in names:
-            mask |= self._bits[name]
-        return mask
+        return sum({1 << self._sensors[name][0] for name in (*names, *self._passive)})
 
     def translate(self, names: Sequence[str], results: dict[int, str | Status]) -> tuple[dict[str, Value], list[str]]:
-        """The readings of the sensors that were asked for, and a flag for each that is at fault."""
+        """The readings of the sensors that were asked for or are passive, and a flag for each that is at fault."""
         readings, flags = {}, []
-        for name in names:
+        for name in (*names, *self._passive.difference(names)):
             place, sensor = self._sensors[name]
             result = results.get(place, Status.FAULT)
             if isinstance(result, str):
                 readings[name] = reading_from_text(sensor, result)
-            elif result is Status.FAULT:
+            elif result is Status.FAULT and name not in self._passive:
                 flags.append(f"fault:{name}")
         return readings, flags

@@ -4,19 +4,19 @@ import math
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from time import monotonic
+from time import monotonic, sleep
 
 from edgesched.errors import InputError, LinkError
 from edgesched.links.asking import Asker
 from edgesched.links.base import Delivery, Reply
+from edgesched.links.booting import Opener
 from edgesched.links.connection import START_SECONDS, UNPACED_OUTAGE_SECONDS, Connection, time_allowed
 from edgesched.links.messages import LONGEST_LEASE_MS, STEP_MODULUS, Bye, Data, Greeting, Hello, Request
-from edgesched.links.port import Port, PortDown
+from edgesched.links.panel import Panel
+from edgesched.links.port import PortDown
 from edgesched.links.roster import Roster
-from edgesched.model import Model
 
 DEFAULT_BAUD = 115200
-_FIRST_WORD_SECONDS = 0.5  # at the start, a port that is silent for this long is reported
 _GOODBYE_SECONDS = 0.3
 _HICCUP_SECONDS = 0.05  # a busy host can hold a reply up for this long
 
@@ -32,7 +32,7 @@ class SerialLink:
     def __init__(
         self,
         port: str,
-        model: Model,
+        panel: Panel,
         *,
         period: float,
         baud: int = DEFAULT_BAUD,
@@ -42,14 +42,15 @@ class SerialLink:
     ) -> None:
         if baud <= 0 or not (timeout is None or 0 < timeout < math.inf):
             raise InputError(f"{port}: the baud rate and the timeout must be above 0.")
-        self.source, self._model, self._baud, self._notify = port, model, baud, notify
+        self.source, self._panel, self._baud, self._notify = port, panel, baud, notify
         self._timeout = timeout or time_allowed(period, unpaced=1.0, longest=5.0)
         # At short periods, a healthy link may make the next step late (never missed) rather than lose this one.
         self._timeout_if_healthy = timeout or max(self._timeout, min(self._timeout + period, _HICCUP_SECONDS))
         self._outage_wait = self._timeout if period else UNPACED_OUTAGE_SECONDS
         # Long enough that one lost step does not cut a warm-up short.
         self._lease_ms = min(round(1000 * max(2.5 * period + self._timeout, 3 * self._timeout, 2)), LONGEST_LEASE_MS)
-        self._connection = Connection(port, lambda: Port(port, baud), notify)
+        self._opener = Opener(port, baud)
+        self._connection = Connection(port, self._opener.open, notify)
         self._asker = Asker(self._timeout, baud)
         self._device_id = device_id
         self._session = new_session()
@@ -61,12 +62,9 @@ class SerialLink:
         self._reported_control = False
 
     def open(self) -> str | None:
-        start = monotonic()
-        for seconds in (_FIRST_WORD_SECONDS, START_SECONDS):
-            if greeting := self._greet(start + seconds):
-                self._power_lost = False
-                return self._known_control(greeting.control)
-        return None
+        greeting = self._greet(monotonic() + START_SECONDS)
+        self._power_lost = False
+        return self._known_control(greeting.control) if greeting else None
 
     def exchange(self, step: int, sensors: Sequence[str]) -> Reply:
         start = monotonic()
@@ -103,23 +101,30 @@ class SerialLink:
     def _greet(self, deadline: float) -> Greeting | None:
         """The session stays the same until it is greeted, so a slow greeting may span several steps."""
         while port := self._connection.open(deadline):
+            sleep(max(min(self._opener.silent_until, deadline) - monotonic(), 0))
+            if self._opener.silent_until > deadline:
+                break
             try:
-                greeting = self._asker.ask(port, Hello(self._session), deadline)
+                greeting = self._asker.ask(port, Hello(self._session), min(deadline, self._opener.reopen_at))
             except PortDown as reason:
                 self._connection.failed(reason)
+                self._opener.start_over()
                 if monotonic() < deadline:
                     continue
                 break
             if isinstance(greeting, Greeting):
                 self._accept(greeting)
                 return greeting
+            if monotonic() >= self._opener.reopen_at:
+                self._connection.close()
+                continue
             self._unanswered()
             break
         return None
 
     def _accept(self, greeting: Greeting) -> None:
         try:
-            roster = Roster(self.source, greeting, self._model)
+            roster = Roster(self.source, greeting, self._panel)
             if self._device_id not in (None, greeting.device):
                 raise LinkError(
                     f"{self.source} is the board {greeting.device!r}, not {self._device_id!r}. "
@@ -132,6 +137,7 @@ class SerialLink:
             self._flags.add("reconnected" if greeting.boot == self._boot else "node_reset")
         self._roster, self._device_id, self._boot = roster, greeting.device, greeting.boot
         self._lapses, self._power_lost = 0, True  # a new session starts with every sensor off
+        self._opener.start_over()
         self._connection.answered()
 
     def _reply(self, data: Data, roster: Roster, sensors: Sequence[str]) -> Reply:
@@ -146,17 +152,21 @@ class SerialLink:
         return reply
 
     def _known_control(self, control: str | None) -> str | None:
-        if control is None or control in self._model.control_index:
+        if control is None or control in self._panel.controls:
             return control
-        if self._model.controls:
+        if self._panel.controls:
             self._flags.add("invalid_control")
             if not self._reported_control:
                 self._reported_control = True
-                self._notify(f"{self.source} gave the control {control!r}, which {self._model.name} does not have.")
+                self._notify(f"{self.source} gave the control {control!r}, which {self._panel.name} does not have.")
         return None
 
     def _unanswered(self) -> None:
-        if self._asker.heard_noise:
+        if self._asker.heard_late:
+            self._connection.unanswered(
+                f"answers, but later than the {self._timeout:.3g} s that a step allows. Raise the period or --timeout."
+            )
+        elif self._asker.heard_noise:
             self._connection.unanswered(f"sends only noise. Is the node's speed {self._baud} baud?")
         else:
             self._connection.unanswered("does not answer. Is the node powered, and running edgesched firmware?")

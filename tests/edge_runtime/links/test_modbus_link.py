@@ -10,10 +10,11 @@ import pytest
 from edgesched.gateway import Requests, Settings, run
 from edgesched.links.base import Delivery
 from edgesched.links.modbus import ModbusLink
+from edgesched.links.modbus_map import load_map
 from edgesched.model import Schedule
 from edgesched_models import parse_model
 from gateway_rig import After
-from link_rigs import byte_damage, proxy, until_answered
+from link_rigs import Lone, byte_damage, proxy, until_answered
 from support import quick_bundle, require_program, require_rig, run_cli
 
 TIMEOUT = 0.1
@@ -87,7 +88,8 @@ def device(server, tmp_path):
 def link_in(folder, text=PATIENT_MAP, notes=None, port=None, period=0):
     (folder / "map.toml").write_text(text)
     notify = [].append if notes is None else notes.append
-    return closing(ModbusLink(str(port or folder / "port"), folder / "map.toml", MODEL, period=period, notify=notify))
+    maps = {"": load_map(folder / "map.toml", MODEL)}
+    return closing(Lone(ModbusLink(str(port or folder / "port"), maps, period=period, notify=notify)))
 
 
 def test_registers_bits_and_the_control_are_read_as_mapped(device, tmp_path):
@@ -150,7 +152,7 @@ def test_a_coil_that_drops_out_restarts_the_warm_up(device, tmp_path):
         link.exchange(1, ["gas"])
         device("coil", 1, 0)
         reply = link.exchange(2, ["gas"])
-        assert (reply.readings, reply.power_lost, device("coil", 1)) == ({}, True, 1)
+        assert (reply.readings, reply.lost_power("gas"), device("coil", 1)) == ({}, True, 1)
 
 
 def test_a_sensor_is_not_powered_while_its_rival_may_be_on(device, tmp_path):
@@ -168,8 +170,8 @@ def test_a_dead_unit_or_a_refused_register_is_that_sensors_fault_alone(device, t
         replies = [link.exchange(step, ["level", "door", "flow"]) for step in range(1, 5)]
     outcomes = [(reply.readings, set(reply.flags)) for reply in replies]
     assert outcomes.count(({"flow": 222}, {"fault:level", "fault:door"})) >= 3  # a busy host may time one out
-    assert len(notes) == 1
-    assert "sensors.door was refused by its device (Modbus exception 2)" in notes[0]
+    assert any("door was refused by unit 7 (Modbus exception 2)" in note for note in notes)
+    assert any("level gets no answer from unit 8" in note for note in notes)
 
 
 def test_an_absent_or_unplugged_line_comes_back(server, tmp_path):

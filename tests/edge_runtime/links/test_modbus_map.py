@@ -1,9 +1,14 @@
 import pytest
 
 from edgesched.errors import InputError
-from edgesched.links.modbus_map import parse_map
+from edgesched.links.modbus_map import read_map
+from edgesched.storage.sections import Section
 from edgesched_models import load_model
 from link_rigs import model_with
+
+
+def parse_map(data, source, model):
+    return read_map(Section.parse(data, source), model)
 
 
 def point(keys):

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from edgesched.errors import LinkError
-from edgesched.links import connection, serial
+from edgesched.links import booting, connection, serial
 from edgesched.links.asking import Asker
 from edgesched.links.base import Delivery
 from edgesched.links.framing import frame
@@ -36,7 +36,8 @@ from link_rigs import (
 @pytest.fixture
 def quick_start(monkeypatch):
     monkeypatch.setattr(serial, "START_SECONDS", 0.1)
-    monkeypatch.setattr(serial, "_FIRST_WORD_SECONDS", 0.05)
+    monkeypatch.setattr(booting, "FIRST_WORD_SECONDS", 0.03)
+    monkeypatch.setattr(booting, "BOOT_SECONDS", 0)
 
 
 def rewriting(change):

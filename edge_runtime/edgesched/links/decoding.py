@@ -1,0 +1,143 @@
+"""From what a file, a command, a function or an MQTT message says, to one of the model's readings."""
+
+import json
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from edgesched.arrays import Value
+from edgesched.errors import unknown_name
+from edgesched.links.roster import number_from_text, reading_from_text
+from edgesched.links.tables import AssetTable
+from edgesched.model.sensors import Categorical, Sensor
+from edgesched.storage.sections import Section
+
+DECODING_KEYS = ("field", "pattern", "scale", "offset", "values", "fault_values")
+LONGEST_TEXT = 1 << 16  # bytes that a sensor may say at once
+_TRUTH = {"true": 1, "on": 1, "yes": 1, "1": 1, "false": 0, "off": 0, "no": 0, "0": 0}
+_NOTHING = ("", "nan", "none", "null", "unavailable", "unknown")
+
+
+class NoReading(Exception):
+    """The text is the rest of a sentence that starts with the sensor's name."""
+
+
+class Silent(NoReading):
+    """The sensor says that it has nothing."""
+
+
+class Absent(NoReading):
+    """What was said is about something else."""
+
+
+def read_scaling(section: Section) -> tuple[Decimal, Decimal]:
+    scale, offset = section.number("scale", 1, low=-1e15), section.number("offset", 0, low=-1e15)
+    if scale == 0:
+        section.fail("scale", "is 0, which would make every reading the same.")
+    return Decimal(str(scale)), Decimal(str(offset))
+
+
+def rescale(number: float, scale: Decimal, offset: Decimal) -> float | None:
+    """In decimal, so that 3 tenths is 0.3 and not 0.30000000000000004. None if it overflows."""
+    if scale == 1 and offset == 0:
+        return number
+    scaled = float(Decimal(str(number)) * scale + offset)
+    return scaled if math.isfinite(scaled) else None
+
+
+def parse_json(text: str) -> Any:
+    """None for what is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def find_field(data: Any, path: str) -> Any:
+    """`path` is a key, or keys and list indices joined by dots. A key may itself hold dots, as PM2.5 does."""
+    keys = {str(index): item for index, item in enumerate(data)} if isinstance(data, list) else data
+    if isinstance(keys, dict):
+        if path in keys:
+            return keys[path]
+        for dot in re.finditer(r"\.", path):
+            if path[: dot.start()] in keys:
+                with suppress(KeyError):
+                    return find_field(keys[path[: dot.start()]], path[dot.end() :])
+    raise KeyError(path)
+
+
+@dataclass(frozen=True, slots=True)
+class Decoding:
+    sensor: Sensor
+    field: str | None
+    pattern: re.Pattern[str] | None
+    scale: Decimal
+    offset: Decimal
+    values: dict[str, Value]
+    fault_values: tuple[float, ...]
+
+    def decode(self, said: str) -> Value:
+        if not said.strip():
+            raise Silent("gave no reading: it said nothing.")
+        text = self._pick(said).strip("\0\ufeff \t\r\n")
+        if text in self.values:
+            return self.values[text]
+        number = number_from_text(text)
+        if number in self.fault_values:
+            raise NoReading(f"gave {number}, one of its fault_values.")
+        if number is not None and (self.scale != 1 or self.offset != 0):
+            text = str(rescale(number, self.scale, self.offset))
+        reading = reading_from_text(self.sensor, text)
+        return reading if self.sensor.response.encode(reading) is not None else self._respell(text, said)
+
+    def _pick(self, said: str) -> str:
+        text = said
+        if self.field is not None:
+            try:
+                found = find_field(parse_json(said.lstrip("\ufeff")), self.field)
+            except KeyError:
+                raise Absent(f"gave {said!r:.100}, which is not JSON with the field {self.field!r}.") from None
+            text = found if isinstance(found, str) else json.dumps(found)
+        if self.pattern is not None:
+            if not (match := self.pattern.search(text)):
+                raise Absent(f"gave {text!r:.100}, which its pattern does not match.")
+            text = match[min(self.pattern.groups, 1)] or ""
+        return text
+
+    def _respell(self, text: str, said: str) -> Value:
+        """Devices say ON or true where a log said on or 1."""
+        word, response = text.casefold(), self.sensor.response
+        if isinstance(response, Categorical):
+            spelled = {reading: str(reading).casefold() for reading in response.readings}
+            same = [reading for reading, each in spelled.items() if each == word]
+            same = same or [reading for reading, each in spelled.items() if _TRUTH.get(each) == _TRUTH.get(word, -1)]
+            if len(same) == 1:
+                return same[0]
+            remedy = f"is none of {', '.join(map(str, response.readings[:8]))}. Name it under `values`"
+        elif word in _TRUTH:
+            return _TRUTH[word]
+        else:
+            remedy = "is not a number. Pick the number out with `field` or `pattern`"
+        if word in _NOTHING:
+            raise Silent(f"gave no reading: it said {said!r:.100}.")
+        raise NoReading(f"gave {text!r:.100}, which {remedy}.")
+
+
+def read_decoding(table: AssetTable, sensor: Sensor) -> Decoding:
+    section = table.section
+    try:
+        pattern = re.compile(section.text("pattern")) if "pattern" in section else None
+    except (re.error, OverflowError, RecursionError) as problem:
+        section.fail("pattern", f"is not a regular expression: {problem}.")
+    named = section.section("values")
+    values = {text: named.get(text, str | int | float, "a reading") for text in named}
+    for text, reading in values.items():
+        if sensor.response.encode(reading) is None:
+            known = getattr(sensor.response, "readings", None)
+            named.fail(text, f": {unknown_name('reading', reading, known)}" if known else "must be a number.")
+    field = table.text("field") if "field" in section else None
+    faults = section.numbers("fault_values") if "fault_values" in section else ()
+    return Decoding(sensor, field, pattern, *read_scaling(section), values, tuple(faults))

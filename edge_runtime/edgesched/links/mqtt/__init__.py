@@ -1,0 +1,1 @@
+"""Sensors that speak MQTT: asked by a publish, passive, or asleep."""
