@@ -9,6 +9,7 @@ from typing import Any
 from edgesched.bundle import Blueprint, Bundle
 from edgesched.filters import FilterSpec
 from edgesched.model import Model
+from edgesched.model.numbers import Number
 from edgesched.model.sensors import Sensor
 from edgesched.policies.patrol import NEVER
 from edgesched.policies.rules import Rules
@@ -51,6 +52,8 @@ def _model(model: Model) -> Facts:
             each.name: {"values": each.values, "regimes": each.regimes, "parents": [names[p] for p in each.parents]}
             for each in model.variables
         },
+        "numbers": {each.name: _number(each, names) for each in model.numbers},
+        "timezone": model.timezone,
         "sensors": {sensor.name: _sensor(sensor, names) for sensor in model.sensors},
         "controls": {
             each.name: {"probability": each.probability, "changes": [names[index] for index in each.tables]}
@@ -68,6 +71,16 @@ def _model(model: Model) -> Facts:
             for each in model.alarms
         },
         "episode": {"steps": model.episode_steps, "score_from": model.score_from},
+    }
+
+
+def _number(number: Number, names: list[str]) -> Facts:
+    return {
+        **{key: getattr(number, key) for key in ("unit", "start", "drift", "tolerance", "helper", "adapts")},
+        "proportional": not number.warp.is_straight,
+        "daily": bool(number.daily),
+        "swings": len(number.swings),
+        "follows": [names[other] for other in number.followed],
     }
 
 

@@ -11,7 +11,12 @@ from edgesched_cli.printing import JsonOption, note, print_json, print_table
 Facts = dict[str, Any]
 
 _MOST_LISTED = 8
-_OBJECTIVES = {"entropy": "least entropy", "map": "highest top probability", "marginal": "fewest wrong variables"}
+_OBJECTIVES = {
+    "entropy": "least entropy",
+    "map": "highest top probability",
+    "marginal": "fewest wrong variables",
+    "error": "least mean error",
+}
 _HEADLINE_FIGURES = ("reward", "entropy", "map_probability", "hit_rate", "accuracy", "cost")
 
 
@@ -31,7 +36,10 @@ def command(
         return
     states = f"{facts['states']:,}" if facts["states"] < 10**9 else f"about 2^{facts['states'].bit_length() - 1}"
     step = _time(facts, 1)
-    print(f"{facts['name']}: a {facts['kind']} with {states} states and a step of {step}")
+    state = (
+        f"{len(facts['numbers'])} number{'s' * (len(facts['numbers']) > 1)}" if facts["numbers"] else f"{states} states"
+    )
+    print(f"{facts['name']}: a {facts['kind']} with {state} and a step of {step}")
     for rows in _tables(facts):
         if len(rows) > 1:
             print()
@@ -58,6 +66,16 @@ def _subset(names: list[str]) -> str:
     return " + ".join(names) or "nothing"
 
 
+def _form(number: Facts) -> str:
+    parts = {
+        "a helper's level" if number["helper"] else "a level": True,
+        "a proportional scale": number["proportional"],
+        "a daily pattern": number["daily"],
+        f"{number['swings']} swing{'s' * (number['swings'] > 1)}": number["swings"],
+    }
+    return _listed(part for part, is_there in parts.items() if is_there)
+
+
 def _tables(facts: Facts) -> Iterator[list[list[str]]]:
     def values(variable: Facts) -> str:
         return _listed(variable["values"]) + (
@@ -65,11 +83,17 @@ def _tables(facts: Facts) -> Iterator[list[list[str]]]:
         )
 
     def readings(sensor: Facts) -> str:
+        if "sd" in sensor:
+            return f"numbers, sd {sensor['sd']:g}"
         numbers = f"numbers in {len(sensor['edges']) + 1} bins" if sensor["edges"] else "Gaussian numbers"
         return _listed(sensor["readings"]) if sensor["readings"] else numbers
 
     yield [["Variable", "Values", "Depends on"]] + [
         [name, values(each), _listed(each["parents"])] for name, each in facts["variables"].items()
+    ]
+    yield [["Number", "Unit", "Start", "Drift a step", "Has", "Follows"]] + [
+        [name, each["unit"], f"{each['start']:g}", f"{each['drift']:g}", _form(each), _listed(each["follows"])]
+        for name, each in facts["numbers"].items()
     ]
     yield [["Sensor", "Watches", "Readings", "Cost", "To switch on", "Warm-up"]] + [
         [

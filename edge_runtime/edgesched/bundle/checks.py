@@ -12,7 +12,9 @@ import numpy as np
 from edgesched.arrays import are_places, is_stochastic
 from edgesched.errors import require
 from edgesched.model import Model
+from edgesched.model.numbers import Noisy
 from edgesched.model.sensors import Sensor
+from edgesched.model.zones import named_zone
 from edgesched.policies.rules import MOST_AMOUNT, Choices
 
 MOST_SUBSETS = 4096
@@ -36,6 +38,9 @@ def check_model(model: Model) -> None:
     require(all(are_places(group, len(model.sensors)) for group in groups), "the schedule")
     require(_amounts(schedule.max_silence), "the schedule")
     require(0 < model.step_seconds <= 1e9 and 1 <= model.score_from <= model.episode_steps, "the step or episode")
+    require(not (model.variables and model.numbers), "the state")
+    known = model.timezone is None or named_zone(model.timezone)
+    require(known, f"its time zone {model.timezone}, which this machine lacks; install tzdata")
 
 
 def _check_variables(model: Model) -> None:
@@ -60,6 +65,7 @@ def _is_sound(sensor: Sensor, model: Model) -> bool:
         and _amounts(sensor.cost, sensor.switch_on_cost, sensor.warmup, sensor.misfit_slack)
         and sensor.plausible[0] <= sensor.plausible[1]
         and all(limit.reads > 0 for limit in limits)
+        and isinstance(sensor.response, Noisy) == bool(model.numbers)
         and sensor.response.fits(model, sensor.watches)
     )
 

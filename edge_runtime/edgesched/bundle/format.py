@@ -3,7 +3,9 @@
 from edgesched.bundle.selftest import SelfTest
 from edgesched.filters.discrete.operators import Branch, Contraction, Dense, Operators, Sparse
 from edgesched.filters.discrete.particles import Particles
+from edgesched.filters.kalman import Kalman
 from edgesched.model import Alarm, Control, Model, Schedule, Variable
+from edgesched.model.numbers import Noisy, Number, Swing, Threshold, Warp
 from edgesched.model.objectives import Objective
 from edgesched.model.sensors import Binned, Categorical, Gaussian, Sensor, StuckLimit
 from edgesched.policies import Greedy, Network, Pricing, Timer
@@ -20,6 +22,8 @@ from edgesched.storage.packing import (
     TEXT,
     VALUE,
     VALUES,
+    Field,
+    Kind,
     Many,
     Map,
     Maybe,
@@ -38,6 +42,7 @@ _RESPONSE = OneOf(
     Record("Categorical", Categorical, readings=VALUES, table=ARRAY),
     Record("Binned", Binned, edges=NUMBERS, table=ARRAY),
     Record("Gaussian", Gaussian, mean=ARRAY, sd=ARRAY),
+    Record("Noisy", Noisy, sd=NUMBER),
 )
 _STUCK = Record("StuckLimit", StuckLimit, steps=INTEGER, reads=INTEGER)
 _SENSOR = Record(
@@ -70,15 +75,36 @@ _SCHEDULE = Record(
     always=later(INTEGERS),
     passive=later(INTEGERS),
 )
-_ALARM = Record(
-    "Alarm",
-    Alarm,
+_ALARM_KEYS: dict[str, Kind | Field] = {
+    "name": TEXT,
+    "variable": INTEGER,
+    "value": INTEGER,
+    "raise_at": NUMBER,
+    "clear_at": NUMBER,
+    "within": later(Maybe(INTEGER)),
+}
+_ALARM = OneOf(
+    Record("Alarm", Alarm, **_ALARM_KEYS), Record("Threshold", Threshold, **_ALARM_KEYS, above=NUMBER, below=NUMBER)
+)
+_FOLLOWS = Map(INTEGER, NUMBER)
+_NUMBER = Record(
+    "Number",
+    Number,
     name=TEXT,
-    variable=INTEGER,
-    value=INTEGER,
-    raise_at=NUMBER,
-    clear_at=NUMBER,
-    within=later(Maybe(INTEGER)),
+    start=NUMBER,
+    spread=NUMBER,
+    drift=NUMBER,
+    tolerance=NUMBER,
+    unit=TEXT,
+    trend=NUMBER,
+    half_life=Maybe(NUMBER),
+    warp=Record("Warp", Warp, floor=NUMBER, knee=NUMBER),
+    range=Many(NUMBER, 2),
+    daily=Many(Many(NUMBER, 2)),
+    follows=_FOLLOWS,
+    swings=Many(Record("Swing", Swing, half_life=NUMBER, sd=NUMBER, period=Maybe(NUMBER), follows=_FOLLOWS)),
+    adapts=FLAG,
+    helper=FLAG,
 )
 MODEL = Record(
     "Model",
@@ -93,6 +119,8 @@ MODEL = Record(
     episode_steps=INTEGER,
     score_from=INTEGER,
     control_column=Maybe(TEXT),
+    numbers=later(Many(_NUMBER)),
+    timezone=later(Maybe(TEXT)),
 )
 
 _STAGE = OneOf(
@@ -104,12 +132,13 @@ _BRANCH = Record("Branch", Branch, weight=NUMBER, route=INTEGERS)
 FILTER = OneOf(
     Record("Operators", Operators, layout=INTEGERS, stages=Many(_STAGE), routes=_GROUPS, unknown=Many(_BRANCH)),
     Record("Particles", Particles, count=INTEGER),
+    Record("Kalman", Kalman),
 )
 
 CHOICES = Record(
     "Terms", Choices, subsets=_GROUPS, budget=Maybe(NUMBER), price=NUMBER, bank=later(NUMBER), guards=later(FLAG)
 )
-OBJECTIVE = Record("Objective", Objective, kind=Word("entropy", "map", "marginal"), focus=INTEGERS)
+OBJECTIVE = Record("Objective", Objective, kind=Word("entropy", "map", "marginal", "error"), focus=INTEGERS)
 _PRICING = Record("Pricing", Pricing, flat=NUMBER, scarcity=NUMBER)
 _INPUTS = Record("Inputs", Inputs, view=Word("moments", "belief"), objective=Maybe(OBJECTIVE), pricing=_PRICING)
 POLICY = OneOf(

@@ -1,8 +1,8 @@
-"""The model as plain arrays: discrete variables that move by tables, and sensors that watch them."""
+"""The model as plain arrays: discrete variables that move by tables, or numbers, and sensors that watch them."""
 
 import math
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,9 @@ import numpy as np
 from edgesched.arrays import Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
 from edgesched.model.alarms import Alarm
+from edgesched.model.numbers import Number
 from edgesched.model.sensors import Sensor
+from edgesched.model.zones import named_zone
 
 __all__ = ["UNKNOWN", "Alarm", "Control", "Model", "Schedule", "Variable", "align"]
 
@@ -72,11 +74,18 @@ class Model:
     episode_steps: int = 100
     score_from: int = 1
     control_column: str | None = None  # where logs hold the control
+    numbers: tuple[Number, ...] = ()  # in place of variables
+    timezone: str | None = None  # of their daily patterns; None is that of each time given
 
     @cached_property
     def part_names(self) -> list[str]:
         """Of the parts of the state that a sensor can watch."""
-        return [variable.name for variable in self.variables]
+        return [variable.name for variable in self.variables] + [number.name for number in self.numbers]
+
+    @cached_property
+    def tracked(self) -> tuple[Number, ...]:
+        """The numbers that users are given estimates of."""
+        return tuple(number for number in self.numbers if not number.helper)
 
     @property
     def part_count(self) -> int:
@@ -87,6 +96,8 @@ class Model:
         offset = time.utcoffset() if isinstance(time, datetime) else None
         if offset is None:
             raise InputError(f"time must be a datetime with a zone, such as datetime.now().astimezone(), not {time!r}.")
+        if self.timezone:
+            offset = time.astimezone(named_zone(self.timezone)).utcoffset() or timedelta()
         return time.timestamp() + offset.total_seconds()
 
     @cached_property

@@ -6,12 +6,12 @@ from typing import Literal
 from edgesched.arrays import are_places
 from edgesched.model import Model
 
-ObjectiveKind = Literal["entropy", "map", "marginal"]
+ObjectiveKind = Literal["entropy", "map", "marginal", "error"]
 
 
 @dataclass(frozen=True)
 class Objective:
-    """Minus the entropy, the top probability, or minus the expected number of wrong variables."""
+    """Minus the entropy, the top probability, minus the expected number of wrong variables, or minus numbers' error."""
 
     kind: ObjectiveKind
     focus: tuple[int, ...] = ()  # the variables that count; none means all
@@ -26,4 +26,4 @@ class Objective:
         return not model.has_regimes and len(self.blocks(model)[0]) == len(model.variables)
 
     def fits(self, model: Model) -> bool:
-        return are_places(self.focus, model.part_count)
+        return are_places(self.focus, model.part_count) and (self.kind == "error") == bool(model.numbers)

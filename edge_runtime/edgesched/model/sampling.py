@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from edgesched.arrays import Floats, Ints
+from edgesched.arrays import Floats, Ints, Value
 from edgesched.model import Model
+from edgesched.model.number_sampling import NumberSampler
 
 _CACHED_ENTRIES = 1 << 15  # states are moved in pieces of this size, which stay in the cache
 
@@ -78,7 +79,17 @@ class Sampler:
             moved[self._wide] = self._ladder.searchsorted(heights, side="right") - self._row_start[rows]
         return moved
 
+    def times(self, states: Ints) -> None:
+        """Discrete states have no time of day."""
+
+    def truth(self, state: Ints) -> dict[str, Value]:
+        return self._model.named(self._model.visible(state))
+
     def read(self, sensor: int, states: Ints, uniform: Floats) -> Floats:
         """Encoded readings of [count, variable] states, from [count, 2] uniform numbers."""
         chosen = self._model.sensors[sensor]
         return chosen.response.draw(self._model.rows(states, chosen.watches), uniform, chosen.plausible)
+
+
+def make_sampler(model: Model) -> Sampler | NumberSampler:
+    return NumberSampler(model) if model.numbers else Sampler(model)

@@ -1,7 +1,7 @@
 """Model files (TOML) to models. docs/model-file.md describes the format."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from edgesched.model.durations import parse_duration
 from edgesched.storage.files import locate, origin, read_bounded
 from edgesched.storage.sections import Section
 from edgesched_models.compiler import FILTERS
+from edgesched_models.model_file.number_sections import read_model_of_numbers
 from edgesched_models.model_file.schedule_sections import read_alarm, read_schedule
 from edgesched_models.model_file.sensor_sections import read_sensor
 from edgesched_models.model_file.steps import read_steps
@@ -23,6 +24,8 @@ FORMAT_VERSION = 1
 MOST_BYTES = 256 << 20
 MOST_SENSORS = 1000
 _LONGEST_DEFAULT_EPISODE = 2000
+_DISCRETE_KEYS = ("variables", "controls", "control_column", "filter", "particles", "numbers")
+_NUMBER_KEYS = ("numbers", "timezone")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,36 +54,46 @@ def parse_model(text: str, source: str = "model.toml") -> Model:
 def _read(top: Section, default_name: str) -> ModelFile:
     if top.integer("format", FORMAT_VERSION, low=1) > FORMAT_VERSION:
         top.fail("format", f"is newer than the {FORMAT_VERSION} that this edgesched reads. Upgrade edgesched.")
-    top.allow(
-        *("format", "name", "step", "filter", "particles", "control_column"),
-        *("variables", "sensors", "controls", "schedule", "episode", "alarms"),
+    own_keys, read_state = (
+        (_NUMBER_KEYS, read_model_of_numbers) if "numbers" in top else (_DISCRETE_KEYS, _read_discrete)
     )
-    space = read_space(top)
-    variables, controls = read_dynamics(top, space)
-    sensors = top.sections("sensors")
-    if not 1 <= len(sensors) <= MOST_SENSORS:
-        top.fail("sensors", f"has {len(sensors)} entries; a model has 1 to {MOST_SENSORS} [sensors.NAME] tables.")
+    if "numbers" in top and "variables" in top:
+        top.fail("numbers", "cannot stand beside [variables]: a model has one or the other. Make two models.")
+    top.allow("format", "name", "step", "sensors", "schedule", "episode", "alarms", *own_keys)
     step = parse_duration(top.text("step", "1s"))
     if step is None or not 1e-6 <= step <= 1e9:
         top.fail("step", 'must be a length of time above 0, such as "500ms", "1s", "5min", "2h" or "1d".')
+    if (count := len(top.sections("sensors"))) <= MOST_SENSORS:
+        model = read_state(top, top.text("name", "") or default_name, step)
+    if not 1 <= count <= MOST_SENSORS:
+        top.fail("sensors", f"has {count} entries; a model has 1 to {MOST_SENSORS} [sensors.NAME] tables.")
     episode = top.section("episode")
     episode.allow("steps", "score_from")
-    steps = read_steps(episode, "steps", step, _default_episode(variables, space), low=1, high=1_000_000)
-
-    model = Model(
-        name=top.text("name", "") or default_name,
-        variables=variables,
-        sensors=tuple(read_sensor(name, section, space, step) for name, section in sensors.items()),
-        controls=controls,
-        schedule=read_schedule(top.section("schedule"), {name: index for index, name in enumerate(sensors)}, step),
-        alarms=tuple(read_alarm(name, section, space, step) for name, section in top.sections("alarms").items()),
+    steps = read_steps(episode, "steps", step, model.episode_steps, low=1, high=1_000_000)
+    model = replace(
+        model,
+        schedule=read_schedule(top.section("schedule"), model.sensor_index, step),
         step_seconds=step,
         episode_steps=steps,
         score_from=read_steps(episode, "score_from", step, 1, low=1, high=steps),
-        control_column=top.text("control_column", "") or None,
     )
     particles = top.integer("particles", low=16, high=MOST_PARTICLES) if "particles" in top else None
     return ModelFile(model, top.source, top.choice("filter", FILTERS, "auto"), particles)
+
+
+def _read_discrete(top: Section, name: str, step: float) -> Model:
+    """With no schedule yet."""
+    space = read_space(top)
+    variables, controls = read_dynamics(top, space)
+    return Model(
+        name=name,
+        variables=variables,
+        sensors=tuple(read_sensor(*each, space, step) for each in top.sections("sensors").items()),
+        controls=controls,
+        alarms=tuple(read_alarm(*each, space, step) for each in top.sections("alarms").items()),
+        episode_steps=_default_episode(variables, space),
+        control_column=top.text("control_column", "") or None,
+    )
 
 
 def _default_episode(variables: tuple[Variable, ...], space: Space) -> int:

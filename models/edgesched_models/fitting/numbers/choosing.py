@@ -1,0 +1,115 @@
+"""Choosing each number's form. The richest one that the logs allow is tried, and kept only if it beats holding."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edgesched.arrays import Floats
+from edgesched.model.numbers import DAY, Number, Swing, Warp
+from edgesched_models.fitting.numbers.estimation import Estimated, estimate
+from edgesched_models.fitting.numbers.series import Series
+from edgesched_models.fitting.numbers.windows import Windows, draw_windows
+
+FEWEST_READINGS = 30
+_FEWEST_FOR_MORE = 200  # readings, for anything but a level
+_FEWEST_DAYS = 3  # for anything daily
+_HARMONICS, _WAVES = 4, 3
+_WAVE_HALF_LIFE = 14 * DAY
+_KNEES = (1.5, 0.3)  # times the distance from the floor to the median
+_CLEAR_LEAD = 0.99  # a less plain form must have at most this share of the error
+_LEAST_SHARE = 0.015  # of the noise, for a swing to be kept
+
+
+def gaps_to_serve(step_seconds: float) -> tuple[float, float]:
+    """The steps between reads that a model is fitted for: 2 to 48, or to half an hour if that is longer."""
+    return 2.0, min(max(48.0, 1800 / step_seconds), 5000.0)
+
+
+def reading_sd(values: Floats) -> float:
+    """The log is taken as the truth, so its sensor is all but exact: a tenth of the least usual change."""
+    changes = np.abs(np.diff(values[~np.isnan(values)]))
+    return max(float(np.quantile(changes[changes > 0], 0.02)) / 10, 1e-12) if changes.any() else 1e-12
+
+
+def level_only(name: str) -> Number:
+    return Number(name, start=0.0, spread=1.0, drift=1.0, tolerance=1.0)
+
+
+def choose_helper(
+    name: str, index: int, series: Series, step_seconds: float, is_always: bool, rng: np.random.Generator
+) -> Estimated:
+    """One that is read in every step needs only enough to bridge a lost reading."""
+    rows, gaps = series.usable_rows(index, []), (1.0, 4.0) if is_always else gaps_to_serve(step_seconds)
+    form = replace(level_only(name), helper=True)
+    if len(rows) >= _FEWEST_FOR_MORE:
+        swings = () if is_always else (Swing(1.0, 1.0), Swing(16.0, 1.0))
+        form = replace(form, daily=_daily(series, step_seconds), swings=swings)
+    windows = draw_windows(rows, series.steps, gaps, rng)
+    return _pruned(estimate(form, index, (), series, windows, reading_sd(series.values[:, index])))
+
+
+def choose_tracked(
+    name: str,
+    earlier: Sequence[Number],
+    followed: list[int],
+    series: Series,
+    step_seconds: float,
+    rng: np.random.Generator,
+) -> Estimated:
+    index = len(earlier)
+    values, rows = series.values[:, index], series.usable_rows(index, followed)
+    if len(rows) < _FEWEST_FOR_MORE:
+        rows = series.usable_rows(index, [])
+    windows, sd = draw_windows(rows, series.steps, gaps_to_serve(step_seconds), rng), reading_sd(values)
+    plain = level_only(name)
+    forms = [_richest(plain, followed, series, windows, step_seconds)] if len(rows) >= _FEWEST_FOR_MORE else []
+    tried = [
+        estimate(replace(form, warp=warp), index, earlier, series, windows, sd)
+        for form in forms
+        for warp in _warps(values)
+    ]
+    best = min(enumerate(tried), key=lambda pair: pair[1].error / _CLEAR_LEAD ** pair[0])[1] if tried else None
+    if best is None or best.error > _CLEAR_LEAD * best.hold_error:
+        best = estimate(replace(plain, warp=best.number.warp) if best else plain, index, earlier, series, windows, sd)
+    # A number that crowds toward 0 from above is taken to stop there.
+    stops = not best.number.warp.is_straight and 0 <= np.nanmin(values) < np.nanmedian(values) / 2 + sd
+    number = replace(best.number, tolerance=best.hold_error or sd, range=(0.0 if stops else -math.inf, math.inf))
+    return _pruned(replace(best, number=replace(number, start=max(number.start, number.range[0]))))
+
+
+def _richest(plain: Number, followed: list[int], series: Series, windows: Windows, step_seconds: float) -> Number:
+    follows, reach = dict.fromkeys(followed, 0.0), windows.steps[:, -1]
+    longest = min(float(np.quantile(reach, 0.95)) / 2, 6 * gaps_to_serve(step_seconds)[1])
+    swings = [Swing(4.0**power, 1.0, follows=follows) for power in range(1 + int(math.log(max(longest, 1), 4)))]
+    periods = [DAY / turns / step_seconds for turns in range(1, len(_daily(series, step_seconds)[:_WAVES]) + 1)]
+    swings += [Swing(_WAVE_HALF_LIFE / step_seconds, 1.0, period) for period in periods]
+    return replace(plain, follows=follows, swings=tuple(swings), daily=_daily(series, step_seconds))
+
+
+def _daily(series: Series, step_seconds: float) -> tuple[tuple[float, float], ...]:
+    """A place for each harmonic that the logs are long and fine enough to show."""
+    if series.times is None or len(np.unique(series.times // DAY)) <= _FEWEST_DAYS:
+        return ()
+    return ((0.0, 0.0),) * min(_HARMONICS, int(DAY / step_seconds / 3))
+
+
+def _warps(values: Floats) -> list[Warp]:
+    """From straight to most bent."""
+    floor, median = np.nanquantile(values, [0.01, 0.5]).tolist()
+    height = median - floor or float(np.nanmean(values)) - floor
+    return [Warp(), *(Warp(floor, knee * height) for knee in _KNEES if height > 1e-9)]
+
+
+def _pruned(found: Estimated) -> Estimated:
+    """Without the weights that were shrunk to 0, and the swings that do next to nothing."""
+    number = found.number
+    swings = [replace(each, follows=_nonzero(each.follows)) for each in number.swings]
+    kept = [each for each, share in zip(swings, found.shares[1:], strict=True) if each.follows or share > _LEAST_SHARE]
+    daily = number.daily if np.any(number.daily) else ()
+    return replace(found, number=replace(number, follows=_nonzero(number.follows), swings=tuple(kept), daily=daily))
+
+
+def _nonzero(weights: dict[int, float]) -> dict[int, float]:
+    return {other: weight for other, weight in weights.items() if weight}

@@ -1,0 +1,62 @@
+"""The readings of a model's numbers on one clock, and the inputs that a number's weights apply to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+from edgesched.arrays import Floats, Ints
+from edgesched.model.linear import fading
+from edgesched.model.numbers import Number, harmonics
+from edgesched.model.zones import named_zone
+from edgesched_models.recordings import Recording
+
+LONGEST_GAP = 10_000  # steps; nothing is remembered across a longer one
+_LONGEST_FILLED = 16  # steps of a gap, through which running means go on
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    values: Floats  # [row, number] in the user's units; NaN where there is no reading
+    steps: Ints  # [row], rising
+    times: Floats | None  # [row] seconds on the wall clock
+
+    def usable_rows(self, index: int, followed: list[int]) -> Ints:
+        """Where the number was read. If most of those rows have all that it follows too, then only these."""
+        read = ~np.isnan(self.values[:, index])
+        whole = read & ~np.isnan(self.values[:, followed]).any(axis=1)
+        return np.flatnonzero(whole if 2 * whole.sum() > read.sum() else read)
+
+    def offsets(self, index: int, number: Number) -> Floats:
+        """[row]: its latest warped reading, less its start. Glitches are clipped, or they would steer the weights."""
+        warped = number.warp(self.values[:, index]) - number.warp(number.start)
+        if np.isnan(warped).all():
+            return np.zeros(len(warped))
+        low, high = np.nanquantile(warped, [0.002, 0.998])
+        offsets: Floats = pd.Series(warped).ffill().bfill().to_numpy().clip(2 * low - high, 2 * high - low)
+        return offsets
+
+    def lagged(self, offsets: Floats, half_life: float) -> Floats:
+        """[row]: the running mean of the steps before, as a swing that follows them holds it."""
+        repeats = np.minimum(np.diff(self.steps, append=self.steps[-1] + 1), _LONGEST_FILLED)
+        kept = fading(half_life).item()
+        means: Floats = lfilter([0, 1 - kept], [1, -kept], (offsets - offsets[0]).repeat(repeats)) + offsets[0]
+        return means[repeats.cumsum() - repeats]
+
+    def clock(self, count: int) -> Floats:
+        """[row, 2 * count] harmonics of the time of day."""
+        return np.zeros((len(self.steps), 2 * count)) if self.times is None else harmonics(self.times, count)
+
+
+def wall_times(recording: Recording, timezone: str | None) -> Floats | None:
+    """[row] on a model's wall clock. A log that names no zone is taken to be on it already."""
+    return replace(recording, zone=named_zone(timezone) if timezone and recording.zone else recording.zone).local_times
+
+
+def joined_series(values: Floats, steps: Ints, recordings: Sequence[Recording], timezone: str | None) -> Series:
+    """For the rows of these recordings, end to end."""
+    times = [clock for each in recordings if (clock := wall_times(each, timezone)) is not None]
+    steps = np.minimum(np.diff(steps, prepend=steps[0]), LONGEST_GAP).cumsum()
+    return Series(values, steps, np.concatenate(times) if len(times) == len(recordings) else None)
