@@ -8,6 +8,7 @@ import typer
 from edgesched.errors import InputError
 from edgesched_cli.force_option import ForceOption
 from edgesched_cli.log_options import LogsArgument, with_log_options
+from edgesched_cli.number_findings import print_number_findings
 from edgesched_cli.printing import JsonOption, SeedOption, note, print_json, print_table
 
 
@@ -20,6 +21,7 @@ def command(
     logs: LogsArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.toml", help="The model file to write.")],
     state: Annotated[list[str] | None, _columns("A column of true states.")] = None,
+    track: Annotated[list[str] | None, _columns("A number to follow; no labels are needed.")] = None,
     ignore: Annotated[list[str] | None, _columns("Not a sensor.")] = None,
     always: Annotated[list[str] | None, _columns("A sensor that is read in every step, at cost 0.")] = None,
     cost: Annotated[list[str] | None, _columns("What a sensor costs a step. Default: 1.", "NAME=X")] = None,
@@ -35,6 +37,7 @@ def command(
     found = fit(
         logs,
         state or (),
+        track=track or (),
         ignore=ignore or (),
         always=always or (),
         costs=dict(map(_cost, cost or ())),
@@ -47,6 +50,8 @@ def command(
     ).findings
     if json:
         print_json(found)
+    elif track:
+        print_number_findings(found)
     else:
         _print_findings(found)
     for warning in found["warnings"]:

@@ -15,6 +15,7 @@ from edgesched_models.fitting.dataset import gather
 from edgesched_models.fitting.findings import findings, verdict
 from edgesched_models.fitting.limits import with_limits
 from edgesched_models.fitting.model_text import model_text
+from edgesched_models.fitting.numbers import fit_numbers
 from edgesched_models.fitting.request import Draft, Request
 from edgesched_models.fitting.validation import choose
 from edgesched_models.model_file import parse_model
@@ -35,6 +36,7 @@ def fit(
     logs: Logs,
     states: Names = (),
     *,
+    track: Names = (),
     ignore: Names = (),
     control: str | None = None,
     always: Names = (),
@@ -46,17 +48,18 @@ def fit(
     **log_options: Any,
 ) -> Fit:
     """Each keyword is the `fit` option of the same name. `tell` is given a line as each stage begins."""
-    states, ignore, always = ([each] if isinstance(each, str) else list(each) for each in (states, ignore, always))
-    if not states:
-        raise InputError("--state: name each column that holds the true state, once.")
+    named = (states, track, ignore, always)
+    states, track, ignore, always = ([each] if isinstance(each, str) else list(each) for each in named)
+    if bool(states) == bool(track):
+        raise InputError("Give either --state, for each column of true states, or --track, for each number to follow.")
     if output is not None:
         check_model_path(output, force=force)
-    keep = [*states, *always, *filter(None, [control])]
+    keep = [*states, *track, *always, *filter(None, [control])]
     recordings = read_logs(logs, LogOptions(**log_options), keep=keep, tell=tell)
     name = Path(output).stem if output else "fitted"
     request = Request(recordings, name, ignore, control, always, costs or {}, seed, tell)
     with threadpool_limits(1):
-        draft = _fit_states(request, states)
+        draft = fit_numbers(request, track) if track else _fit_states(request, states)
     result = Fit(parse_model(draft.text, str(output or "model.toml")), draft.text, draft.findings)
     if output is not None:
         write_with_backup(output, draft.text.encode(), tell)

@@ -88,8 +88,7 @@ def _model(name: str, numbers: list[Number], data: Dataset, series: Series, zone
         with_limits(Sensor(number.name, (index,), Noisy(reading_sd(series.values[:, index]))), data)
         for index, number in enumerate(numbers)
     ]
-    # A tracked number may really set a new record, which `usual` would clip.
-    sensors = [s if n.helper else replace(s, usual=(-np.inf, np.inf)) for s, n in zip(sensors, numbers, strict=True)]
+    sensors = [replace(each, usual=_usual(each, number)) for each, number in zip(sensors, numbers, strict=True)]
     always = tuple(index for index, each in enumerate(numbers) if each.name in data.always)
     model = Model(
         name,
@@ -102,6 +101,12 @@ def _model(name: str, numbers: list[Number], data: Dataset, series: Series, zone
     slacks = zip(sensors, misfit_slacks(model, series), strict=True)
     zone = zone if any(each.daily for each in numbers) else None
     return replace(model, sensors=tuple(replace(each, misfit_slack=slack) for each, slack in slacks), timezone=zone)
+
+
+def _usual(sensor: Sensor, number: Number) -> tuple[float, float]:
+    """A tracked number may really set a record, which this would clip. A helper has seasons that the logs lack."""
+    low, high = sensor.usual
+    return (float(f"{2 * low - high:.12g}"), float(f"{2 * high - low:.12g}")) if number.helper else (-np.inf, np.inf)
 
 
 def _is_held(number: Number) -> bool:
