@@ -5,7 +5,11 @@ from collections.abc import Collection, Iterator
 from typing import Any, NoReturn
 
 from edgesched.errors import InputError, unknown_name
-from edgesched.storage.long_rows import parse_toml
+
+try:  # tomllib's own code, but compiled: a large transition table reads several times faster
+    from tomli import loads as parse_toml
+except ImportError:  # it comes with the [train] extra
+    from tomllib import loads as parse_toml  # type: ignore[no-redef, unused-ignore]
 
 _REQUIRED: Any = object()
 
