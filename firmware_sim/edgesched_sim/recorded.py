@@ -24,7 +24,7 @@ class RecordedWorld:
                 f"{self._tape.source}: holds {len(others) + 1} assets or runs, and a node plays one. {remedy}"
             )
         self._variables, self._steps = model.variables, self._tape.recording.steps + 1
-        self._step = 0
+        self._step, self.length = 0, int(self._steps[-1])
 
     def _row(self, step: int) -> int | None:
         row = int(self._steps.searchsorted(step))
@@ -43,8 +43,8 @@ class RecordedWorld:
 
     def advance(self, steps: int = 1) -> None:
         self._step += steps
-        if self._step > self._steps[-1]:
-            raise WorldEnded(f"{self._tape.source} ends at step {self._steps[-1]:,}.")
+        if self._step > self.length:
+            raise WorldEnded(f"{self._tape.source} ends at step {self.length:,}.")
 
     def read(self, sensor: str) -> Value | None:
         row = self._row(self._step)

@@ -14,8 +14,9 @@ from edgesched.links.framing import LONGEST_FRAME
 from edgesched.model import Model
 from edgesched.storage.files import check_writable, file_errors
 from edgesched_sim.board import Board
-from edgesched_sim.faults import Faults, FaultyWorld, boot_noise
+from edgesched_sim.faults import Faults, boot_noise
 from edgesched_sim.node import Node
+from edgesched_sim.sensor_faults import FaultyWorld
 from edgesched_sim.terminal import Terminal
 from edgesched_sim.world import ModelWorld, World, WorldEnded
 
@@ -38,7 +39,7 @@ class Simulator:
         device_id: str = "sim",
         world: World | None = None,
     ) -> None:
-        self._world = FaultyWorld(world or ModelWorld(model, seed), model, faults.stuck, faults.dead)
+        self._world = FaultyWorld(world or ModelWorld(model, seed), model, faults.fault, faults.length)
         self._node = Node(Board(model, self._world), device_id, self._record)
         if not device_id or len(self._node.greeting("0" * 8)) > LONGEST_FRAME:
             raise InputError(f"The device id must not be empty, and all names must fit in {LONGEST_FRAME >> 10} KiB.")

@@ -56,7 +56,10 @@ def test_a_missed_step_restarts_a_warm_up_in_process():
 
 
 def test_stuck_and_dead_sensors(tmp_path):
-    with node(tmp_path, stuck=(HEAT, f"{FLOW}=a b"), dead=(SLOW,)) as sim, link_to(sim.port) as link:
+    with (
+        node(tmp_path, fault=(f"stuck:{HEAT}", f"stuck:{FLOW}=a b", f"dead:{SLOW}")) as sim,
+        link_to(sim.port) as link,
+    ):
         link.open()
         replies = [link.exchange(step, [FLOW, HEAT, SLOW]) for step in range(1, 9)]
     assert all(reply.readings == {FLOW: "a b", HEAT: replies[0].readings[HEAT]} for reply in replies)
@@ -70,7 +73,14 @@ def test_a_node_that_drops_everything_never_samples(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "faults", [{"corrupt": 1.5}, {"drop": float("nan")}, {"reset_every": -1}, {"stuck": ("slo=1",)}, {"dead": ("x",)}]
+    "faults",
+    [
+        {"corrupt": 1.5},
+        {"drop": float("nan")},
+        {"reset_every": -1},
+        {"fault": ("stuck:slo=1",)},
+        {"fault": ("dead:x",)},
+    ],
 )
 def test_bad_faults_are_refused_before_anything_is_made(tmp_path, faults):
     with pytest.raises(InputError, match=f"^--{next(iter(faults)).replace('_', '-')}"):

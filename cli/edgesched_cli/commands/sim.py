@@ -11,6 +11,8 @@ from edgesched_cli.log_options import with_log_options
 from edgesched_cli.printing import note
 
 _DEMO_BUNDLE = "bag10"
+_DEMO_STEPS = 100
+_FAULT_HELP = "Inject dead, out_of_range or stuck, as KIND:SENSOR[=VALUE][@PERCENT or @Nsteps]. Repeatable."
 
 
 @with_log_options
@@ -31,10 +33,11 @@ def command(
     reset_every: Annotated[int, typer.Option(metavar="STEPS", help="Reset the node this often.")] = 0,
     unplug_every: Annotated[int, typer.Option(metavar="STEPS", help="Remove the port mid-step this often.")] = 0,
     unplug_for: Annotated[float, typer.Option(help="Seconds that it stays unplugged.")] = 1.0,
+    fault: Annotated[list[str] | None, typer.Option(metavar="KIND:SENSOR", help=_FAULT_HELP)] = None,
     stuck: Annotated[
-        list[str] | None, typer.Option(metavar="SENSOR[=READING]", help="Repeat one reading for ever. Repeatable.")
+        list[str] | None, typer.Option(metavar="SENSOR[=READING]", help="Short for --fault stuck:")
     ] = None,
-    dead: Annotated[list[str] | None, typer.Option(metavar="SENSOR", help="Report a fault. Repeatable.")] = None,
+    dead: Annotated[list[str] | None, typer.Option(metavar="SENSOR", help="Short for --fault dead:")] = None,
     **log_options: Any,
 ) -> None:
     """Be a sensor node on a pseudo-terminal, for `edgesched run --port`, until stopped."""
@@ -48,9 +51,6 @@ def command(
         raise InputError("--steps and --period belong to the gateway. Give them to `edgesched run`, or add --demo.")
     if log_options and not csv:
         raise InputError("The options for reading a log need a log. Give it with --csv.")
-    faults = Faults(
-        corrupt, drop, delay, boot_noise, reset_every, unplug_every, unplug_for, (*(stuck or ()),), (*(dead or ()),)
-    )
     name = bundle or _DEMO_BUNDLE
     loaded, world = Bundle.load(name), None
     if csv:
@@ -58,6 +58,9 @@ def command(
         from edgesched_sim.recorded import RecordedWorld
 
         world = RecordedWorld(loaded.model, csv, LogOptions(**log_options), note)
+    failing = (*(f"stuck:{each}" for each in stuck or ()), *(f"dead:{each}" for each in dead or ()), *(fault or ()))
+    length = (steps or _DEMO_STEPS) if demo else world.length if world else None
+    faults = Faults(corrupt, drop, delay, boot_noise, reset_every, unplug_every, unplug_for, failing, length)
 
     def start(link: Path | None, log: Path | None) -> Simulator:
         return Simulator(loaded.model, link=link, log=log, seed=seed, faults=faults, device_id=device_id, world=world)
@@ -65,7 +68,7 @@ def command(
     if demo:
         from edgesched_cli.demo import run_demo
 
-        raise typer.Exit(run_demo(start, name, link, log, steps or 100, 0.1 if period is None else period))
+        raise typer.Exit(run_demo(start, name, link, log, steps or _DEMO_STEPS, 0.1 if period is None else period))
     simulator = start(link, log)
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # a link left behind could lead to another terminal
         signal.signal(each, lambda *_: simulator.stop())

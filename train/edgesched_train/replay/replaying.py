@@ -16,9 +16,10 @@ from edgesched.policies.rules import Choices
 from edgesched.scheduler import Scheduler
 from edgesched.storage.files import check_named
 from edgesched_models.recordings import LogOptions, Logs, Tape, read_tapes
+from edgesched_sim.sensor_faults import Fault, parse_fault
 from edgesched_train.baselines import Baseline, baselines_for
 from edgesched_train.progress import progress_bar
-from edgesched_train.replay.faults import Fault, inject, parse_fault
+from edgesched_train.replay.faults import first_row, inject
 from edgesched_train.replay.figures import Scorecard
 from edgesched_train.replay.playback import Playback, play
 from edgesched_train.replay.recommendation import recommend
@@ -131,7 +132,7 @@ def _detection(
 ) -> Detection:
     delays, confidences = [], []
     for tape, *playbacks in zip(tapes, own, clean, strict=True):
-        start, raised = fault.first_row(tape), playbacks[0].flag_rows.get(f"{fault.kind}:{fault.sensor}", [])
+        start, raised = first_row(fault, tape), playbacks[0].flag_rows.get(f"{fault.kind}:{fault.sensor}", [])
         row = next((row for row in raised if row >= start), None)
         if row is not None:
             delays.append(tape.gaps[start + 1 : row + 1].sum())
