@@ -41,7 +41,7 @@ def test_folder_or_either_file_gives_the_graph(given, imported):
     model = imported(given=given)
     assert list(model.variable_index) == list(model.sensor_index) == ["execCode_a_root", "execCode_b_root"]
     assert chances(model).tolist() == [[0.5, 0.75, 1, 1], [0, 1, 0.5, 1]]
-    assert [variable.initial.tolist() for variable in model.variables] == [[1, 0], [1, 0]]
+    assert [variable.initial.tolist() for variable in model.variables] == [[0.99, 0.01]] * 2
 
 
 def test_files_saved_by_a_spreadsheet_give_the_same_graph(imported):
@@ -58,6 +58,22 @@ def test_metrics_between_0_and_1_replace_the_option_unless_they_are_cumulative(i
     )
     assert chances(imported(assessed))[0, 0] == pytest.approx(0.2)
     assert chances(imported(assessed.replace('"OR",0', '"OR",0.2')))[0, 0] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("cumulative", [False, True])
+def test_a_rule_with_metric_1_is_certain(cumulative, imported):
+    vertices = VERTICES.replace('outside)","AND",0', 'outside)","AND",1')
+    assert chances(imported(vertices.replace('"OR",0', f'"OR",{0.3 * cumulative}')))[0, 0] == 1
+
+
+@pytest.mark.parametrize(("step", "steps"), [(None, 1), ("1s", 60), ("100ms", 600)])
+@pytest.mark.parametrize("metric", [0, 0.2])
+def test_a_minute_without_data_is_one_attempt_whatever_the_step(step, steps, metric, tmp_path):
+    (tmp_path / "VERTICES.CSV").write_text(VERTICES.replace('outside)","AND",0', f'outside)","AND",{metric}'))
+    (tmp_path / "ARCS.CSV").write_text(ARCS)
+    model = import_model(tmp_path, tmp_path / "model.toml", Assumptions(step=step)).model
+    assert model.step_seconds * steps == pytest.approx(60)
+    assert 1 - (1 - chances(model)[0, 0]) ** steps == pytest.approx(metric or 0.01)
 
 
 @pytest.mark.parametrize(
@@ -97,4 +113,4 @@ def test_published_graph_moves_as_its_arcs_say(tmp_path):
         for fact, variable in zip(facts, model.variables, strict=True):
             open_rules = sum(all(holds.get(each, True) for each in premises[rule]) for rule in premises[fact])
             found = variable.table[model.rows(np.array(state), variable.parents), 1]
-            assert math.isclose(found, 1 if holds[fact] else 1 - 0.9**open_rules, abs_tol=1e-12)
+            assert math.isclose(found, 1 if holds[fact] else 1 - 0.99**open_rules, abs_tol=1e-12)

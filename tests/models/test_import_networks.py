@@ -107,6 +107,11 @@ def test_sensor_error_sets_each_likelihood(imported):
         ("a, b\ntargets, factors\nb, a", "line 1: .* above the header"),
         ("a *= b\nb = a", "line 2"),
         ("factors, targets\nb, a", "line 1: the columns must be"),
+        ("a -> b\nb -| a\n$a: !b", "line 1: b is regulated, but has no rule"),
+        ("discount: 0.95\nvalues: reward", "POMDP"),
+        ("network asia {\n}", "BIF"),
+        ("PK\x03\x04", "zip archive"),
+        ('<?xml version="1.0"?><gxl/>', "GINsim.*SBML-qual"),
         ("# nothing", "no genes"),
         ("a, " + "(" * 50_000 + "b" + ")" * 50_000, "limit"),
         ("a, " + " ^ ".join(f"b{n}" for n in range(40)), "xor"),
@@ -117,10 +122,10 @@ def test_sensor_error_sets_each_likelihood(imported):
     ids=lambda value: value[:30],
 )
 def test_what_cannot_be_represented_is_refused_and_the_output_kept(text, message, imported, tmp_path):
-    (tmp_path / "model.toml").write_text("kept")
+    (tmp_path / "model.toml").write_text("[variables] # kept")
     with pytest.raises(InputError, match=rf"net\.bnet.*{message}"):
         imported(text)
-    assert (tmp_path / "model.toml").read_text() == "kept"
+    assert (tmp_path / "model.toml").read_text() == "[variables] # kept"
 
 
 def test_source_is_never_overwritten(tmp_path):
@@ -129,9 +134,38 @@ def test_source_is_never_overwritten(tmp_path):
         import_model(tmp_path / "net.bnet", tmp_path / "net.bnet")
 
 
+@pytest.mark.parametrize("text", ["a\t, !b\nb ,\ta", "#name:x\na -> b\nb -|? a\n$a: !b\n$b : a"])
+def test_tabs_round_the_comma_and_aeons_arrows_are_read(text, imported):
+    assert_follows(imported(text), {"a": "!b", "b": "a"})
+
+
+@pytest.mark.parametrize(("name", "kind"), [("a.pomdp", "POMDP"), ("a.bif", "BIF"), ("a.zginml", "GINsim.*SBML-qual")])
+def test_another_tools_file_is_refused_by_name(name, kind, imported):
+    with pytest.raises(InputError, match=kind):
+        imported("a, b", name)
+
+
+def test_an_edited_model_is_kept_and_a_foreign_file_needs_force(tmp_path):
+    (source := tmp_path / "net.bnet").write_text("a, !a")
+    (output := tmp_path / "model.toml").write_text("[project]")
+    with pytest.raises(InputError, match="--force"):
+        import_model(source, output)
+    import_model(source, output, force=True)
+    output.write_text(edited := output.read_text() + "half an edit = ")
+    import_model(source, output)
+    assert [each.read_text() for each in sorted(tmp_path.glob("*.bak"))] == ["[project]", edited]
+
+
+def apply(operator, *operands):
+    return f"<apply><{operator}/>{''.join(operands)}</apply>"
+
+
 def compare(operator, left, right):
     right = f"<cn>{right}</cn>" if isinstance(right, int) else f"<ci> {right} </ci>"
     return f"<apply><{operator}/><ci>{left}</ci>{right}</apply>"
+
+
+B, C = compare("eq", "s1", 1), compare("eq", "s2", 1)
 
 
 def sbml(default, *terms, effect="assignmentLevel", names=("IL-2 (free)", "b", "c")):
@@ -161,11 +195,22 @@ def sbml(default, *terms, effect="assignmentLevel", names=("IL-2 (free)", "b", "
         (sbml(1, (0, compare("eq", "s1", 1)), (0, compare("gt", "s2", 0))), "!b & !c"),
         (sbml(0, (0, compare("eq", "s1", 1)), (1, compare("eq", "s1", 0))), "!b"),
         (sbml(1), "1"),
+        (sbml(0, (1, compare("neq", "s1", "s2"))), "b & !c | !b & c"),
+        (sbml(0, (1, apply("implies", B, C))), "!b | c"),
+        (sbml(0, (1, apply("xor", B, C, apply("not", B)))), "!c"),
+        (sbml(0, (1, apply("xor", B, C, "<true/>"))), "b & c | !b & !c"),
+        (sbml(0, (1, "<apply><or/>" * 3000 + B + f"{C}</apply>" * 3000)), "b | c"),
+        (sbml(0, (1, B)).replace('q:id="t1"', 'q:id="t1" q:sign="negative"'), "b"),
     ],
-    ids=range(7),
+    ids=range(13),
 )
 def test_sbml_thresholds_defaults_and_terms_mean_what_the_standard_says(text, rule, imported):
     assert_follows(imported(text, "net.sbml"), {"IL-2 (free)": rule, "b": "b", "c": "c"})
+
+
+def test_each_output_of_an_sbml_transition_gets_its_rule(imported):
+    text = sbml(1, (0, B)).replace("<q:listOfOutputs>", '<q:listOfOutputs><q:output q:qualitativeSpecies="s2"/>')
+    assert_follows(imported(text, "net.sbml"), {"IL-2 (free)": "!b", "b": "b", "c": "!b"})
 
 
 def test_sbml_species_that_share_a_name_go_by_their_ids(imported):
@@ -175,8 +220,12 @@ def test_sbml_species_that_share_a_name_go_by_their_ids(imported):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(sbml(0, (2, "<true/>")), r"IL-2 \(free\) is multi-valued"), (sbml(1, effect="production"), "Petri net")],
-    ids=range(2),
+    [
+        (sbml(0, (2, "<true/>")), r"IL-2 \(free\) is multi-valued"),
+        (sbml(1, effect="production"), "Petri net"),
+        (sbml(0, (1, "<apply><not/>" * 3000 + B + "</apply>" * 3000)), r"IL-2 \(free\) is nested more than 40"),
+    ],
+    ids=range(3),
 )
 def test_sbml_that_is_not_boolean_is_refused_by_name(text, message, imported):
     with pytest.raises(InputError, match=message):

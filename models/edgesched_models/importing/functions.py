@@ -2,19 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from biodivine_aeon import UpdateFunction
 
 from edgesched_models.model_file.boolean_rules import quote_name
 
 _MOST_PARITY_OPERATORS = 8  # each can double the length of a rule in & and |
-
-
-@dataclass(frozen=True)
-class Network:
-    format: str
-    rules: dict[str, str | None]  # gene -> its rule, or None for an input
 
 
 def rule_text(function: UpdateFunction, genes: Mapping[str, str]) -> str:

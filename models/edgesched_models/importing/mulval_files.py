@@ -106,5 +106,6 @@ def _vertex(place: str, cells: list[str]) -> Vertex:
         raise InputError(f"{place}: the metric {metric[:40]!r} is not a number. Mend it, or leave it empty.") from None
     if kind.upper() not in _PREMISES:
         raise InputError(f"{place}: needs a number, a label in quotes, then OR, AND or LEAF; not {kind[:40]!r}.")
-    # Unless it is asked to assess risk, MulVAL writes 0 for what is derived and 1 for what is given.
-    return Vertex(_number(number), label, kind.upper(), probability if 0 < probability < 1 else None)
+    # MulVAL writes 0 for no metric, and 1 for any given fact. So only on a rule does 1 say something: it is certain.
+    stated = 0 < probability < 1 or (probability == 1 and kind.upper() == "AND")
+    return Vertex(_number(number), label, kind.upper(), probability if stated else None)

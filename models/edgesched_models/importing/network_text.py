@@ -1,4 +1,4 @@
-"""Networks with a rule on each line: `gene, rule` (.bnet, BoolNet) or `gene *= rule` (BooleanNet).
+"""Networks with a rule on each line: `gene, rule` (.bnet, BoolNet), `gene *= rule` (BooleanNet) or AEON's.
 
 biodivine-aeon parses each rule alone and under plain names, since it gives no line numbers, takes
 TRUE for a gene, and rejects comments after a rule and names such as Ca2+.
@@ -11,14 +11,16 @@ from pathlib import Path
 from biodivine_aeon import BooleanNetwork
 
 from edgesched.errors import InputError
-from edgesched_models.importing.functions import Network, rule_text
-from edgesched_models.importing.source import read_text
+from edgesched_models.importing.functions import rule_text
+from edgesched_models.importing.source import Network, read_text
 
 MOST_OPERATORS = 10_000  # in one rule; the parser recurses on each, and crashes at a few times this
 
 _NAME, _BOOLEANNET_NAME = r"\w[\w.]*", r"\w[\w.+-]*"
 _HEADER = re.compile(r"targets?\W+(factors?|functions?)(\W+probabilit(y|ies))?", re.IGNORECASE)
-_RULE = re.compile(rf"({_NAME}) *[,;\t]\s*(.*)")
+_RULE = re.compile(rf"({_NAME})(?:\s*[,;]| *\t)\s*(.*)")
+_ARROW = re.compile(rf"({_NAME})\s*-[>|?]\??\s*({_NAME})")
+_AEON_RULE = re.compile(rf"\$\s*({_NAME})\s*:(.*)")
 _UPDATE = re.compile(rf"(?:\d+\s*:\s*)?({_BOOLEANNET_NAME})\s*\*\s*=(.*)")
 _INITIAL = re.compile(rf"((?:{_BOOLEANNET_NAME}\s*=\s*)+)(?:true|false|random|[01])", re.IGNORECASE)
 _WORDS = {"and": "&", "or": "|", "not": "!", "true": "true", "1": "true", "false": "false", "0": "false"}
@@ -31,9 +33,12 @@ def read_rule_lines(path: Path) -> Network:
     stripped = (line.partition("#")[0].replace('"', "").strip() for line in re.split(r"\r\n?|\n", read_text(path)))
     lines = [(number, text) for number, line in enumerate(stripped, start=1) if (text := line.rstrip(",; \t"))]
     booleannet = any(_UPDATE.match(text) for _, text in lines)
+    aeon = any(_AEON_RULE.match(text) or _ARROW.fullmatch(text) for _, text in lines)
+    form, definitions = ("BooleanNet", _booleannet_lines) if booleannet else ("BoolNet", _bnet_lines)
+    form, definitions = ("AEON", _aeon_lines) if aeon and not booleannet else (form, definitions)
     rules: dict[str, str | None] = {}
     first_use: dict[str, int] = {}
-    for number, gene, text in (_booleannet_lines if booleannet else _bnet_lines)(path, lines):
+    for number, gene, text in definitions(path, lines):
         if text is None:
             rules.setdefault(gene, None)
             continue
@@ -54,7 +59,7 @@ def read_rule_lines(path: Path) -> Network:
                 f"{path}, line {number}: {gene} has no rule, and differs only in case from "
                 f"{by_lower_case[gene.lower()]}. Spell them alike, or give each a rule."
             )
-    return Network("BooleanNet" if booleannet else "BoolNet", rules | dict.fromkeys(inputs))
+    return Network(form, rules | dict.fromkeys(inputs))
 
 
 def _bnet_lines(path: Path, lines: list[Line]) -> Iterator[Definition]:
@@ -87,6 +92,24 @@ def _booleannet_lines(path: Path, lines: list[Line]) -> Iterator[Definition]:
             raise InputError(
                 f"{path}, line {number}: {text[:60]!r} is not `gene *= rule` or `gene = True`. "
                 "If it is a remark, start it with #."
+            )
+
+
+def _aeon_lines(path: Path, lines: list[Line]) -> Iterator[Definition]:
+    """Arrows declare genes. Their signs change no rule."""
+    ruled = {rule[1] for _, text in lines if (rule := _AEON_RULE.fullmatch(text))}
+    for number, text in lines:
+        if rule := _AEON_RULE.fullmatch(text):
+            yield number, rule[1], rule[2]
+        elif not (arrow := _ARROW.fullmatch(text)):
+            raise InputError(
+                f"{path}, line {number}: {text[:60]!r} is not `a -> b` or `$gene: rule`, as in AEON's files."
+            )
+        elif arrow[2] in ruled or arrow[1] == arrow[2]:
+            yield number, arrow[1], None
+        else:
+            raise InputError(
+                f"{path}, line {number}: {arrow[2]} is regulated, but has no rule. Add `${arrow[2]}: RULE`."
             )
 
 

@@ -5,21 +5,24 @@ from pathlib import Path
 
 from edgesched.errors import InputError
 from edgesched.storage.files import read_bounded
+from edgesched_models.importing.other_formats import refuse_other_formats
+from edgesched_models.importing.sbml import read_sbml
 from edgesched_models.importing.source import MOST_BYTES, Assumptions, Source
 from edgesched_models.model_file import writing
 from edgesched_models.model_file.boolean_rules import quote_name
 
 
 def read_network(path: Path, assumptions: Assumptions) -> Source:
-    # These need biodivine-aeon, which MulVAL's files do not.
-    from edgesched_models.importing.network_text import read_rule_lines
-    from edgesched_models.importing.sbml import read_sbml
+    from edgesched_models.importing.network_text import (
+        read_rule_lines,
+    )  # biodivine-aeon, which attack graphs do not need
 
     data = read_bounded(path, MOST_BYTES)
+    refuse_other_formats(path, data)
     is_xml = path.suffix.lower() in (".sbml", ".xml") or re.match(rb"\W*<(\?xml|sbml|!--)", data[:200])
     network = read_sbml(path, data) if is_xml else read_rule_lines(path)
     if not network.rules:
-        raise InputError(f"{path}: has no genes. Give a .bnet, BoolNet, BooleanNet or SBML-qual network.")
+        raise InputError(f"{path}: has no genes. Give a .bnet, BoolNet, BooleanNet, AEON or SBML-qual network.")
 
     # One order for all formats, so that a network gives the same model whichever it was saved in.
     genes = sorted(network.rules, key=lambda name: (re.sub(r"\d+", lambda run: run[0].zfill(20), name.lower()), name))
@@ -33,4 +36,4 @@ def read_network(path: Path, assumptions: Assumptions) -> Source:
         gene: writing.entries({"rule": network.rules[gene] or quote_name(gene), "flip": assumptions.flip})
         for gene in genes
     }
-    return Source(path, f"{network.format} network", path.stem, variables, notes)
+    return Source(path, f"{network.format} network", path.stem, variables, notes, assumptions.step)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from edgesched.errors import InputError, unknown_name
-from edgesched.model.durations import parse_duration
+from edgesched_models.step_option import step_option
 
 Log = str | Path | pd.DataFrame | NDArray[Any] | Mapping[str, Any]
 Logs = Log | Sequence[Log]
@@ -45,14 +45,12 @@ class LogOptions:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise InputError(f"--{name.replace('_', '-')}: {unknown_name('value', getattr(self, name), choices)}")
-        if self.step is not None and not 1e-6 <= (self.step_seconds or 0) <= 1e9:
-            raise InputError(
-                f'--step is {self.step!r}; give a length of time above 0, such as "500ms", "1s" or "5min".'
-            )
+        if self.step is not None:
+            step_option(self.step)
 
     @property
     def step_seconds(self) -> float | None:
-        return None if self.step is None else parse_duration(str(self.step))
+        return None if self.step is None else step_option(self.step)
 
     @property
     def missing_codes(self) -> list[str]:

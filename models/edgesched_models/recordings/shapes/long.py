@@ -18,7 +18,17 @@ from edgesched_models.recordings.recording import Column, plain_name
 from edgesched_models.recordings.tables.table import MOST_COLUMNS, Table, rows_by_group
 
 # The likelier come first: beside a `parameter`, a `sensor` is the device.
-_NAME_KINDS = ("entity", "field", "parameter", "param", "variable", "metric", "quantity", "measurement", "signal")
+_NAME_KINDS: tuple[str, ...] = (
+    "entity",
+    "field",
+    "parameter",
+    "param",
+    "variable",
+    "metric",
+    "quantity",
+    "measurement",
+    "signal",
+)
 _NAME_KINDS += ("tag", "point", "datapoint", "channel", "topic", "series", "item", "key", "sensor", "")
 _VALUES = ("value", "val", "reading", "measurement", "measuredvalue", "numericvalue", "floatvalue")
 _INFLUX_NAMES = ("_measurement", "entity_id", "_field")
@@ -102,7 +112,7 @@ class LongRows:
     def one_stream(self, rows: Ints) -> Ints:
         """Those of the sensor that has most."""
         codes = self._codes[rows] + 1
-        return rows[codes == np.bincount(codes).argmax()]
+        return rows[np.flatnonzero(codes == np.bincount(codes).argmax())]
 
     def streams(self, rows: Ints) -> tuple[Ints, dict[str, Stream]]:
         """One of an asset's rows for each of its moments, and what it reported."""
@@ -126,10 +136,11 @@ class LongRows:
 def _last_at_each(places: Ints, moments: Ints) -> Ints:
     """Of `places`, the last at each moment, in the order of time."""
     places = places[moments[places].argsort(kind="stable")]
-    return places[np.diff(moments[places], append=-1) != 0]
+    return places[np.flatnonzero(np.diff(moments[places], append=-1))]
 
 
 def _is_bad(quality: Column) -> Bools:
     """OPC writes Good and Bad, or 192 and less than 64."""
     words = [word for word in quality.words if re.match("bad", word, re.IGNORECASE)]
-    return (quality.places_in(words) >= 0) | ((quality.numbers < 64) & (quality.numbers == 192).any())
+    bad: Bools = (quality.places_in(words) >= 0) | ((quality.numbers < 64) & (quality.numbers == 192).any())
+    return bad

@@ -30,9 +30,10 @@ def check_unmixed(
         return
     seconds = np.arange(len(rows), dtype=float) if clock is None else clock.seconds[rows]
     order, sample = seconds.argsort(kind="stable"), table.sample
-    suspects = [name for name in others if _is_text(sample[name]) or (sample[name].dropna() % 1 == 0).all()]
-    for name in sorted(suspects, key=lambda each: (each in keep, not _is_named(each), not _is_text(sample[each]))):
-        if not (_is_text(sample[name]) or _is_named(name) or clock is None or (np.diff(seconds) <= 0).any()):
+    texts = {name for name in others if _is_text(sample[name])}
+    suspects = [name for name in others if name in texts or (sample[name].dropna() % 1 == 0).all()]
+    for name in sorted(suspects, key=lambda each: (each in keep, not _is_named(each), each not in texts)):
+        if not (name in texts or _is_named(name) or clock is None or (np.diff(seconds) <= 0).any()):
             continue
         codes, values = pd.factorize(table.frame[name].iloc[rows])
         if not 2 <= len(values) <= len(rows) / 3 or (codes < 0).mean() > 0.1:

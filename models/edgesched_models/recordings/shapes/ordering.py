@@ -30,4 +30,5 @@ def steady(seconds: Floats) -> Floats:
     waits = np.diff(seconds, prepend=seconds[0])
     if not (waits < 0).any():
         return seconds
-    return seconds + np.where(waits < 0, usual_step(seconds) - waits, 0).cumsum()
+    moved: Floats = np.where(waits < 0, usual_step(seconds) - waits, 0).cumsum()
+    return seconds + moved

@@ -89,12 +89,16 @@ def _name_rows(rows: list[Row], at: int, below: int, width: int) -> tuple[int, i
 def _joined(rows: list[Row], width: int) -> Row:
     """Each column's names, top to bottom. If some are alike, an upper name spans the empty cells to its right."""
     top, *others = ([*row, *[""] * width][:width] for row in rows)
-    for upper in (top, list(accumulate(top, lambda left, cell: cell or left))):
+    for upper in (top, list(accumulate(top, _or_left))):
         names = [" ".join(dict.fromkeys(filter(None, cells))) for cells in zip(upper, *others, strict=True)]
         spans = upper is top and sum(map(bool, top)) * 2 <= width and _repeats(others[0])
         if not (_repeats(names) or spans):
             break
     return names
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _repeats(row: Row) -> bool:

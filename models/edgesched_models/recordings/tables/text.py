@@ -86,7 +86,7 @@ def _is_text(cells: pd.Series) -> bool:
 
 def _check_fields(frame: pd.DataFrame, layout: Layout, source: str) -> None:
     if (line := frame.iloc[:, -1].first_valid_index()) is not None:
-        raise InputError(f"{source}: line {line} has more fields than the header. Mend or remove it.")
+        raise InputError(f"{source}: line {line!s} has more fields than the header. Mend or remove it.")
     # A quotation mark that is left open takes the rows up to the next one into its cell.
     for _, cells in frame.items():
         if _is_text(cells):
@@ -139,4 +139,4 @@ def _remarks(frame: pd.DataFrame, layout: Layout) -> Bools:
     if not _is_text(frame[0]):
         return np.zeros(len(frame), bool)
     marked = frame[0].astype(str).str.match(r"#([ #]|$|group$|datatype$|default$)").to_numpy(bool, na_value=False)
-    return marked & (marked.mean() < 0.5)
+    return marked if marked.mean() < 0.5 else np.zeros(len(frame), bool)

@@ -42,7 +42,8 @@ def _steps_of_rows(seconds: Floats, step: float) -> Ints:
     gaps = np.diff(seconds, prepend=seconds[0]) / step
     ticks = np.flatnonzero(gaps)
     gaps[ticks] -= np.diff(ticks, prepend=0) - 1  # rows that shared a time took up some of the wait after it
-    return np.clip(np.rint(gaps), 1, 1e12).astype(np.int64).cumsum() - 1
+    steps: Ints = np.clip(np.rint(gaps), 1, 1e12).astype(np.int64).cumsum() - 1
+    return steps
 
 
 def _phase(in_steps: Floats, slack: float) -> float:

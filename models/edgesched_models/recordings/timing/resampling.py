@@ -75,7 +75,8 @@ def _steps(history: History, grid: Grid, held: Collection[str], ledger: Ledger) 
             f"{history.source}: at a step of {format_duration(grid.length)} it would make {cells:,.0f} cells; "
             f"the limit is {MOST_CELLS:,}. Give a longer --step, or fewer --sensors."
         )
-    return np.repeat(steps - (runs.cumsum() - runs), runs) + np.arange(runs.sum())
+    filled: Ints = np.repeat(steps - (runs.cumsum() - runs), runs) + np.arange(runs.sum())
+    return filled
 
 
 def _reports(stream: Stream, rows: Ints, count: int, held: bool) -> Ints:
