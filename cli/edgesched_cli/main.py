@@ -31,8 +31,13 @@ _TRAIN_LIBRARIES = (
     "jinja2",
     "pandas",
     "biodivine_aeon",
+    "scipy",
+    "sklearn",
+    "pyarrow",
+    "python_calamine",
+    "tomlkit",
 )
-_EXTRAS = dict.fromkeys(_TRAIN_LIBRARIES, "train") | {"pymodbus": "modbus", "paho": "mqtt"}
+_EXTRAS = dict.fromkeys(_TRAIN_LIBRARIES, "train") | {"pymodbus": "modbus", "paho": "mqtt", "gpiozero": "gpio"}
 
 
 def _show_version(wanted: bool) -> None:

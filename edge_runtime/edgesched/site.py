@@ -279,17 +279,23 @@ class Site:
 
     @budget.setter
     def budget(self, budget: float | str | None) -> None:
-        amount = None if budget is None else parse_budget(budget, self.step_seconds)
+        self._set_budget(None if budget is None else parse_budget(budget, self.step_seconds), strict=True)
+
+    def squeeze(self, budget: float | str) -> None:
+        """Set the budget even if it cannot pay for `max_silence` and `within`. Alarms then go blind between checks."""
+        self._set_budget(parse_budget(budget, self.step_seconds), strict=False)
+
+    def _set_budget(self, amount: float | None, *, strict: bool) -> None:
         if amount is None or not self._shares:
             for group in self.groups:
-                group.assets.set_budget(amount and amount / len(self._places))
+                group.assets.set_budget(amount and amount / len(self._places), strict=strict)
             self._purse = None
         elif self._purse:
             balance = self.balance
-            self._purse.set_budget(amount)
+            self._purse.set_budget(amount, strict=strict)
             self.balance = balance
         else:
-            self._purse = Purse([group.assets for group in self.groups], amount, self._bank)
+            self._purse = Purse([group.assets for group in self.groups], amount, self._bank, strict=strict)
             self._begin(self.cost)
 
 

@@ -13,25 +13,28 @@ from edgesched.step.bidding import DUE, FREE, NONE, WANTED, Bids
 
 
 class Purse:
-    def __init__(self, batches: Sequence[Assets], budget: float, bank: float | None) -> None:
+    def __init__(self, batches: Sequence[Assets], budget: float, bank: float | None, *, strict: bool = True) -> None:
         self._batches, self._bank = batches, bank
         self.opening = 0.0  # the balance as the step began, with the step's budget
         self.price = 0.0  # the index of the best bid that was last refused
-        self.set_budget(budget)
+        self.set_budget(budget, strict=strict)
 
-    def set_budget(self, budget: float) -> None:
+    def set_budget(self, budget: float, *, strict: bool = True) -> None:
         """Each asset's rules are set to its mean share, by which they pace its alarms' checks."""
         batches, count = self._batches, sum(each.batch for each in self._batches)
         check_budget(budget)
         least = [Rules(each.model, each.blueprint.choices).least_budget for each in batches]
         needed = sum(each.batch * own for each, own in zip(batches, least, strict=True))
+        if budget < needed and not strict:  # the waits give way
+            least = [each.rules.standing_cost for each in batches]
+            needed = sum(each.batch * own for each, own in zip(batches, least, strict=True))
         if budget < needed * (1 - 1e-12):
             raise InputError(
                 f"A budget of {budget:g} a step cannot pay for the `always`, `max_silence` and `within` of {count:,} "
                 f"assets. Raise it to at least {needed * 1.000005:.6g}, or allow longer waits."
             )
         for each, own in zip(batches, least, strict=True):
-            each.set_budget(own * (1 + 1e-12) + max(budget - needed, 0) / count)
+            each.set_budget(own * (1 + 1e-12) + max(budget - needed, 0) / count, strict=strict)
         self.budget = budget
         self._standing_cost = sum(each.batch * each.rules.standing_cost for each in batches)
         self._dearest = max(each.rules.dearest for each in batches)

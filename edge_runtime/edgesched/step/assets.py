@@ -1,7 +1,6 @@
 """A batch of real assets under one bundle: a `Tracker`, and the judging of what their sensors say."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -44,13 +43,16 @@ class Assets:
         self._before: RuleState = self.tracker.state  # as the step began
         self._updated_at = -1
 
-    def set_budget(self, budget: float | None) -> None:
-        """Raises InputError, and changes nothing, if the rules could not be kept with it."""
+    def set_budget(self, budget: float | None, *, strict: bool = True) -> None:
+        """One too small for the rules is refused. Unless `strict`, only `always` must be paid, and waits give way."""
         check_budget(budget)
+        resting = self.blueprint.resting(budget)
+        rules = Rules(self.model, resting.choices)
+        if strict or (budget is not None and budget < rules.standing_cost):
+            rules.check()
         if (budget is None) != (self.rules.choices.budget is None):
-            self._rebuild(self.blueprint.resting(budget))
-        elif budget is not None:
-            Rules(self.model, replace(self.rules.choices, budget=budget)).check()
+            self._rebuild(resting)
+        else:
             self.rules.set_budget(budget)
         self.tracker.state.balance = np.minimum(self.tracker.state.balance, self.rules.capacity)
 
@@ -64,7 +66,6 @@ class Assets:
 
     def _rebuild(self, blueprint: Blueprint) -> None:
         rules = Rules(self.model, blueprint.choices)
-        rules.check()
         self.blueprint, self.rules, self.policy = blueprint, rules, blueprint.policy.build(self.filter, rules)
         self.tracker.rules = rules
 
