@@ -74,9 +74,9 @@ class Lone:
         return self.link.exchange(step, {"": sensors} if sensors else {}).get("", Reply(Delivery.ANSWERED))
 
 
-def until_answered(link, step, sensors):
+def until_answered(link, step, sensors, seconds=20):
     """The first answered step from this one on, and its reply."""
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + seconds
     while (reply := link.exchange(step, sensors)).delivery is not Delivery.ANSWERED:
         assert time.monotonic() < deadline, "the link never came back"
         step += 1

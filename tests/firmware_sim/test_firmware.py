@@ -1,4 +1,4 @@
-"""The Arduino library, compiled for an Uno and run in simavr."""
+"""The Arduino library, compiled for an Uno and a Mega, and run in simavr."""
 
 import json
 import queue
@@ -26,6 +26,7 @@ def build(tmp_path_factory):
     make = [require_program("make"), "-sC", ROOT / "firmware_sim/arduino", f"BUILD={folder}"]
     subprocess.run(make, check=True)
     subprocess.run([*make, f"SKETCH={Path(__file__).with_name('Awkward.ino')}"], check=True)
+    subprocess.run([*make, "BOARD=mega", f"BUILD={folder / 'mega'}"], check=True)
     return folder
 
 
@@ -52,8 +53,8 @@ class Uno:
 
 
 @contextmanager
-def running(build, sketch):
-    command = [build / "rig", build / f"{sketch}.elf"]
+def running(build, sketch, *bootloader):
+    command = [build / "rig", build / f"{sketch}.elf", *bootloader]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Uno(process)
@@ -65,6 +66,18 @@ def running(build, sketch):
 def test_the_example_passes_the_conformance_suite(build):
     with running(build, "Station") as uno:
         assert [each for each in conform(uno.port, timeout=4, model=load_model("station")) if each.failure] == []
+
+
+@pytest.mark.parametrize(
+    ("board", "bootloader"), [(".", "optiboot/optiboot_atmega328.hex"), ("mega", "stk500v2/stk500boot_v2_mega2560.hex")]
+)
+def test_a_board_that_resets_into_its_stock_bootloader_is_read_at_a_period_of_a_second(build, board, bootloader):
+    path = f"/usr/share/arduino/hardware/arduino/avr/bootloaders/{bootloader}"
+    with running(build / board, "Station", path) as rig, link_to(rig.port, load_model("station"), period=1) as link:
+        link.open()
+        step, reply = until_answered(link, 1, ["gas", "hygrometer"], seconds=120)
+        print(step)
+        assert (reply.readings, rig.high_pins()) == ({"hygrometer": 0}, {2, 5})
 
 
 def test_run_logs_the_voltages_on_the_pins_through_a_damaged_line(build, tmp_path):

@@ -1,7 +1,8 @@
-// Runs firmware on an emulated Uno, in real time, with its UART on a pseudo-terminal.
+// Runs firmware on an emulated Uno (or with -DMEGA, a Mega 2560), in real time, with its UART on a pseudo-terminal.
 //
-//   rig FIRMWARE.elf
+//   rig FIRMWARE.elf [BOOTLOADER.hex]
 //
+// With a bootloader, each opening of the port resets the board into it, as a real board's DTR line does.
 // Prints "port PATH", and then "pin NUMBER LEVEL" whenever one of the pins 2 to 13 changes.
 // Obeys "adc CHANNEL MILLIVOLTS" and "reset" on its input, prints "ok" for each, and stops when the input ends.
 #define _GNU_SOURCE
@@ -9,6 +10,7 @@
 #include <pty.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,8 +19,16 @@
 #include <simavr/avr_uart.h>
 #include <simavr/sim_avr.h>
 #include <simavr/sim_elf.h>
+#include <simavr/sim_hex.h>
 
 enum { HERTZ = 16000000, SLICE = HERTZ / 1000, MILLIVOLTS = 5000, PINS = 14 };
+
+// The port and the bit of each of the pins 2 to 13.
+#ifdef MEGA
+static const char MCU[] = "atmega2560", PIN_PORTS[] = "EEGEHHHHBBBB", PIN_BITS[] = "455334564567";
+#else
+static const char MCU[] = "atmega328p", PIN_PORTS[] = "DDDDDDBBBBBB", PIN_BITS[] = "234567012345";
+#endif
 
 static avr_t *avr;
 static int terminal, uart_full;
@@ -43,6 +53,23 @@ static void quieten_uart(void) {
   avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
 }
 
+static void press_reset(void) {
+  avr_reset(avr);
+  avr_regbit_set(avr, avr->reset_flags.extrf);
+  quieten_uart();
+  uart_full = 0;
+}
+
+static int load_bootloader(const char *path) {
+  uint32_t size, start;
+  uint8_t *code = read_ihex_file(path, &size, &start);
+  if (!code) return 0;
+  memcpy(avr->flash + start, code, size);
+  avr->reset_pc = start;
+  avr->codeend = avr->flashend;
+  return 1;
+}
+
 static int obey_input(void) {
   char line[64];
   int channel, millivolts;
@@ -50,9 +77,7 @@ static int obey_input(void) {
     if (sscanf(line, "adc %d %d", &channel, &millivolts) == 2 && channel >= 0 && channel < 8) {
       avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_ADC_GETIRQ, ADC_IRQ_ADC0 + channel), millivolts);
     } else if (!strcmp(line, "reset\n")) {
-      avr_reset(avr);
-      quieten_uart();
-      uart_full = 0;
+      press_reset();
     }
     puts("ok");
   }
@@ -72,15 +97,15 @@ int main(int count, char **arguments) {
   struct termios raw = {0};
   int far_end;
   cfmakeraw(&raw);
-  if (count != 2 || elf_read_firmware(arguments[1], &firmware) || openpty(&terminal, &far_end, NULL, &raw, NULL)) {
-    fputs("usage: rig FIRMWARE.elf\n", stderr);
+  if (count < 2 || count > 3 || elf_read_firmware(arguments[1], &firmware) || openpty(&terminal, &far_end, NULL, &raw, NULL)) {
+    fputs("usage: rig FIRMWARE.elf [BOOTLOADER.hex]\n", stderr);
     return 2;
   }
   fcntl(terminal, F_SETFL, O_NONBLOCK);
   fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
   setvbuf(stdout, NULL, _IOLBF, 0);
 
-  avr = avr_make_mcu_by_name("atmega328p");
+  avr = avr_make_mcu_by_name(MCU);
   avr_init(avr);
   firmware.frequency = HERTZ;
   firmware.vcc = firmware.avcc = firmware.aref = MILLIVOLTS;
@@ -90,8 +115,13 @@ int main(int count, char **arguments) {
   avr_irq_register_notify(uart(UART_IRQ_OUT_XON), on_flow, NULL);
   avr_irq_register_notify(uart(UART_IRQ_OUT_XOFF), on_flow, &uart_full);
   for (int pin = 2; pin < PINS; pin++) {
-    avr_irq_t *irq = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ(pin < 8 ? 'D' : 'B'), pin % 8);
+    avr_irq_t *irq = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ(PIN_PORTS[pin - 2]), PIN_BITS[pin - 2] - '0');
     avr_irq_register_notify(irq, on_pin, &levels[pin]);
+  }
+  int openings = inotify_init1(IN_NONBLOCK);
+  if (count == 3) {
+    if (!load_bootloader(arguments[2]) || inotify_add_watch(openings, ttyname(far_end), IN_OPEN) < 0) return 2;
+    press_reset();
   }
   printf("port %s\n", ttyname(far_end));
 
@@ -99,6 +129,8 @@ int main(int count, char **arguments) {
     for (avr_cycle_count_t end = avr->cycle + SLICE; avr->cycle < end;) {
       if (avr_run(avr) == cpu_Crashed) return 1;
     }
+    char events[256];
+    if (read(openings, events, sizeof events) > 0) press_reset();
     unsigned char byte;
     while (!uart_full && read(terminal, &byte, 1) == 1) avr_raise_irq(uart(UART_IRQ_INPUT), byte);
     due += (double)SLICE / HERTZ;

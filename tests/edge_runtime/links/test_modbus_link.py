@@ -1,9 +1,6 @@
 import json
-import subprocess
-import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -15,7 +12,8 @@ from edgesched.model import Schedule
 from edgesched_models import parse_model
 from gateway_rig import After
 from link_rigs import Lone, byte_damage, proxy, until_answered
-from support import quick_bundle, require_program, require_rig, run_cli
+from sensor_rigs import modbus_device
+from support import quick_bundle, run_cli
 
 TIMEOUT = 0.1
 MODEL = parse_model("""
@@ -49,39 +47,17 @@ dust = { unit = 7, register = 7, coil = 2 }
 MAP = PATIENT_MAP.replace("timeout = 5", f"timeout = {TIMEOUT}")  # for the tests that wait for a timeout
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    require_rig(Path("/usr/include/modbus/modbus.h").exists(), "libmodbus-dev")
-    program = tmp_path_factory.mktemp("modbus") / "server"
-    source = Path(__file__).with_name("modbus_server.c")
-    subprocess.run([require_program("gcc"), source, "-o", program, "-lmodbus"], check=True)
-    return program
-
-
 @contextmanager
-def plugged_in(server, folder):
-    """The libmodbus device behind a socat pty pair at folder/port, as a function that reads and sets its cells."""
-    ends = [folder / "port", folder / "device"]
-    with subprocess.Popen([require_program("socat"), *(f"pty,raw,echo=0,link={end}" for end in ends)]) as pair:
-        try:
-            while not all(end.exists() for end in ends):
-                time.sleep(0.005)
-            with subprocess.Popen([server, ends[1]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as far:
-
-                def cell(*words):
-                    print(*words, file=far.stdin, flush=True)
-                    return int(far.stdout.readline())
-
-                cell("holding", 0, 65536 - 3)
-                cell("holding", 1, 222)
-                yield cell
-        finally:
-            pair.terminate()
+def plugged_in(folder):
+    with modbus_device(folder) as cell:
+        cell("holding", 0, 65536 - 3)
+        cell("holding", 1, 222)
+        yield cell
 
 
 @pytest.fixture
-def device(server, tmp_path):
-    with plugged_in(server, tmp_path) as cell:
+def device(tmp_path):
+    with plugged_in(tmp_path) as cell:
         yield cell
 
 
@@ -174,11 +150,11 @@ def test_a_dead_unit_or_a_refused_register_is_that_sensors_fault_alone(device, t
     assert any("level gets no answer from unit 8" in note for note in notes)
 
 
-def test_an_absent_or_unplugged_line_comes_back(server, tmp_path):
+def test_an_absent_or_unplugged_line_comes_back(tmp_path):
     with link_in(tmp_path) as link:
         assert link.exchange(1, ["flow"]).delivery is Delivery.CLOSED
         for _ in range(2):
-            with plugged_in(server, tmp_path):
+            with plugged_in(tmp_path):
                 assert until_answered(link, 2, ["flow"])[1].readings == {"flow": 222}
             assert link.exchange(9, ["flow"]).delivery is Delivery.LOST
 

@@ -72,9 +72,8 @@ class MqttLink:
         channels = [(asset, name) for asset, names in wanted.items() for name in names]
         asked = {channel: ask for channel in channels if (ask := self.sensors[channel].ask)}
         connection = self.broker.connections if self.broker.is_subscribed else None
-        if connection is not None:
-            self._ask(asked, start)
-        elif asked:
+        put = set() if connection is None else self._ask(asked, start)
+        if asked and not put:
             sleep(self._outage_wait)
         heard = self._take_heard(start)
         for channel, reading in heard.items():
@@ -83,7 +82,7 @@ class MqttLink:
             else:
                 replies.read(channel, reading, pushed=channel not in asked)
         for channel in asked.keys() - heard.keys():
-            self._explain_silence(channel, asked[channel], connection, replies)
+            self._explain_silence(channel, asked[channel], connection if channel in put else None, replies)
         self._report()
         return replies.finish()
 
@@ -96,10 +95,12 @@ class MqttLink:
             awake, self._signs_of_life = self._signs_of_life, set()
             return awake, self._heard.copy() if awake else {}
 
-    def _ask(self, asked: Mapping[Channel, Question], start: float) -> None:
+    def _ask(self, asked: Mapping[Channel, Question], start: float) -> set[Channel]:
+        """Gives the sensors that were asked, and not left to rest."""
         due = {channel: start + min(self.sensors[channel].timeout, self._allowed) for channel in asked}
         with self._changed:
-            self._awaited = {channel for channel in asked if self._askings[channel].begin(start)}
+            put = {channel for channel in asked if self._askings[channel].begin(start)}
+            self._awaited = put.copy()
             while self._awaited and self.broker.is_connected:
                 for channel in self._awaited:
                     while self._askings[channel].to_send and self.broker.has_room:
@@ -107,6 +108,7 @@ class MqttLink:
                 self._changed.wait(_POLL_SECONDS)
                 self._awaited = {channel for channel in self._awaited if due[channel] > monotonic()}
             self._awaited = set()
+        return put
 
     def _send(self, question: Question) -> None:
         for asking in self._answerers[question]:
