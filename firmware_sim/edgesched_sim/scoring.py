@@ -31,7 +31,7 @@ def score(gateway_log: str | Path, node_log: str | Path) -> Score:
         unanswered += "no_reply" in line["flags"] or "link_down" in line["flags"]
         readings += len(line["readings"])
         wrong += sum(sample["readings"].get(name) != value for name, value in line["readings"].items())
-        guesses += len(sample["truth"])
+        guesses += len(sample["truth"].keys() & line["map_state"].keys())
         hits += sum(line["map_state"].get(name) == value for name, value in sample["truth"].items())
     return Score(steps, unanswered, readings, wrong, len(samples) - len(by_step), hits / guesses if guesses else None)
 

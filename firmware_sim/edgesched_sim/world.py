@@ -6,7 +6,7 @@ import numpy as np
 
 from edgesched.arrays import Value
 from edgesched.model import Model
-from edgesched.model.sampling import Sampler
+from edgesched.model.sampling import make_sampler
 
 _BLOCK = 256  # steps drawn at a time, as numpy's overhead is most of the cost of one
 _LONGEST_GAP = 10_000  # steps; no more of a gap are simulated, so that a node answers in time
@@ -40,7 +40,7 @@ class ModelWorld:
     """
 
     def __init__(self, model: Model, seed: Seed = None, count: int = 1, *, one_control: bool = False) -> None:
-        self._model, self._sampler, self._count = model, Sampler(model), count
+        self._model, self._sampler, self._count = model, make_sampler(model), count
         self._block = max(_BLOCK // count, 1)
         self._control_count = 1 if one_control else count
         self._moves, self._noise = np.random.default_rng(seed).spawn(2)
@@ -73,7 +73,7 @@ class ModelWorld:
         return self.truth_of(0)
 
     def truth_of(self, row: int) -> dict[str, Value]:
-        return self._model.named(self._model.visible(self._states[self._now * self._count + row]))
+        return self._sampler.truth(self._states[self._now * self._count + row])
 
     def advance(self, steps: int = 1) -> None:
         longest = max(min(_LONGEST_GAP, _MOST_MOVES // self._count), 1)

@@ -68,16 +68,29 @@ def test_the_example_passes_the_conformance_suite(build):
         assert [each for each in conform(uno.port, timeout=4, model=load_model("station")) if each.failure] == []
 
 
-@pytest.mark.parametrize(
-    ("board", "bootloader"), [(".", "optiboot/optiboot_atmega328.hex"), ("mega", "stk500v2/stk500boot_v2_mega2560.hex")]
-)
-def test_a_board_that_resets_into_its_stock_bootloader_is_read_at_a_period_of_a_second(build, board, bootloader):
-    path = f"/usr/share/arduino/hardware/arduino/avr/bootloaders/{bootloader}"
-    with running(build / board, "Station", path) as rig, link_to(rig.port, load_model("station"), period=1) as link:
+def stock_bootloader(board, folder):
+    sources = Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")
+    if board == "mega":
+        return sources / "stk500v2/stk500boot_v2_mega2560.hex"
+    # Debian's image of the Uno's runs past the end of the flash, so its source is built for a larger boot section.
+    options = (
+        "-mmcu=atmega328p -Os -w -DF_CPU=16000000L -DBAUD_RATE=115200 -DLED_START_FLASHES=3 -nostartfiles -nostdlib"
+    )
+    placing = ["-Wl,--section-start=.text=0x7c00,--section-start=.version=0x7ffe", "-o", folder / "boot.elf"]
+    subprocess.run(["avr-gcc", *options.split(), *placing, sources / "optiboot/optiboot.c"], check=True)
+    subprocess.run(["avr-objcopy", "-j", ".text", "-O", "ihex", folder / "boot.elf", folder / "boot.hex"], check=True)
+    return folder / "boot.hex"
+
+
+@pytest.mark.parametrize("board", ["uno", "mega"])
+def test_a_board_that_resets_into_its_stock_bootloader_is_read_at_a_period_of_a_second(build, board, tmp_path):
+    with (
+        running(build / "mega" if board == "mega" else build, "Station", stock_bootloader(board, tmp_path)) as rig,
+        link_to(rig.port, load_model("station"), period=1) as link,
+    ):
         link.open()
-        step, reply = until_answered(link, 1, ["gas", "hygrometer"], seconds=120)
-        print(step)
-        assert (reply.readings, rig.high_pins()) == ({"hygrometer": 0}, {2, 5})
+        _, reply = until_answered(link, 1, ["gas", "hygrometer"], seconds=120)
+        assert (reply.readings, rig.high_pins() - {13}) == ({"hygrometer": 0}, {2, 5})  # 13 is the bootloader's lamp
 
 
 def test_run_logs_the_voltages_on_the_pins_through_a_damaged_line(build, tmp_path):

@@ -26,7 +26,7 @@ class Panel:
 
 
 def passive_names(model: Model) -> frozenset[str]:
-    return frozenset(model.sensors[index].name for index in getattr(model.schedule, "passive", ()))
+    return frozenset(model.sensors[index].name for index in model.schedule.passive)
 
 
 def sensor_of(model: Model, name: str) -> Sensor:

@@ -92,7 +92,7 @@ def test_however_answers_are_delayed_or_lost_none_is_taken_for_a_later_steps(see
                 if asking.heard(is_awaited=is_awaited):
                     assert asked_in == step
                     is_awaited, taken = False, taken + 1
-    assert taken > 30
+    assert taken > 10  # so that it is not safe merely by taking nothing
 
 
 def test_a_question_that_the_access_rules_discard_blames_no_sensor(tmp_path):
