@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 
-from edgesched import Bundle, BundleError
+from edgesched import Bundle, BundleError, InternalError
 from edgesched.bundle import FORMAT, FORMAT_VERSION
 from edgesched.filters.discrete.operators import Dense, Sparse
 from edgesched.policies import Network, Timer
@@ -130,3 +130,9 @@ def test_network_that_names_external_data_cannot_read_a_file(absolute, in_consta
         del graph.graph.initializer[0]
     with pytest.raises(BundleError, match="external data"):
         Bundle.from_bytes(with_part(contents, "policy.onnx", graph.SerializeToString()).to_bytes())
+
+
+def test_fault_of_our_own_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setattr(Dense, "apply", lambda *_: None + 1)
+    with pytest.raises(InternalError, match=r"is intact.*fault in edgesched"):
+        Bundle.load("station")

@@ -64,6 +64,11 @@ class Assets:
             self._withheld = np.zeros((self.batch, len(self.model.sensors)), bool)
         self._withheld[row, list(sensors)] = True
 
+    def release(self, row: int) -> None:
+        """Undo `withhold`."""
+        if self._withheld is not None:
+            self._withheld[row] = False
+
     def _rebuild(self, blueprint: Blueprint) -> None:
         rules = Rules(self.model, blueprint.choices)
         self.blueprint, self.rules, self.policy = blueprint, rules, blueprint.policy.build(self.filter, rules)

@@ -105,3 +105,11 @@ def test_probes_stay_within_the_budget():
         spent += scheduler.cost
         assert spent <= 0.1 * step + 1e-9
     assert "dead:light" in posterior.flags
+
+
+def test_dead_sensor_that_is_then_taken_out_of_the_schedule_is_not_saved_up_for():
+    before = Scheduler(quick_bundle(ROOM, budget=0.5))
+    run(before, lambda step: None, 30)
+    after = Scheduler(quick_bundle(ROOM + '[schedule]\nsubsets = [["spare"]]', budget=0.5))
+    after.restore(before.snapshot())
+    assert sum(bool(after.observe(dict.fromkeys(after.choose(), step % 2)).accepted) for step in range(400)) >= 199
