@@ -35,7 +35,6 @@ clear_at = 0.4
 """
 MOVE = np.array([[0.99, 0.01], [0.03, 0.97]])
 NOISE = np.array([[0.9, 0.1], [0.2, 0.8]])
-LONG_RUN = (0.75, 0.25)
 
 
 @cache

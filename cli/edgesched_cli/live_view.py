@@ -1,14 +1,17 @@
 """The live view of `edgesched run` on a terminal."""
 
 import time
+from collections.abc import Mapping
 from itertools import zip_longest
-from typing import Any
 
-from edgesched.bundle import Bundle
-from edgesched.gateway import Output, Step
+from edgesched.gateway import Output, RunTotals, SiteStep
+from edgesched.logs.assets import LONE
+from edgesched.logs.standing import Standing, describe_estimate
+from edgesched_cli.asset_table import asset_lines, status_line
 from edgesched_cli.console import Console
+from edgesched_cli.printing import table_lines
 
-_FRAME_SECONDS = 0.1
+_FRAME_SECONDS, _SHARE_OF_TIME = 0.1, 0.05
 _WIDEST_BAR, _NARROWEST_BAR, _WIDEST_LABEL = 30, 8, 32
 
 
@@ -16,9 +19,9 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(each if each.isprintable() else "?" for each in text)
 
 
-def _marginals(step: Step, rows: int) -> list[tuple[str, float]]:
+def _marginals(asset: Standing, rows: int) -> list[tuple[str, float]]:
     """Every value if there is room, else each variable's likeliest. Of 0 and 1, only the 1 is shown."""
-    shown = {name: {1: each[1]} if list(each) == [0, 1] else each for name, each in step.posterior.marginals.items()}
+    shown = {name: {1: each[1]} if list(each) == [0, 1] else each for name, each in asset.probabilities.items()}
     if sum(map(len, shown.values())) > rows:
         shown = {name: dict([max(each.items(), key=lambda pair: pair[1])]) for name, each in shown.items()}
     return [(f"{name} = {value}", chance) for name, each in shown.items() for value, chance in each.items()]
@@ -37,23 +40,50 @@ def _bars(marginals: list[tuple[str, float]], columns: int, rows: int, glyphs: s
     ]
     height = max(1, -(-len(cells) // across))
     stacks = [cells[start : start + height] for start in range(0, len(cells), height)]
-    lines = ["  ".join(row) for row in zip_longest(*stacks, fillvalue="")]
+    lines = list(table_lines(list(zip_longest(*stacks, fillvalue="")), left=across))
     return lines + [f"and {len(marginals) - len(shown)} more variables"] * (len(shown) < len(marginals))
 
 
-def frame(title: str, step: Step, columns: int, rows: int, glyphs: str = "█·") -> list[str]:
-    """The lines to draw, which always fit the terminal."""
-    shown = {name: f"{value:.5g}" if isinstance(value, float) else value for name, value in step.readings.items()}
-    sensors = ", ".join(f"{name} = {shown[name]}" if name in shown else name for name in step.sensors)
-    notices = [f"ALARM {name}" for name in step.alarms] + list(step.flags)
+def _lone_asset(asset: Standing, columns: int, rows: int, glyphs: str) -> list[str]:
+    entry = asset.entry
+    shown = {name: f"{value:.5g}" if isinstance(value, float) else value for name, value in entry["readings"].items()}
+    sensors = ", ".join(
+        f"{name} = {shown[name]}" if name in shown else name for name in {**dict.fromkeys(entry["sensors"]), **shown}
+    )
+    unseen = ["BLIND: no reading is coming"] * asset.is_unseen
     head = [
-        f"step {step.number:,}  {title}",
-        f"entropy {step.entropy:.3f} nats  top state {step.posterior.map_probability:.3f}",
-        f"sensors {sensors or 'none'}" + (f"  control {step.control}" if step.control else ""),
-        "  ".join(notices),
+        f"sensors {sensors or 'none'}" + (f"  control {entry['control']}" if entry["control"] else ""),
+        "  ".join([*(f"ALARM {name}" for name in asset.alarms), *unseen, *entry["flags"]]),
     ]
+    if asset.estimates:
+        return [
+            *head,
+            *table_lines([(name, describe_estimate(each)) for name, each in asset.estimates.items()], left=2),
+        ]
     room = max(rows - len(head) - 1, 1)
-    lines = head + _bars(_marginals(step, room), columns, room, glyphs)
+    sureness = f"entropy {entry['entropy']:.3f} nats  top state {entry['map_probability']:.3f}"
+    return [sureness, *head, *_bars(_marginals(asset, room), columns, room, glyphs)]
+
+
+def _site(assets: Mapping[str, Standing], step: SiteStep, rows: int) -> list[str]:
+    powered = [asset for asset, each in step.assets.items() if each.sensors]
+    budget = "" if step.budget is None else f" (budget {step.budget:.4g})"
+    head = [status_line(assets), f"cost {step.cost:.4g}{budget}  reading {', '.join(powered[:50]) or 'none'}", ""]
+    return head + asset_lines(assets, rows - len(head) - 1)
+
+
+def frame(totals: RunTotals, columns: int, rows: int, glyphs: str = "█·") -> list[str]:
+    """The lines to draw, which always fit the terminal."""
+    header, step = totals.header, totals.latest
+    if step is None:
+        return []
+    lines = [
+        f"step {step.number:,}  {header['model']}  {header['source']}{'  shadow' * header['shadow']}  Ctrl-C stops"
+    ]
+    lines += [f"PROBLEM {part}: {reason}" for part, reason in totals.problems.copy().items()]
+    room = rows - len(lines) - 1
+    lone = totals.assets.get(LONE)
+    lines += _lone_asset(lone, columns, room, glyphs) if lone else _site(totals.assets, step, room)
     return [_printable(line)[:columns] for line in lines[: max(rows - 1, 1)]]
 
 
@@ -62,16 +92,17 @@ class LiveView(Output):
         self._console = console
         self._glyphs = "█·" if console.encoding.lower().startswith("utf") else "#."
         self._due = 0.0
-        self._unseen: Step | None = None
+        self._is_stale = False
 
-    def begin(self, bundle: Bundle, header: dict[str, Any]) -> None:
-        self._title = f"{header['model']}  {header['source']}{'  shadow' * header['shadow']}  Ctrl-C stops"
+    def attach(self, totals: RunTotals) -> None:
+        self._totals = totals
 
-    def write(self, step: Step) -> None:
-        self._unseen = step
+    def write_site(self, step: SiteStep) -> None:
+        self._is_stale = True
         self.idle()
 
     def idle(self) -> None:
-        if (step := self._unseen) and time.monotonic() >= self._due and not self._console.is_busy:
-            self._unseen, self._due = None, time.monotonic() + _FRAME_SECONDS
-            self._console.draw(frame(self._title, step, *self._console.size, self._glyphs))
+        if self._is_stale and (began := time.monotonic()) >= self._due and not self._console.is_busy:
+            self._console.draw(frame(self._totals, *self._console.size, self._glyphs))
+            # Sorting a large site takes a while, so it is drawn less often.
+            self._is_stale, self._due = False, began + max(_FRAME_SECONDS, (time.monotonic() - began) / _SHARE_OF_TIME)

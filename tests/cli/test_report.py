@@ -72,7 +72,7 @@ def test_folder_without_steps_is_refused_and_the_old_page_kept(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"step": 1}\n')
     (tmp_path / "r.html").write_text("old")
     with pytest.raises(InputError, match="holds no steps"):
-        report(tmp_path, tmp_path / "r.html")
+        report(tmp_path, tmp_path / "r.html", force=True)
     with pytest.raises(InputError, match="name of a log"):
         report(tmp_path, csv=tmp_path / "a.jsonl")
     assert (tmp_path / "r.html").read_text() == "old"

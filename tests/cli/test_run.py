@@ -11,7 +11,7 @@ from edgesched import Scheduler
 from edgesched.gateway import Settings, run
 from edgesched_cli.live_view import frame
 from edgesched_sim.in_process import SimulatedLink
-from gateway_rig import After, logged, started, wait_until
+from gateway_rig import logged, started, wait_until
 from support import EDGESCHED, quick_bundle, require_program, run_cli
 
 
@@ -79,10 +79,10 @@ def test_bad_option_gives_one_message_and_writes_nothing(tmp_path, options, mess
 def test_live_view_fits_any_terminal_and_shows_or_counts_every_variable(tmp_path):
     variables = "".join(f"[variables.gene_{n}]\ntransition = [[0.9, 0.1], [0.1, 0.9]]\n" for n in range(60))
     model = f'name = "m"\n{variables}[sensors.s]\nwatches = ["gene_0"]\nlikelihood = [[0.9, 0.1], [0.1, 0.9]]\n'
-    steps, bundle = [], quick_bundle(model, method="particles", particles=100)
-    run(Settings(bundle, steps=1, log=tmp_path), SimulatedLink, outputs=[After(steps.append)])
+    bundle = quick_bundle(model, method="particles", particles=100)
+    totals = run(Settings(bundle, steps=1, log=tmp_path), SimulatedLink)
     for columns, rows in [(200, 70), (120, 24), (80, 24), (30, 8), (5, 2), (1, 1)]:
-        lines = frame("m", steps[0], columns, rows)
+        lines = frame(totals, columns, rows)
         assert len(lines) <= max(rows - 1, 1)
         assert max(map(len, lines)) <= columns
         if rows >= 8:
@@ -91,9 +91,8 @@ def test_live_view_fits_any_terminal_and_shows_or_counts_every_variable(tmp_path
 
 
 def test_live_view_shows_every_value_where_there_is_room(tmp_path):
-    steps = []
-    run(Settings("station", steps=1, log=tmp_path), SimulatedLink, outputs=[After(steps.append)])
-    assert re.findall(r"air = (\w+)", "\n".join(frame("m", steps[0], 80, 24))) == ["clean", "hazy", "smoke"]
+    totals = run(Settings("station", steps=1, log=tmp_path), SimulatedLink)
+    assert re.findall(r"air = (\w+)", "\n".join(frame(totals, 80, 24))) == ["clean", "hazy", "smoke"]
 
 
 @pytest.mark.parametrize(
@@ -104,4 +103,4 @@ def test_an_output_never_replaces_another_kind_of_file(command, tmp_path):
     (tmp_path / "site.msgpack").write_text("precious")
     result = run_cli(*command, "site.msgpack", cwd=tmp_path)
     assert (result.returncode, (tmp_path / "site.msgpack").read_text()) == (2, "precious")
-    assert "another kind of file" in result.stderr
+    assert re.search("another kind of file|add --force", result.stderr)

@@ -2,13 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from edgesched_cli.force_option import ForceOption
 from edgesched_cli.printing import JsonOption, note, print_json, print_table
 
 _DEFAULT_PAGE = Path("edgesched-report.html")
+_MOST_ASSETS = 12
 
 
 def _show_progress(steps: int) -> None:
@@ -16,6 +18,18 @@ def _show_progress(steps: int) -> None:
         print(f"{steps:,} steps read", end="\r", file=sys.stderr, flush=True)
     elif steps % 1_000_000 == 0:
         note(f"{steps:,} steps read")
+
+
+def _print_assets(part: dict[str, Any]) -> None:
+    rows = [["asset", "at the end", "alarms", "in alarm", "blind", "powered"]]
+    for name, about in list(part["assets"].items())[:_MOST_ASSETS]:
+        counts = (*(about["steps_by_status"].get(status, 0) for status in ("alarm", "blind")), about["steps_powered"])
+        shares = (f"{count / part['steps']:.1%}" for count in counts)
+        rows.append([repr(name)[1:-1], about["status"], f"{about['times_raised']:,}", *shares])
+    print()
+    print_table(rows, left=2)
+    if (more := len(part["assets"]) - _MOST_ASSETS) > 0:
+        print(f"and {more:,} more; --json lists them all")
 
 
 def command(
@@ -27,13 +41,18 @@ def command(
         ),
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Export every step to this CSV file.")] = None,
+    asset: Annotated[
+        list[str] | None,
+        typer.Option(help="Of a site, chart and export this asset; may be repeated. [default: chart the most urgent]"),
+    ] = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Chart a gateway's logs: marginals over time, sensor use, cost, alarms and faults."""
+    """Chart a gateway's logs: beliefs over time, sensor use, cost, alarms and faults."""
     from edgesched_train.run_report import report
 
     page = output or (None if csv or as_json else _DEFAULT_PAGE)
-    figures = report(logs, page, csv, _show_progress)
+    figures = report(logs, page, csv, _show_progress, assets=asset or None, force=force)
     note(
         f"Read {figures['steps']:,} steps from {logs} (files: {figures['files']:,}; "
         f"skipped torn lines: {figures['torn_lines']:,}, runs of NUL: {figures['nul_runs']:,})."
@@ -46,11 +65,14 @@ def command(
                 repr(f"{part['model']} on {part['source']}{', shadow' * bool(part['shadow'])}")[1:-1],
                 f"{part['steps']:,}",
                 f"{part['absent_steps']:,}",
-                f"{part['entropy']:.3f}",
+                f"{part['entropy']:.3f}" if part.get("estimates") == {} else "",
                 f"{part['cost']:.4g}",
             ]
             for part in figures["parts"]
         ]
         print_table([["", "steps", "absent", "mean entropy", "mean cost"], *rows])
+        for part in figures["parts"]:
+            if "assets" in part:
+                _print_assets(part)
     for written in filter(None, (page, csv)):
         note(f"Wrote {written}.")

@@ -30,15 +30,15 @@ def command(config: ConfigOption = None, as_json: JsonOption = False, **given: A
             raise InputError("--json and --log - both need stdout. Give --log a folder.")
         simulator, views = None, []
         if not settings.is_real:
-            from edgesched_sim.in_process import SimulatedLink
+            from edgesched_sim.in_process import SimulatedSite
 
-            simulator = SimulatedLink
+            simulator = SimulatedSite
         with Console(sys.stderr) as console:
             if console.can_draw and not (logs_to_stdout and sys.stdout.isatty()):
                 from edgesched_cli.live_view import LiveView
 
                 views.append(LiveView(console))
-            totals = run(settings, simulator, outputs=views, requests=requests, notify=console.note)
+            totals = run(settings, site_link=simulator, outputs=views, requests=requests, notify=console.note)
         with suppress(OSError):  # the run went well, even if nobody is left to read of it
             if as_json:
                 print_json(totals.figures())

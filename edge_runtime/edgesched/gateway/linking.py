@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from edgesched.errors import InputError
-from edgesched.gateway.groups import LONE, Group
-from edgesched.gateway.loop import Notify
+from edgesched.gateway.groups import Group
+from edgesched.gateway.problems import Notify
 from edgesched.gateway.settings import Settings
-from edgesched.links.base import Delivery, Link, Reply, SiteLink, Wanted
+from edgesched.links.base import Reply, SiteLink, Wanted
 from edgesched.links.local.link import LocalLink
 from edgesched.links.panel import Channel
 from edgesched.links.several import SeveralLinks
@@ -18,9 +18,6 @@ from edgesched.model import Model
 
 if TYPE_CHECKING:
     from edgesched.links.mqtt.link import MqttLink
-
-LinkMaker = Callable[[Model, int | None], Link]
-"""Makes a link for a model and a seed, as `edgesched_sim.in_process.SimulatedLink` does."""
 
 
 class Links:
@@ -83,17 +80,3 @@ def _mqtt_link(settings: Settings, wiring: Wiring, period: float, notify: Notify
     name = mqtt.client_id or (mqtt.topic or f"edgesched/{socket.gethostname()}").rstrip("/")
     broker = Broker(mqtt, check_topic("client_id", f"{name}/sensors"), os.environ)
     return MqttLink(wiring.mqtt, broker, period=period, notify=notify)
-
-
-class port_link:
-    """The links of a lone asset, until the session runs a site."""
-
-    def __init__(self, settings: Settings, model: Model, notify: Notify) -> None:
-        self._links = connect(settings, [(settings.groups()[0], model)], settings.period_for(model), notify)
-        self.source, self.close = self._links.source, self._links.close
-
-    def open(self) -> str | None:
-        return self._links.open().get(LONE)
-
-    def exchange(self, step: int, sensors: Sequence[str]) -> Reply:
-        return self._links.exchange(step, {LONE: sensors}).get(LONE, Reply(Delivery.ANSWERED))

@@ -1,67 +1,17 @@
 """The loop. It is handed its link (inside the stepper), its clock and its outputs."""
 
-import math
-import signal
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from edgesched.bundle import Bundle
 from edgesched.gateway.clock import Clock, Pacer
+from edgesched.gateway.outputs.base import Output
+from edgesched.gateway.problems import Problems
+from edgesched.gateway.requests import Requests
 from edgesched.gateway.stepper import Stepper
-from edgesched.logs.lines import Step
-
-Notify = Callable[[str], None]
 
 _LONGEST_SLEEP = 0.2  # how soon a request is noticed
-_PATIENCE = 2.0  # seconds; some supervisors send their one request twice
-
-
-class Output:
-    """Something that follows a run. Override what you need; no method may block."""
-
-    def begin(self, bundle: Bundle, header: dict[str, Any]) -> None:
-        """Before the first step, and again after each reload."""
-
-    def write(self, step: Step) -> None:
-        """After each step."""
-
-    def idle(self) -> None:
-        """A few times a second, while waiting for a step."""
-
-    def close(self) -> None:
-        """Once, however the run ends."""
-
-
-@dataclass
-class Requests:
-    """Set these from a signal handler or another thread. The step in hand is always finished first."""
-
-    stop: bool = False
-    reload: bool = False
-
-    @contextmanager
-    def from_signals(self) -> Iterator["Requests"]:
-        """SIGINT and SIGTERM stop the run, and SIGHUP reloads the bundle. Only the main thread can use this."""
-        patience_ends = math.inf
-
-        def handle(number: int, _: object) -> None:
-            nonlocal patience_ends
-            if number == signal.SIGHUP:
-                self.reload = True
-            elif time.monotonic() > patience_ends:  # asked again, so the loop is stuck, perhaps on a full pipe
-                raise KeyboardInterrupt
-            else:
-                self.stop, patience_ends = True, min(patience_ends, time.monotonic() + _PATIENCE)
-
-        before = {each: signal.signal(each, handle) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
-        try:
-            yield self
-        finally:
-            for each, handler in before.items():
-                signal.signal(each, handler)
+_MOST_FOR_PREDICTING = 0.75  # of a period; near 1, catching up takes as long as the time that it makes up
+_STALLS_TO_REPORT = 5  # in a row
 
 
 @dataclass
@@ -71,26 +21,54 @@ class Loop:
     clock: Clock
     outputs: Sequence[Output]
     requests: Requests
+    problems: Problems
     steps_left: float
+    budget: float | str | None = None  # as last requested
+    _stalls: int = 0  # in a row
+
+    @property
+    def is_finished(self) -> bool:
+        return self.requests.stop or not self.steps_left
 
     def run(self) -> None:
-        """Step until there are none left, or until a stop or a reload is asked for."""
+        """Step until there are none left, or until something is requested."""
         stepper, pacer, requests = self.stepper, self.pacer, self.requests
-        while self.steps_left and not (requests.stop or requests.reload):
+        while not (self.is_finished or requests.reload or requests.budget is not self.budget):
             if pacer.period and not self._is_due():
                 continue
             pacer.advance()
             step = stepper.step()
             self.steps_left -= 1
             for output in self.outputs:
-                output.write(step)
+                output.write_site(step)
 
     def _is_due(self) -> bool:
         if missed := self.pacer.give_up_missed():
-            self.stepper.skip(missed)
+            self._catch_up(missed)
+        elif self._stalls:
+            self._stalls = 0 if self.pacer.remaining() > 0 else self._stalls
+            if not self._stalls:
+                self.problems.note("pace", None, "", "Steps are on time again.")
         if self.pacer.remaining() <= 0:
             return True
+        self.stepper.idle()
         for output in self.outputs:
             output.idle()
         self.clock.sleep(min(max(self.pacer.remaining(), 0.0), _LONGEST_SLEEP))
         return False
+
+    def _catch_up(self, missed: int) -> None:
+        """Predict across the missed steps, unless the filter is so slow that this would only miss more."""
+        self._stalls += 1
+        for _ in range(min(missed, 2)):  # a second try, as the machine may have been busy
+            began = self.clock.monotonic()
+            self.stepper.skip(1)
+            missed -= 1
+            if self.clock.monotonic() - began <= _MOST_FOR_PREDICTING * self.pacer.period:
+                self.stepper.skip(missed)
+                missed = 0
+                break
+        if missed or self._stalls >= _STALLS_TO_REPORT:
+            cause = "the filter is slower than" if missed else "a step takes longer than"
+            reason = f"{cause} the period of {self.pacer.period:g} s"
+            self.problems.note("pace", reason, "ALARM: {}, so steps are being missed. Give a longer --period.")

@@ -1,34 +1,45 @@
-"""A whole run: open what the settings ask for, loop, reload on request, and close it all."""
+"""A whole run: open what the settings ask for, loop, do what is requested, and close it all."""
 
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from edgesched.bundle import Bundle
 from edgesched.errors import EdgeschedError, InputError
 from edgesched.gateway.clock import Clock, Pacer
-from edgesched.gateway.linking import LinkMaker, port_link
-from edgesched.gateway.loop import Loop, Notify, Output, Requests
-from edgesched.gateway.outputs.recorder import Announcer, Recorder
-from edgesched.gateway.recovery.checkpoint import fingerprint
-from edgesched.gateway.recovery.checkpointer import Checkpointer, check_replaceable, claim
-from edgesched.gateway.recovery.restart import forfeit_balance, resume, start_blind
+from edgesched.gateway.introduction import introduction
+from edgesched.gateway.link_per_asset import LinkMaker, LinkPerAsset, SiteLinkMaker
+from edgesched.gateway.loading import Loaded, load_site
+from edgesched.gateway.loop import Loop
+from edgesched.gateway.outputs.announcer import Announcer
+from edgesched.gateway.outputs.base import Output
+from edgesched.gateway.outputs.metrics import MetricsFile, check_metrics_path
+from edgesched.gateway.outputs.recorder import Recorder
+from edgesched.gateway.problems import Notify
+from edgesched.gateway.recovery.checkpointer import Checkpointer, check_checkpoint_path, claim
+from edgesched.gateway.recovery.format_1 import fingerprint
+from edgesched.gateway.recovery.handover import check_raised_alarms_stay, hand_over
+from edgesched.gateway.recovery.restart import forfeit_balance, resume
+from edgesched.gateway.requests import Requests
 from edgesched.gateway.settings import Settings
-from edgesched.gateway.stepper import BELIEF_RESET, Stepper
+from edgesched.gateway.stepper import News, Stepper
 from edgesched.gateway.totals import RunTotals
-from edgesched.links.base import Link
+from edgesched.links.base import SiteLink
 from edgesched.logs.background import BackgroundSink
 from edgesched.logs.lines import make_header
 from edgesched.logs.writer import FolderSink, Sink, StreamSink
-from edgesched.model import Model
-from edgesched.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from edgesched.gateway.linking import Links
 
 
 def run(
     settings: Settings,
     link: LinkMaker | None = None,
     *,
+    site_link: SiteLinkMaker | None = None,
     outputs: Sequence[Output] = (),
     requests: Requests | None = None,
     notify: Notify = lambda _: None,
@@ -36,14 +47,17 @@ def run(
 ) -> RunTotals:
     """Run a gateway until its steps are done or `requests.stop` is set.
 
-    `link` stands in for the port, and must be given to simulate. `notify` gets each message meant
-    for the operator, perhaps from another thread.
+    `link` stands in for each asset's port, or `site_link` for those of all. One must be given to simulate.
+    `notify` gets each message meant for the operator, perhaps from another thread.
     """
     settings.check()
     if settings.checkpoint is not None and (path := settings.checkpoint_path):
-        check_replaceable(path)
+        check_checkpoint_path(path, force=settings.force)
+    if settings.metrics is not None:
+        check_metrics_path(Path(settings.metrics), force=settings.force)
+    make_link = site_link or (link and partial(LinkPerAsset, link))
     with ExitStack() as stack:
-        session = _Session(settings, link, requests or Requests(), notify, clock or Clock(), stack)
+        session = _Session(settings, make_link, requests or Requests(), notify, clock or Clock(), stack)
         session.run(outputs)
     return session.totals
 
@@ -52,101 +66,94 @@ class _Session:
     def __init__(
         self,
         settings: Settings,
-        link: LinkMaker | None,
+        make_link: SiteLinkMaker | None,
         requests: Requests,
         notify: Notify,
         clock: Clock,
         stack: ExitStack,
     ) -> None:
-        self._settings, self._make_link, self._notify, self._clock, self._stack = settings, link, notify, clock, stack
-        self.totals = RunTotals()
-        scheduler = self._load()
-        self._stepper = Stepper(scheduler, self._link_for(scheduler.model), clock.wall, shadow=settings.shadow)
+        self._settings, self._make_link, self._requests = settings, make_link, requests
+        self._notify, self._clock, self._stack = notify, clock, stack
+        self.totals = RunTotals(notify)
+        self._loaded = loaded = load_site(settings)
+        self._stepper = Stepper(
+            loaded.site,
+            self._link_for(loaded),
+            clock.wall,
+            is_real=settings.is_real,
+            shadow=settings.shadow,
+            finds_changes=settings.mqtt is not None,
+        )
         self._outputs: list[Output] = [self.totals]
-        pacer = Pacer(settings.period_for(scheduler.model), clock)
-        self._loop = Loop(self._stepper, pacer, clock, self._outputs, requests, settings.step_limit)
+        pacer, problems = Pacer(loaded.period, clock), self.totals.problems
+        self._loop = Loop(self._stepper, pacer, clock, self._outputs, requests, problems, settings.step_limit)
 
     def run(self, outputs: Sequence[Output]) -> None:
         stepper, loop = self._stepper, self._loop
-        self._introduce()
+        for line in introduction(self._loaded, stepper.link.source):
+            self._notify(line)
         self._add_monitors()
         with ExitStack() as link:  # it closes first, so that no sensor stays on while a slow output closes
             link.callback(lambda: stepper.link.close())
-            stepper.control = stepper.link.open()
+            stepper.controls = stepper.link.open()
             self._add_memory()
             self._add_log()
-            for output in (Announcer(self._notify), *outputs):
+            for output in (Announcer(self.totals, self._notify), *outputs):
                 self._add(output)
             self._begin()
             started = self._clock.monotonic()
-            loop.run()
-            while loop.requests.reload:
-                loop.requests.reload = False
-                self._reload()
+            while not loop.is_finished:
+                if self._requests.reload:
+                    self._reload()
+                if self._requests.budget is not loop.budget:
+                    self._change_budget()
                 loop.run()
             self.totals.seconds = self._clock.monotonic() - started
 
-    def _load(self) -> Scheduler:
-        named = self._settings.bundle
-        bundle = named if isinstance(named, Bundle) else Bundle.load(named)
-        self._settings.check_bundle(bundle)
-        return Scheduler(bundle, seed=self._settings.seed or 0)
-
-    def _link_for(self, model: Model) -> Link:
+    def _link_for(self, loaded: Loaded) -> SiteLink:
         if self._make_link is not None:
-            return self._make_link(model, self._settings.seed)
-        return port_link(self._settings, model, self._notify)
-
-    def _introduce(self) -> None:
-        settings, bundle, period = self._settings, self._stepper.scheduler.bundle, self._loop.pacer.period
-        self._notify(f"Loaded {_describe(bundle)}.")
-        pace = f"a step every {period:g} s" if period else "unpaced"
-        if settings.port is None:
-            self._notify(
-                f"SIMULATED: no --port, so these {settings.step_limit:,} steps use invented readings ({pace})."
+            return self._make_link(
+                [(group.assets, bundle.model) for group, bundle in loaded.groups], self._settings.seed
             )
-        else:
-            step = bundle.model.step_seconds
-            mismatch = "" if period == step else f", though the model's step is {step:g} s"
-            self._notify(f"Reading sensors on {settings.port}, {pace}{mismatch}.")
-        if settings.shadow:
-            self._notify("Shadow mode: every sensor is powered in every step, so the budget is suspended.")
+        from edgesched.gateway.linking import connect
+
+        models = [(group, bundle.model) for group, bundle in loaded.groups]
+        return connect(self._settings, models, loaded.period, self._notify)
 
     def _add(self, output: Output) -> None:
         self._outputs.append(output)
         self._stack.callback(output.close)
+        output.attach(self.totals)
 
     def _add_monitors(self) -> None:
-        settings = self._settings
+        settings, totals, monotonic = self._settings, self.totals, self._clock.monotonic
         if settings.metrics is not None:
-            from edgesched.gateway.outputs.metrics import MetricsFile
-
-            path = Path(settings.metrics)
-            self._add(MetricsFile(path, settings.metrics_seconds, self.totals, self._clock.monotonic, self._notify))
+            self._add(MetricsFile(Path(settings.metrics), settings.metrics_seconds, totals, monotonic))
         if settings.mqtt is not None:
-            from edgesched.gateway.outputs.mqtt import Publisher
+            from edgesched.gateway.outputs.mqtt.publisher import Publisher
 
-            publisher = Publisher(settings.mqtt, os.environ, self.totals, self._notify)
-            self._stepper.outside_control = publisher.take_control
+            assets = self._loaded.site.assets
+            publisher = Publisher(settings.mqtt, os.environ, assets, totals, self._requests, self._notify, monotonic)
+            self._stepper.outside_controls = publisher.take_controls
             self._add(publisher)
         if os.environ.get("NOTIFY_SOCKET"):
             from edgesched.gateway.outputs.systemd import Systemd
 
-            self._add(Systemd(os.environ, self._clock.monotonic))
+            self._add(Systemd(os.environ, monotonic))
 
     def _add_memory(self) -> None:
-        settings, stepper, period = self._settings, self._stepper, self._loop.pacer.period
+        settings, site, period = self._settings, self._loaded.site, self._loaded.period
         path, due = settings.checkpoint_path, None
         if path is not None:
             self._stack.enter_context(claim(path))
-            start = resume(stepper.scheduler, path, settings.log_folder, period, self._clock.moment())
-            stepper.pending_flags, stepper.raised, due = start.flags, start.alarms, start.due
-            if start.news:
-                self._notify(start.news)
-            self._add(Checkpointer(path, settings.checkpoint_seconds, self._loop, self.totals, self._notify))
-        elif settings.port is not None:
+            start = resume(site, path, settings.log_folder, period, self._clock.moment())
+            self._stepper.news, due = start.news, start.due
+            for line in start.notes:
+                self._notify(line)
+            self._add(Checkpointer(path, settings.checkpoint_seconds, self._loop))
+        elif settings.is_real:
             self._notify("With the log on stdout and no --checkpoint, a restart will forget the belief.")
-            forfeit_balance(stepper.scheduler)
+            forfeit_balance(site)
         self._loop.pacer = Pacer(period, self._clock, due)
         if period and (wait := self._loop.pacer.remaining()) > 2:
             self._notify(f"The next step is due in {wait:.0f} s.")
@@ -155,77 +162,94 @@ class _Session:
         settings, folder = self._settings, self._settings.log_folder
         sink: Sink
         if folder is None:
-            sink = StreamSink(1, on_closed=lambda: setattr(self._loop.requests, "stop", True))
+            sink = StreamSink(1, on_closed=lambda: setattr(self._requests, "stop", True))
         else:
             sink = FolderSink(folder, settings.log_limits, self._clock.monotonic)
             self.totals.log_path = str(folder)
-        if self._loop.pacer.period:  # an unpaced run has no deadline, and would outrun any queue
+        if self._loaded.period:  # an unpaced run has no deadline, and would outrun any queue
             sink = BackgroundSink(sink)
-        self._add(Recorder(sink, self.totals, self._notify, joint=settings.log_joint))
+        self._add(Recorder(sink, self.totals, joint=settings.log_joint))
 
     def _begin(self) -> None:
-        stepper, bundle = self._stepper, self._stepper.scheduler.bundle
+        loaded, link = self._loaded, self._stepper.link
+        self._follow()
         header = make_header(
-            bundle,
+            [(group.assets, bundle, group.weight) for group, bundle in loaded.groups],
             run=os.urandom(8).hex(),
-            source=stepper.link.source,
-            period=self._loop.pacer.period,
+            source=link.source,
+            period=loaded.period,
+            budget=loaded.site.budget,
             shadow=self._settings.shadow,
         )
         for output in self._outputs:
-            output.begin(bundle, header)
+            output.begin(loaded.groups[0][1], header)
+
+    def _follow(self) -> None:
+        """Nodes that sleep are told when they are next wanted, so their link looks ahead, and works between steps."""
+        if self._make_link is None:
+            links = cast("Links", self._stepper.link)
+            links.follow(self._loaded.site, lambda: self._clock.monotonic() + self._loop.pacer.remaining())
+            self._stepper.idle = links.idle
+
+    def _change_budget(self) -> None:
+        self._loop.budget = requested = self._requests.budget
+        site, refusal = self._loaded.site, None
+        before = site.budget
+        try:
+            self._loaded.set_budget(requested)
+        except InputError as error:
+            refusal = str(error)
+        self.totals.problems.note("budget", refusal, "The new budget was refused, and the old one holds. {}.")
+        if site.budget != before:
+            self._stepper.news.add(News(("budget_changed",)))
 
     def _reload(self) -> None:
-        stepper, old = self._stepper, self._stepper.scheduler
+        requests, stepper, old, problems = self._requests, self._stepper, self._loaded, self.totals.problems
+        requests.reload = False
+        force, requests.force = requests.force, False
+        problems.pop("reload", None)
         try:
-            new = self._load()
-            if new.bundle.sha256 == old.bundle.sha256:
-                self._notify(f"{new.bundle.origin} has not changed.")
-                self.totals.problems.pop("reload", None)
+            new = load_site(self._settings)
+            if new.hashes == old.hashes:
+                self._notify(f"{new.describe()} has not changed.")
                 return
-            is_same_model = fingerprint(new.model) == fingerprint(old.model)
-            if not is_same_model or self._settings.modbus:  # the coils are switched by the model's exclusions
-                self._relink(new.model)
+            if not force:
+                check_raised_alarms_stay(old.site.snapshot(), new.site)
+            if self._make_link is None or _fingerprints(new) != _fingerprints(old):
+                self._relink(new)
         except EdgeschedError as error:
-            self._notify(f"The new bundle was refused, and the old one keeps running. {error}")
-            self.totals.problems["reload"] = str(error)
-            stepper.pending_flags += ("reload_refused",)
+            problems.note("reload", str(error), "The new bundle was refused, and the old one keeps running. {}.")
+            stepper.news.add(News(("reload_refused",)))
             return
-        kept = is_same_model and _inherit(new, old)
-        if not kept:
-            start_blind(new, old.step)
-        stepper.adopt(new)
-        stepper.pending_flags += ("reloaded",) if kept else ("reloaded", BELIEF_RESET)
-        if (period := self._settings.period_for(new.model)) != self._loop.pacer.period:
-            self._loop.pacer = Pacer(period, self._clock)
-        self.totals.problems.pop("reload", None)
-        belief = "is kept" if kept else "starts from the long-run distribution, as the model or filter is another"
-        self._notify(f"Reloaded {_describe(new.bundle)}. The belief {belief}.")
+        self._loaded, self._loop.budget = new, None
+        if requests.budget is not None:
+            self._change_budget()
+        news, notes = hand_over(new.site, old.site.snapshot())
+        stepper.adopt(new.site)
+        stepper.news.add(News(("reloaded",)))
+        stepper.news.add(news)
+        if new.period != old.period:
+            self._loop.pacer = Pacer(new.period, self._clock)
+        self._notify(" ".join([f"Reloaded {new.describe()}.", *(notes or ["The belief is kept."])]))
         self._begin()
 
-    def _relink(self, model: Model) -> None:
-        """A link checks the node against one model, so another model needs another link."""
-        stepper, link = self._stepper, self._link_for(model)
+    def _relink(self, loaded: Loaded) -> None:
+        """A link checks the nodes against their models, so other models need another link."""
+        stepper, link = self._stepper, self._link_for(loaded)
         stepper.link.close()
         try:
-            stepper.control = link.open()
+            stepper.controls = link.open()
         except EdgeschedError:
             link.close()
-            stepper.scheduler.power_lost()
-            stepper.control = stepper.link.open()
+            for asset in stepper.site.assets:
+                stepper.site.power_lost(asset)
+            if self._make_link is None:
+                stepper.link = self._link_for(self._loaded)
+            stepper.controls = stepper.link.open()
+            self._follow()
             raise
         stepper.link = link
 
 
-def _inherit(new: Scheduler, old: Scheduler) -> bool:
-    """Hand over belief, balance and health, unless the filters differ."""
-    try:
-        new.restore(old.snapshot())
-    except InputError:
-        return False
-    return True
-
-
-def _describe(bundle: Bundle) -> str:
-    details = f"model {bundle.model.name}, filter {bundle.contents.filter_name}, sha256 {bundle.sha256[:12]}"
-    return f"{bundle.origin} ({details})"
+def _fingerprints(loaded: Loaded) -> list[str]:
+    return [fingerprint(bundle.model) for _, bundle in loaded.groups]

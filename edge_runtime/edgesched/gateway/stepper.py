@@ -1,90 +1,127 @@
-"""One step: choose, ask the link, decide which readings to believe, update."""
+"""One step of a site: choose, ask the link, decide which readings to believe, update, and say what happened."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from edgesched.arrays import Value
-from edgesched.links.base import Delivery, Link, Reply
-from edgesched.logs.lines import Step
+from edgesched.gateway.believing import Heard, report_failures, sift
+from edgesched.gateway.changes import Changes, due_for_refresh
+from edgesched.links.base import Delivery, Reply, SiteLink
+from edgesched.logs.assets import LONE
+from edgesched.logs.steps import SiteStep, Step
 from edgesched.posterior import Posterior
-from edgesched.scheduler import Scheduler
+from edgesched.site import Site
 
-_LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}  # in case a link sets none itself
-UNASKED, WARMING = "unasked:", "warming:"
-RESTART, BELIEF_RESET = "restart", "belief_reset"
+_QUIET, _UNHEARD = Reply(Delivery.ANSWERED), Heard({}, ())
+_CLOCK_IS_SET = 1.6e9  # a machine with no clock battery may wake in 1970
+
+
+@dataclass
+class News:
+    """What has happened between steps, for the coming one's line."""
+
+    flags: tuple[str, ...] = ()
+    by_asset: dict[str, tuple[str, ...]] = field(default_factory=dict)  # flags
+    removed: dict[str, tuple[str, ...]] = field(default_factory=dict)  # alarms, by asset
+
+    def add(self, other: "News") -> None:
+        self.flags = tuple(dict.fromkeys(self.flags + other.flags))
+        for own, others in ((self.by_asset, other.by_asset), (self.removed, other.removed)):
+            own |= {asset: own.get(asset, ()) + names for asset, names in others.items()}
 
 
 class Stepper:
-    def __init__(self, scheduler: Scheduler, link: Link, wall: Callable[[], float], *, shadow: bool = False) -> None:
-        """In `shadow` mode every sensor is powered, and the scheduler sees only what it would have read."""
-        self.link, self._wall, self._shadow = link, wall, shadow
-        self.control: str | None = None  # for the coming step
-        self.outside_control: Callable[[], str | None] | None = None  # it outranks the link's
-        self.pending_flags: tuple[str, ...] = ()  # for the coming step's line
-        self._shadow_steps = 0  # in a row, with every sensor on
-        self.raised: tuple[str, ...] = ()
-        self.adopt(scheduler)
+    def __init__(
+        self, site: Site, link: SiteLink, wall: Callable[[], float], *, is_real: bool, shadow: bool, finds_changes: bool
+    ) -> None:
+        """In `shadow` mode every sensor is powered, and the site sees only what it would have read.
 
-    def adopt(self, scheduler: Scheduler) -> None:
-        self.scheduler = scheduler
-        self._has_budget = scheduler.rules.choices.budget is not None
+        Unless it `finds_changes`, every step of a lone asset counts as one.
+        """
+        self.link, self._wall, self._is_real, self._shadow = link, wall, is_real, shadow
+        self._finds_changes = finds_changes or LONE not in site.assets
+        self.controls: Mapping[str, str] = {}  # for the coming step, by asset
+        self.outside_controls: Callable[[], Mapping[str, str]] = dict  # they outrank the link's
+        self.idle: Callable[[], None] = lambda: None  # what the link does between steps
+        self.news = News()
+        self._last_read: dict[str, dict[str, float]] = {}  # by asset and number
+        self.adopt(site)
+
+    def adopt(self, site: Site) -> None:
+        self.site, self._changes = site, Changes()
+        self._powered_for: Counter[str] = Counter()
+        self._needs_time = self._is_real and any(group.bundle.model.numbers for group in site.groups)
+        self._everything: dict[str, list[str]] = {}
+        for group in site.groups if self._shadow else ():
+            passive = group.bundle.model.schedule.passive
+            askable = [name for index, name in enumerate(group.sensor_names) if index not in passive]
+            self._everything |= dict.fromkeys(group.names, askable)
 
     def skip(self, steps: int) -> None:
         """Predict across steps that a stall has cost."""
-        self.scheduler.skip(steps)
-        self.control, self._shadow_steps = None, 0
-        if "stall" not in self.pending_flags:
-            self.pending_flags += ("stall",)
+        self.site.skip(steps)
+        self.controls = {}
+        self._powered_for.clear()
+        self.news.add(News(("stall",)))
 
-    def step(self) -> Step:
-        scheduler, time = self.scheduler, self._wall()
-        control = (self.outside_control and self.outside_control()) or self.control
-        sensors = scheduler.choose(control)
-        reply = self.link.exchange(scheduler.step, list(scheduler.model.sensor_index) if self._shadow else sensors)
-        self.control = reply.control
-        posterior, believed, doubts = self._update(sensors, reply)
+    def step(self) -> SiteStep:
+        site, time = self.site, self._wall()
+        controls = {**self.controls, **self.outside_controls()}
+        when = datetime.fromtimestamp(time).astimezone() if self._needs_time and time > _CLOCK_IS_SET else None
+        wanted = site.choose(controls or None, when)
+        replies = self.link.exchange(site.step, self._everything or wanted)
+        self.controls = {asset: reply.control for asset, reply in replies.items() if reply.control is not None}
+        heard = {asset: self._hear(asset, wanted.get(asset, []), reply) for asset, reply in replies.items()}
+        posteriors = site.observe({asset: each.readings for asset, each in heard.items() if each.readings})
 
-        marginals, pending = posterior.marginal_vector.tolist(), self.pending_flags
-        self.raised = posterior.alarms
-        flags = pending + reply.flags + doubts + posterior.flags
-        self.pending_flags = ()
-        return Step(
-            scheduler.step,
-            time,
-            control,
-            sensors,
-            reply.readings,
-            reply.delivery,
-            posterior,
-            posterior.entropy,
-            marginals,
-            scheduler.cost,
-            scheduler.balance if self._has_budget else None,
-            flags and tuple(dict.fromkeys(flags)),
-            self.raised,
-            reply.truth,
-            list(believed) if self._shadow else None,
-        )
+        news, self.news = self.news, News()
+        changed = dict.fromkeys(self._changes.find(posteriors) if self._finds_changes else [LONE])
+        budget, is_lone = site.budget, LONE in posteriors
+        balance = None if budget is None else site.balance
+        told = [LONE] if is_lone else [*changed, *wanted, *controls, *due_for_refresh(posteriors, site.step)]
+        told += (asset for asset, reply in replies.items() if reply.readings or reply.flags or heard[asset].flags)
+        steps = {}
+        for asset in dict.fromkeys(told):
+            reply, own, posterior = replies.get(asset, _QUIET), heard.get(asset, _UNHEARD), posteriors[asset]
+            flags = (*news.flags * is_lone, *news.by_asset.get(asset, ()), *reply.flags, *own.flags, *posterior.flags)
+            steps[asset] = Step(
+                site.step,
+                time,
+                controls.get(asset),
+                wanted.get(asset, []),
+                reply.readings,
+                reply.delivery,
+                posterior,
+                posterior.entropy,
+                posterior.marginal_vector.tolist(),
+                site.cost_of(asset),
+                balance,
+                flags and tuple(dict.fromkeys(flags)),
+                posterior.alarms,
+                reply.truth,
+                list(own.readings) if self._shadow else None,
+                asset,
+                self._times_read(asset, posterior, time),
+                asset in changed,
+            )
+        return SiteStep(site.step, time, steps, site.cost, budget, balance, news.flags * (not is_lone), news.removed)
 
-    def _update(self, sensors: list[str], reply: Reply) -> tuple[Posterior, Mapping[str, Value], tuple[str, ...]]:
-        """The posterior, the readings that went into it, and flags for what did not."""
-        scheduler, answered = self.scheduler, reply.delivery is Delivery.ANSWERED
+    def _hear(self, asset: str, sensors: list[str], reply: Reply) -> Heard:
+        failures, powered_for = report_failures(self.site, asset, sensors, reply), None
         if self._shadow:
-            was_off = reply.power_lost or reply.delivery is Delivery.CLOSED
-            self._shadow_steps = (0 if was_off else self._shadow_steps) + answered
-        if not answered:
-            posterior = scheduler.unanswered(sent=reply.delivery is Delivery.LOST)
-            if reply.power_lost:
-                scheduler.power_lost()
-            return posterior, {}, (_LINK_FLAGS[reply.delivery],)
-        if reply.power_lost:
-            scheduler.power_lost(powered_again=True)
+            was_off = reply.power_lost or reply.unpowered or reply.delivery is Delivery.CLOSED
+            powered_for = (0 if was_off else self._powered_for[asset]) + (reply.delivery is Delivery.ANSWERED)
+            self._powered_for[asset] = powered_for
+        readings, doubts = sift(self.site, asset, sensors, reply, powered_for) if reply.readings else _UNHEARD
+        return Heard(readings, failures + doubts)
 
-        ready, readings = scheduler.ready, reply.readings
-        believed = {name: readings[name] for name in ready if name in readings}
-        doubts: tuple[str, ...] = ()
-        if self._shadow:
-            cold = (sensor.name for sensor in scheduler.model.sensors if sensor.warmup >= self._shadow_steps)
-            doubts = tuple(WARMING + name for name in cold if name in readings and name not in believed)
-        elif len(believed) < len(readings):
-            doubts = tuple((WARMING if name in sensors else UNASKED) + name for name in readings if name not in ready)
-        return scheduler.observe(believed), believed, doubts
+    def _times_read(self, asset: str, posterior: Posterior, time: float) -> dict[str, float]:
+        """A read from before this run is placed by its age in steps."""
+        times, known = {}, self._last_read.get(asset, {})
+        for name, estimate in posterior.estimates.items():
+            if (age := estimate.steps_since_read) is not None:
+                times[name] = known[name] if age and name in known else max(time - age * self.site.step_seconds, 0)
+        if times:
+            self._last_read[asset] = times
+        return times

@@ -3,7 +3,7 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from io import BufferedIOBase
 from pathlib import Path
 from typing import NoReturn
@@ -47,16 +47,21 @@ def _is_names(names: object) -> bool:
 def _describes_asset(header: object) -> bool:
     if not (isinstance(header, dict) and _has({"numbers": {}} | header, {"variables": dict, "numbers": dict})):
         return False
-    variables, numbers = header["variables"], header.get("numbers", {})
+    variables, numbers, usual = header["variables"], header.get("numbers", {}), header.get("usual", {})
     return (
         bool(variables or numbers)
         and all(isinstance(values, list) and values for values in variables.values())
+        and all(isinstance(value, str | int | float) for values in variables.values() for value in values)
+        and isinstance(usual, dict)
+        and all(value in variables.get(name, ()) for name, value in usual.items())
+        and isinstance(weight := header.get("weight", 1), int | float)
+        and abs(weight) < 1e100
         and all(isinstance(about, dict) for about in numbers.values())
         and _is_names(header.get("sensors", []))
     )
 
 
-def _has(entry: object, fields: dict[str, type]) -> bool:
+def _has(entry: object, fields: Mapping[str, type]) -> bool:
     return isinstance(entry, dict) and all(type(entry.get(key)) is kind for key, kind in fields.items())
 
 

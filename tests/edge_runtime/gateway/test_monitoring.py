@@ -11,7 +11,7 @@ from support import ROOT, require_program
 
 
 def test_metrics_pass_promtool_whatever_the_names_and_hold_the_posterior(tmp_path):
-    bundle = pump(PUMP.replace('"worn"', r'"w\"o\\rn é"'), budget=1)
+    bundle = pump(PUMP.replace('"worn"', r'"w\"o\\rn é"'))
     drive(tmp_path, lambda *_: 1, 4, bundle, metrics=tmp_path / "m.prom")
     text = (tmp_path / "m.prom").read_text()
     check = subprocess.run([require_program("promtool"), "check", "metrics"], input=text, text=True, check=False)

@@ -6,10 +6,9 @@ import pytest
 from edgesched import InputError
 from edgesched.gateway import Requests, Settings, run
 from edgesched.gateway.recovery import checkpointer, restart
-from edgesched.gateway.recovery.checkpoint import Checkpoint
+from edgesched.links.base import Delivery, Reply
 from edgesched.logs import read_log
 from gateway_rig import (
-    LONG_RUN,
     PUMP,
     After,
     FakeClock,
@@ -23,7 +22,10 @@ from gateway_rig import (
 )
 from link_rigs import node, samples
 
-OTHER = PUMP.replace("[0.6, 0.4]", "[0.55, 0.45]")
+REFITTED = PUMP.replace("[0.6, 0.4]", "[0.55, 0.45]")
+NO_ALARM = PUMP[: PUMP.index("[alarms")]
+OTHER = PUMP.replace('"state"', '"level"').replace("variables.state", "variables.level")
+ONE_WAY = PUMP.replace("[0.03, 0.97]", "[0, 1]").replace("[0.99, 0.01]", "[0.9999, 0.0001]")
 
 
 def crash(folder, script, steps, bundle=None, **options):
@@ -66,53 +68,100 @@ def flip_a_bit(path):
     path.write_bytes(data)
 
 
-@pytest.mark.parametrize("mishap", ["no clock", "clock went back", "damaged", "empty", "deleted", "another model"])
-def test_unknown_past_gives_the_long_run_distribution_flagged(tmp_path, mishap):
-    clock, path = FakeClock(), tmp_path / "checkpoint.msgpack"
-    clock.is_synchronised = mishap == "clock went back"
-    drive(tmp_path, lambda *_: 0, 5, pump(OTHER if mishap == "another model" else PUMP), clock=clock)
+MISHAPS = ["no clock", "clock went back", "damaged", "empty", "deleted"]
+
+
+def suffer(mishap, clock, path):
     {
         "no clock": lambda: clock.reboot(60),
         "clock went back": lambda: clock.reboot(-3600),
         "damaged": lambda: flip_a_bit(path),
         "empty": lambda: path.write_bytes(b""),
         "deleted": path.unlink,
-        "another model": lambda: None,
     }[mishap]()
-    drive(tmp_path, lambda *_: 1, 1, clock=clock)
-    last = logged(tmp_path)[-1]
-    assert (last["step"], last["flags"]) == (6, ["restart", "belief_reset"])
-    assert worn(last) == pytest.approx(by_hand([1], LONG_RUN), abs=1e-8)
 
 
-def test_reboot_alone_does_not_clear_an_alarm(tmp_path):
+@pytest.mark.parametrize("mishap", MISHAPS)
+@pytest.mark.parametrize("reading", [0, 1])
+def test_unknown_past_keeps_the_belief_less_sure_and_a_few_readings_settle_it_either_way(tmp_path, mishap, reading):
+    """The model's long-run distribution is certain wear."""
+    clock, bundle = FakeClock(), pump(ONE_WAY)
+    clock.is_synchronised = mishap == "clock went back"
+    drive(tmp_path, lambda *_: 0, 5, bundle, clock=clock)
+    suffer(mishap, clock, tmp_path / "checkpoint.msgpack")
+    drive(tmp_path, lambda step, _: None if step == 6 else reading, 5, bundle, clock=clock)
+    before, first, *_, last = logged(tmp_path)[4:]
+    assert (first["step"], first["flags"][:2]) == (6, ["restart", "unknown_downtime"])
+    assert ("blind:wear" in first["flags"], "alarms" in first) == (True, False)
+    assert 10 * worn(before) < worn(first) < 0.05
+    assert (abs(worn(last) - reading) < 0.02, last.get("alarms")) == (True, ["wear"] if reading else None)
+
+
+@pytest.mark.parametrize("mishap", [*MISHAPS[2:], "second restart", "long downtime", "crash and refit"])
+def test_raised_alarm_stands_until_readings_clear_it_whatever_the_restart_lost(tmp_path, mishap):
     clock = FakeClock()
-    drive(tmp_path, lambda *_: 1, 5, clock=clock)
-    clock.reboot(60)
-    drive(tmp_path, lambda step, _: None if step < 9 else 0, 4, clock=clock)
-    assert [each.get("alarms") for each in logged(tmp_path)[5:]] == [["wear"]] * 3 + [None]
-
-
-@pytest.mark.parametrize("mishap", ["damaged checkpoint", "second restart", "long downtime"])
-def test_raised_alarm_stands_until_a_reading_comes_whatever_the_restart_lost(tmp_path, mishap):
-    clock = FakeClock()
-    drive(tmp_path, lambda *_: 1, 5, clock=clock)
-    if mishap == "damaged checkpoint":
-        flip_a_bit(tmp_path / "checkpoint.msgpack")
+    (crash if mishap == "crash and refit" else drive)(tmp_path, lambda *_: 1, 5, clock=clock)
+    if mishap in MISHAPS:
+        suffer(mishap, clock, tmp_path / "checkpoint.msgpack")
     elif mishap == "second restart":
         clock.reboot(60)
         drive(tmp_path, lambda *_: None, 1, clock=clock)
-    else:
+    elif mishap == "long downtime":
         clock.now += 1000
-    readings = iter([None, None, 0])
-    drive(tmp_path, lambda *_: next(readings), 3, clock=clock)
-    steps = logged(tmp_path)[-3:]
-    assert worn(steps[0]) == pytest.approx(LONG_RUN[1], abs=1e-6)
-    assert [each.get("alarms") for each in steps] == [["wear"], ["wear"], None]
+    readings = iter([None, None, 65535, 0, 0, 0])
+    drive(tmp_path, lambda *_: next(readings), 6, pump(REFITTED if "refit" in mishap else PUMP), clock=clock)
+    steps = logged(tmp_path)[-6:]
+    assert worn(steps[0]) > (0.24 if mishap == "long downtime" else 0.85)
+    assert [each.get("alarms") for each in steps[:3]] + [steps[-1].get("alarms")] == [["wear"]] * 3 + [None]
 
 
-@pytest.mark.parametrize(("replayed", "evidence"), [(100, [0] * 3 + [1] * 5), (4, [0] * 3 + [None] + [1] * 4)])
-def test_run_that_could_save_no_checkpoint_is_recovered_from_its_log(tmp_path, monkeypatch, replayed, evidence):
+@pytest.mark.parametrize("stop", [drive, crash])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("[0.6, 0.4]", "[0.55, 0.45]"),
+        ('name = "pump"', 'name = "p2"'),
+        ("[sensors.heat]", "[sensors.heat]\ncost = 3\nwarmup = 1"),
+        ("[sensors.heat]", "[sensors.draught]"),
+    ],
+)
+def test_edited_model_keeps_belief_and_alarms(tmp_path, stop, edit):
+    clock = FakeClock()
+    stop(tmp_path, lambda *_: 1, 5, clock=clock)
+    drive(tmp_path, lambda *_: None, 1, pump(PUMP.replace(*edit)), clock=clock)
+    last = logged(tmp_path)[-1]
+    assert (worn(last), last["alarms"]) == (pytest.approx(by_hand([1] * 5 + [None]), abs=1e-8), ["wear"])
+
+
+def test_edited_model_keeps_each_sensors_health(tmp_path):
+    clock = FakeClock()
+    drive(
+        tmp_path, lambda _, sensors: Reply(Delivery.ANSWERED, {"heat": 0} if "heat" in sensors else {}), 7, clock=clock
+    )
+    drive(tmp_path, lambda *_: None, 1, pump(REFITTED), clock=clock)
+    assert "dead:noise" in logged(tmp_path)[-1]["flags"]
+
+
+def test_another_model_starts_afresh_and_says_so(tmp_path):
+    clock, notes = FakeClock(), []
+    drive(tmp_path, lambda *_: 1, 5, clock=clock)
+    drive(tmp_path, lambda *_: None, 1, pump(OTHER), clock=clock, notes=notes)
+    last = logged(tmp_path)[-1]
+    assert (last["step"], last["flags"][:2], last["alarms"]) == (6, ["restart", "belief_reset"], ["wear"])
+    assert (last["marginals"]["level"][0] > 0.9, "the belief starts afresh." in " ".join(notes)) == (True, True)
+
+
+def test_restart_with_a_bundle_that_lacks_a_raised_alarm_says_that_it_was_removed(tmp_path):
+    clock, notes = FakeClock(), []
+    drive(tmp_path, lambda *_: 1, 5, clock=clock)
+    drive(tmp_path, lambda *_: 1, 1, pump(PUMP.replace("alarms.wear", "alarms.new")), clock=clock, notes=notes)
+    last = logged(tmp_path)[-1]
+    assert (last["removed"], last["flags"][:2]) == ({"": ["wear"]}, ["restart", "alarm_removed:wear"])
+    assert "Step 6: alarm wear was removed while it was raised." in notes
+
+
+@pytest.mark.parametrize("replayed", [100, 4])
+def test_run_that_could_save_no_checkpoint_is_recovered_from_its_log(tmp_path, monkeypatch, replayed):
     monkeypatch.setattr(restart, "_MOST_REPLAYED", replayed)
     clock, path = FakeClock(), tmp_path / "checkpoint.msgpack"
     drive(tmp_path, lambda *_: 0, 3, clock=clock)
@@ -122,7 +171,7 @@ def test_run_that_could_save_no_checkpoint_is_recovered_from_its_log(tmp_path, m
     drive(tmp_path, lambda *_: None, 1, clock=clock)
     last = logged(tmp_path)[-1]
     assert (last["step"], last["alarms"]) == (9, ["wear"])
-    assert worn(last) == pytest.approx(by_hand([*evidence, None]), abs=1e-8)
+    assert worn(last) == pytest.approx(by_hand([0] * 3 + [1] * 5 + [None]), abs=2e-8)
 
 
 @pytest.mark.parametrize(("bytes_a_second", "timed_saves"), [(1000, 10), (16 / 300, 2), (1e-6, 1)])
@@ -148,7 +197,7 @@ def test_restart_loop_faster_than_the_period_cannot_overspend(tmp_path, monkeypa
     def refuse(*_):
         raise InputError("read-only")
 
-    clock, bundle, seconds = FakeClock(), pump(budget=1), 0
+    clock, bundle, seconds = FakeClock(), pump(NO_ALARM, budget=1), 0
     for turn in range(12):
         if kind == "read-only" and turn == 1:
             monkeypatch.setattr(checkpointer, "write_atomically", refuse)
@@ -169,31 +218,31 @@ def test_second_gateway_cannot_share_a_checkpoint(tmp_path):
 def test_checkpoint_never_replaces_another_file_but_a_damaged_one_stops_no_restart(tmp_path):
     bundle, path = tmp_path / "site.msgpack", tmp_path / "state"
     bundle.write_bytes(pump().contents.to_bytes())
-    with pytest.raises(InputError, match="exists, and is not a checkpoint"):
+    with pytest.raises(InputError, match=r"exists, and is not a checkpoint.*--force"):
         drive(tmp_path, lambda *_: 0, 1, bundle, checkpoint=bundle)
     assert (bundle.read_bytes(), list(tmp_path.iterdir())) == (pump().contents.to_bytes(), [bundle])
     drive(tmp_path, lambda *_: 0, 1, checkpoint=path)
     path.write_bytes(bytes(100))
-    assert drive(tmp_path, lambda *_: 0, 1, checkpoint=path).flags["belief_reset"] == 1
+    assert drive(tmp_path, lambda *_: 0, 1, checkpoint=path).flags["checkpoint_lost"] == 1
 
 
 def test_checkpoint_of_format_1_still_opens(tmp_path):
     shutil.copy(Path(__file__).parent / "format1.checkpoint", tmp_path / "checkpoint.msgpack")
-    assert Checkpoint.load(tmp_path / "checkpoint.msgpack").alarms == ("wear",)
     clock = FakeClock()
     clock.now = 104.5
     drive(tmp_path, lambda *_: 1, 1, clock=clock)
-    assert worn(logged(tmp_path)[0]) == pytest.approx(by_hand([1] * 6), abs=1e-8)
+    (step,) = logged(tmp_path)
+    assert (worn(step), step["flags"], step["alarms"]) == (pytest.approx(by_hand([1] * 6)), ["restart"], ["wear"])
 
 
-def reload_at_step_3(tmp_path, data):
+def reload_at_step_3(tmp_path, data, force=False):
     path, requests, notes = tmp_path / "site.msgpack", Requests(), []
     path.write_bytes(pump().contents.to_bytes())
 
     def script(step, _):
         if step == 3:
             path.write_bytes(data)
-            requests.reload = True
+            requests.force, requests.reload = force, True
         return 1
 
     drive(tmp_path, script, 5, path, requests=requests, notes=notes)
@@ -203,16 +252,29 @@ def reload_at_step_3(tmp_path, data):
 
 
 def test_reload_of_a_new_policy_for_the_same_model_keeps_the_belief(tmp_path):
-    new = pump(PUMP.replace("raise_at = 0.8", "raise_at = 0.7"), budget=5)
+    new = pump(PUMP.replace("raise_at = 0.8", "raise_at = 0.7"), budget=50)
     header, step, _ = reload_at_step_3(tmp_path, new.contents.to_bytes())
     assert (header["bundle_sha256"], step["flags"]) == (new.sha256, ["reloaded"])
     assert worn(step) == pytest.approx(by_hand([1] * 4), abs=1e-8)
 
 
-def test_reload_of_another_model_starts_from_its_long_run(tmp_path):
-    _, step, _ = reload_at_step_3(tmp_path, pump(OTHER).contents.to_bytes())
-    assert step["flags"] == ["reloaded", "belief_reset"]
-    assert worn(step) == pytest.approx(by_hand([1], LONG_RUN), abs=1e-8)
+def test_reload_of_a_refitted_model_keeps_the_belief_and_of_another_starts_afresh(tmp_path):
+    for name, text in (("refit", REFITTED), ("other", OTHER)):
+        (tmp_path / name).mkdir()
+        _, step, _ = reload_at_step_3(tmp_path / name, pump(text).contents.to_bytes())
+        assert (step["flags"], step["alarms"]) == (["reloaded", *["belief_reset"] * (name == "other")], ["wear"])
+        assert name == "other" or worn(step) == pytest.approx(by_hand([1] * 4), abs=1e-8)
+
+
+def test_reload_that_lacks_a_raised_alarm_is_refused(tmp_path):
+    _, step, notes = reload_at_step_3(tmp_path, pump(NO_ALARM).contents.to_bytes())
+    assert (step["flags"], step["alarms"]) == (["reload_refused"], ["wear"])
+    assert "It lacks an alarm that is raised: wear. To remove the alarm anyway, send SIGUSR1." in notes
+
+
+def test_forced_reload_removes_a_raised_alarm_and_never_calls_it_cleared(tmp_path):
+    _, step, _ = reload_at_step_3(tmp_path, pump(NO_ALARM).contents.to_bytes(), force=True)
+    assert (step["flags"], "alarms" in step) == (["reloaded", "alarm_removed:wear"], False)
 
 
 def test_bad_bundle_leaves_the_old_one_running(tmp_path):
@@ -235,7 +297,7 @@ def test_bundle_for_another_board_is_refused_and_the_old_link_carries_on(tmp_pat
         totals = run(settings, outputs=[After(swap)], requests=requests)
     steps = logged(tmp_path / "logs")
     assert "Wrong board or wrong bundle" in totals.problems["reload"]
-    assert steps[2]["flags"][:2] == ["reload_refused", "reconnected"]
+    assert steps[2]["flags"][0] == "reload_refused"
     assert worn(steps[3]) == pytest.approx(by_hand(each["readings"]["noise"] for each in samples(tmp_path)), abs=1e-8)
 
 

@@ -50,7 +50,7 @@ def test_file_caught_in_both_forms_is_read_once(tmp_path):
 
 def test_newer_format_is_refused(tmp_path):
     with pytest.raises(InputError, match="Upgrade edgesched"):
-        read(tmp_path / "a.jsonl", HEADER.replace(b'"version":1', b'"version":2'))
+        read(tmp_path / "a.jsonl", HEADER.replace(b'"version":1', b'"version":3'))
 
 
 @given(st.binary(max_size=60) | st.sampled_from([b"[" * 100_000, b"9" * 5000, b'{"step":NaN}', b'{"header":3}']))

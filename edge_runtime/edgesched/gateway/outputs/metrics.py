@@ -1,110 +1,74 @@
 """Metrics in a text file, for node_exporter's textfile collector."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from edgesched.errors import InputError
-from edgesched.gateway.loop import Notify, Output
+from edgesched.gateway.outputs.base import Output
+from edgesched.gateway.outputs.metric_families import Family, asset_families, gateway_families, render
 from edgesched.gateway.totals import RunTotals
-from edgesched.links.base import Delivery
-from edgesched.logs.lines import Step
-from edgesched.storage.files import check_kind, write_atomically
+from edgesched.logs.standing import Standing
+from edgesched.logs.steps import SiteStep, Step
+from edgesched.storage.files import check_replaceable, write_atomically
 from edgesched.storage.worker import Worker
 
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
-_FALLIBLE = ("log", "checkpoint", "mqtt", "control", "reload")
+_SHORTEST_GAP = 1.0  # seconds between writes that alarms bring forward
 
 
-def _labels(**labels: object) -> str:
-    return "{" + ",".join(f'{key}="{str(value).translate(_ESCAPES)}"' for key, value in labels.items()) + "}"
-
-
-def _by(label: str, values: Mapping[str, float]) -> dict[str, float]:
-    return {_labels(**{label: key}): value for key, value in values.items()}
-
-
-def _families(totals: RunTotals, step: Step, running: bool) -> Iterator[tuple[str, str, float | dict[str, float]]]:
-    header, model = totals.header, totals.bundle.model
-    about = {key: header[key] for key in ("model", "bundle_sha256", "filter", "source")}
-    yield "info", "What is running.", {_labels(**about, shadow=str(header["shadow"]).lower()): 1}
-    yield "running", "0 after a clean stop.", running
-    yield "last_step_timestamp_seconds", "When the latest step began.", step.time
-    yield "period_seconds", "The time between steps; 0 is unpaced.", header["period"]
-    yield "steps_total", "Steps run.", totals.steps
-    yield "missed_steps_total", "Steps lost to stalls.", totals.missed_steps
-    yield "unanswered_steps_total", "Steps with no reply from the node.", totals.unanswered
-    yield "link_up", "Whether the node answered the latest step.", step.delivery is Delivery.ANSWERED
-    yield "readings_total", "Readings that arrived.", totals.readings
-    yield "sensor_steps_total", "Steps in which the sensor was chosen.", _by("sensor", totals.sensor_steps)
-    yield "flags_total", "Steps that carried the flag.", _by("flag", totals.flags)
-    yield "cost_total", "Cost of the sensors chosen, in the model's units.", totals.cost
-    if step.balance is not None:
-        yield "budget_balance", "The budget's banked balance.", step.balance
-    yield "degraded", "Whether some sensor is not being believed.", step.posterior.degraded
-    yield "entropy_nats", "Entropy of the posterior.", step.entropy
-    marginals = step.posterior.marginals.items()
-    yield (
-        "probability",
-        "Posterior probability of the variable's value.",
-        {_labels(variable=name, value=value): chance for name, each in marginals for value, chance in each.items()},
+def check_metrics_path(path: Path, *, force: bool) -> None:
+    if os.path.isdir(path):
+        raise InputError(f"{path}: is a folder. Give --metrics a file name, such as {path / 'edgesched.prom'}.")
+    # The file is not synced, so a power cut can leave it as NUL bytes.
+    check_replaceable(
+        path, "a metrics file", lambda head: head.startswith(b"# HELP edgesched_") or not any(head), force=force
     )
-    yield "alarm", "Whether it is raised.", _by("alarm", {each.name: each.name in step.alarms for each in model.alarms})
-    yield "problem", "Whether this part is failing.", _by("part", {part: part in totals.problems for part in _FALLIBLE})
-    yield "dropped_steps_total", "Steps that the output lost.", _by("output", {"log": 0} | totals.dropped)
-
-
-def render(totals: RunTotals, step: Step, *, running: bool) -> str:
-    lines = []
-    for name, meaning, samples in _families(totals, step, running):
-        if labelled := samples if isinstance(samples, dict) else {"": samples}:
-            lines.append(f"# HELP edgesched_{name} {meaning}")
-            lines.append(f"# TYPE edgesched_{name} {'counter' if name.endswith('_total') else 'gauge'}")
-            lines.extend(f"edgesched_{name}{labels} {value:.15g}" for labels, value in labelled.items())
-    return "\n".join(lines) + "\n"
 
 
 class MetricsFile(Output):
-    def __init__(
-        self, path: Path, seconds: float, totals: RunTotals, monotonic: Callable[[], float], notify: Notify
-    ) -> None:
-        if os.path.isdir(path):
-            raise InputError(f"{path}: is a folder. Give --metrics a file name, such as {path / 'edgesched.prom'}.")
-        check_kind(path, ".prom")
-        self._path, self._seconds, self._totals, self._monotonic, self._notify = (
-            path,
-            seconds,
-            totals,
-            monotonic,
-            notify,
-        )
+    def __init__(self, path: Path, seconds: float, totals: RunTotals, monotonic: Callable[[], float]) -> None:
+        self._path, self._seconds, self._totals, self._monotonic = path, seconds, totals, monotonic
         self._worker = Worker("metrics")
-        self._due = float("-inf")
-        self._alarms: tuple[str, ...] = ()
+        self._due = self._written = float("-inf")
+        self._failure: str | None = None
+        self._alarms: dict[str, object] = {}
 
     def write(self, step: Step) -> None:
-        if step.alarms != self._alarms:
-            self._alarms, self._due = step.alarms, float("-inf")
+        alarms = step.alarms, self._totals.assets[step.asset].is_blind
+        if self._alarms.get(step.asset) != alarms:
+            self._alarms[step.asset], self._due = alarms, min(self._due, self._written + _SHORTEST_GAP)
+
+    def write_site(self, step: SiteStep) -> None:
+        super().write_site(step)
         self.idle()
 
     def idle(self) -> None:
-        if self._totals.last and (now := self._monotonic()) >= self._due and not self._worker.backlog:
-            self._due = now + self._seconds
-            self._worker.submit(partial(self._store, render(self._totals, self._totals.last, running=True)))
+        if (now := self._monotonic()) >= self._due and not self._worker.backlog and self._totals.latest:
+            self._written, self._due = now, now + self._seconds
+            self._submit(running=True)
+        self._report()
 
     def close(self) -> None:
-        if self._totals.last:
-            self._worker.submit(partial(self._store, render(self._totals, self._totals.last, running=False)))
+        self._submit(running=False)
         self._worker.close()
+        self._report()
 
-    def _store(self, text: str) -> None:
-        problems = self._totals.problems
+    def _report(self) -> None:
+        reason = self._worker.crash or self._failure
+        self._totals.problems.note("metrics", reason, "{}. The loop goes on without metrics, and keeps trying.")
+
+    def _submit(self, *, running: bool) -> None:
+        """A large site takes a while to render, so the worker does that, from copies."""
+        if step := self._totals.latest:
+            own = list(gateway_families(self._totals, step, running=running))
+            self._worker.submit(partial(self._store, own, dict(self._totals.assets)))
+
+    def _store(self, own: list[Family], assets: dict[str, Standing]) -> None:
+        text = render([*own, *asset_families(assets)])
         try:
             write_atomically(self._path, text.encode(errors="replace"), durable=False)
         except InputError as error:
-            if "metrics" not in problems:
-                self._notify(f"{error} The loop goes on without metrics, and keeps trying.")
-            problems["metrics"] = str(error)
+            self._failure = str(error)
         else:
-            problems.pop("metrics", None)
+            self._failure = None

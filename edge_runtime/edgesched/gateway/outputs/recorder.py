@@ -1,64 +1,42 @@
-"""The outputs that keep a record: the log, and notes on screen."""
+"""The log, as an output."""
 
 from typing import Any
 
 from edgesched.bundle import Bundle
-from edgesched.gateway.loop import Notify, Output
+from edgesched.gateway.outputs.base import Output
 from edgesched.gateway.totals import RunTotals
-from edgesched.logs.lines import LineEncoder, Step
+from edgesched.logs.lines import make_line, to_json
+from edgesched.logs.steps import SiteStep
 from edgesched.logs.writer import Sink
-from edgesched.watch.alarms import CLEARED, RAISED
 
 
 class Recorder(Output):
     """Logs each step, and raises the gateway's own alarm while it cannot."""
 
-    def __init__(self, sink: Sink, totals: RunTotals, notify: Notify, *, joint: bool) -> None:
-        self._sink, self._totals, self._notify, self._joint = sink, totals, notify, joint
-        self._is_failing = False
+    def __init__(self, sink: Sink, totals: RunTotals, *, joint: bool) -> None:
+        self._sink, self._totals, self._joint = sink, totals, joint
 
     def begin(self, bundle: Bundle, header: dict[str, Any]) -> None:
-        self._encode = LineEncoder(bundle.model, joint=self._joint)
+        self._header = header
         self._sink.begin(header)
 
-    def write(self, step: Step) -> None:
-        self._sink.write(self._encode(step))
+    def write_site(self, step: SiteStep) -> None:
+        self._sink.write(to_json(make_line(step, self._header, joint=self._joint)) + b"\n")
         self.idle()
 
     def idle(self) -> None:
-        problem = self._sink.problem
-        if problem:
-            if not self._is_failing:
-                self._notify(f"ALARM: logging has stopped ({problem}). The loop goes on, and counts what is dropped.")
-            self._totals.problems["log"] = problem
-        elif self._is_failing:
-            self._notify(f"Logging has resumed; {self._sink.dropped:,} steps dropped so far.")
-            del self._totals.problems["log"]
-        else:
-            return
-        self._is_failing = bool(problem)
-        self._totals.dropped["log"] = self._sink.dropped
+        sink, problems = self._sink, self._totals.problems
+        stopped, untidy = sink.problem, sink.upkeep_problem
+        if stopped or untidy or "log" in problems:
+            self._totals.dropped["log"] = sink.dropped
+            began = "ALARM: logging has stopped ({}). The loop goes on, and counts what is dropped."
+            if not stopped:
+                began = "ALARM: the logs are not being synced, compressed or pruned ({})."
+            problems.note(
+                "log", stopped or untidy, began, f"Logging has resumed; {sink.dropped:,} steps dropped so far."
+            )
 
     def close(self) -> None:
         self._sink.close()
         self.idle()
         self._totals.dropped["log"] = self._sink.dropped
-
-
-class Announcer(Output):
-    """Says when an alarm or a sensor's health changes."""
-
-    def __init__(self, notify: Notify) -> None:
-        self._notify = notify
-        self._degraded = False
-
-    def write(self, step: Step) -> None:
-        for flag in step.flags:
-            if flag.startswith(RAISED):
-                self._notify(f"Step {step.number}: ALARM {flag.removeprefix(RAISED)} is raised.")
-            elif flag.startswith(CLEARED):
-                self._notify(f"Step {step.number}: alarm {flag.removeprefix(CLEARED)} has cleared.")
-        if ("degraded" in step.flags) != self._degraded:
-            self._degraded = not self._degraded
-            news = ", ".join(step.posterior.flags) if self._degraded else "all sensors are believed again"
-            self._notify(f"Step {step.number}: {news}.")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from edgesched.bundle import Bundle
-from edgesched.gateway.loop import Output
-from edgesched.logs.lines import Step
+from edgesched.gateway.outputs.base import Output
+from edgesched.logs.steps import SiteStep
 
 
 class Systemd(Output):
@@ -28,7 +28,7 @@ class Systemd(Output):
     def begin(self, bundle: Bundle, header: dict[str, Any]) -> None:
         self._send(f"READY=1\nSTATUS=Running bundle {bundle.sha256[:12]}")
 
-    def write(self, step: Step) -> None:
+    def write_site(self, step: SiteStep) -> None:
         self.idle()
 
     def idle(self) -> None:

@@ -1,0 +1,122 @@
+"""Each metric, in Prometheus's text format. docs/fleet.md lists them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+
+from edgesched.gateway.problems import PARTS
+from edgesched.gateway.totals import RunTotals
+from edgesched.logs.standing import Standing, count_statuses
+from edgesched.logs.steps import SiteStep
+
+Sample = tuple[Mapping[str, object], float]  # its labels, and its value
+Family = tuple[str, str, Iterable[Sample]]  # its name, its meaning, and its samples
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+
+
+def _one(value: float | None) -> list[Sample]:
+    return [] if value is None else [({}, value)]
+
+
+def _by(label: str, values: Mapping[str, float]) -> list[Sample]:
+    return [({label: key}, value) for key, value in values.items()]
+
+
+def gateway_families(totals: RunTotals, step: SiteStep, *, running: bool) -> Iterator[Family]:
+    header = totals.header
+    about = {key: header[key] for key in ("model", "bundle_sha256", "filter", "source")}
+    yield "info", "What is running.", [({**about, "shadow": str(header["shadow"]).lower()}, 1)]
+    yield "running", "0 after a clean stop.", _one(running)
+    yield "last_step_timestamp_seconds", "When the latest step began.", _one(step.time)
+    yield "period_seconds", "The time between steps; 0 is unpaced.", _one(header["period"])
+    yield "steps_total", "Steps run.", _one(totals.steps)
+    yield "missed_steps_total", "Steps lost to stalls.", _one(totals.missed_steps)
+    yield "unanswered_steps_total", "Steps in which a request got no reply.", _one(totals.unanswered)
+    yield "readings_total", "Readings that arrived.", _one(totals.readings)
+    yield "sensor_steps_total", "Steps in which the sensor was chosen.", _by("sensor", totals.sensor_steps)
+    yield "flags_total", "Steps that carried the flag.", _by("flag", totals.flags)
+    yield "cost_total", "Cost of the sensors chosen, in the model's units.", _one(totals.cost)
+    yield "budget", "The mean cost a step that may be spent.", _one(step.budget)
+    yield "budget_balance", "The budget's banked balance.", _one(step.balance)
+    yield "problem", "Whether this part is failing.", _by("part", {part: part in totals.problems for part in PARTS})
+    yield "dropped_steps_total", "Steps that the output lost.", _by("output", {"log": 0} | totals.dropped)
+
+
+def _probabilities(asset: Standing) -> Iterator[Sample]:
+    for name, chances in asset.probabilities.items():
+        yield from (({"variable": name, "value": value}, chance) for value, chance in chances.items())
+
+
+def _estimates(key: str) -> Callable[[Standing], list[Sample]]:
+    return lambda asset: [({"number": name, "unit": each["unit"]}, each[key]) for name, each in asset.estimates.items()]
+
+
+def _times_read(asset: Standing) -> list[Sample]:
+    times = {name: each["last_read"] for name, each in asset.estimates.items()}
+    return _by("number", {name: datetime.fromisoformat(time).timestamp() for name, time in times.items() if time})
+
+
+def _numeric_readings(asset: Standing) -> list[Sample]:
+    return _by("sensor", {name: value for name, (value, _) in asset.readings.items() if not isinstance(value, str)})
+
+
+def _named_readings(asset: Standing) -> list[Sample]:
+    return [
+        ({"sensor": name, "value": value}, 1) for name, (value, _) in asset.readings.items() if isinstance(value, str)
+    ]
+
+
+def _by_alarm(asset: Standing, holding: list[str]) -> list[Sample]:
+    return _by("alarm", {name: name in holding for name in asset.header["alarms"]})
+
+
+_OF_AN_ASSET: dict[str, tuple[str, Callable[[Standing], Iterable[Sample]]]] = {
+    "status": ("1 for its status now.", lambda asset: [({"status": asset.status}, 1)]),
+    "link_up": ("Whether the latest request was answered.", lambda asset: _one(asset.is_answering)),
+    "degraded": ("Whether some sensor is not well.", lambda asset: _one("degraded" in asset.entry["flags"])),
+    "sensor_fault": (
+        "1 for what is wrong with the sensor.",
+        lambda asset: [({"sensor": name, "fault": fault}, 1) for name, fault in asset.faults.items()],
+    ),
+    "entropy_nats": ("Entropy of the posterior.", lambda asset: _one(asset.entry["entropy"])),
+    "probability": ("Posterior probability of the variable's value.", _probabilities),
+    "estimate": ("The number's estimate.", _estimates("value")),
+    "estimate_low": ("The lower end of its 90% interval.", _estimates("low")),
+    "estimate_high": ("The upper end of its 90% interval.", _estimates("high")),
+    "estimate_read_timestamp_seconds": ("When the number was last really read.", _times_read),
+    "reading": ("The sensor's latest believed reading.", _numeric_readings),
+    "reading_info": ("The sensor's latest believed reading, if it is a word.", _named_readings),
+    "reading_timestamp_seconds": (
+        "When that reading came.",
+        lambda asset: _by("sensor", {name: time for name, (_, time) in asset.readings.items()}),
+    ),
+    "alarm": ("Whether it is raised.", lambda asset: _by_alarm(asset, asset.alarms)),
+    "alarm_blind": ("Whether nothing has shown it for too long.", lambda asset: _by_alarm(asset, asset.blind_alarms)),
+    "blind": ("Whether an alarm is blind, or no reading is coming.", lambda asset: _one(asset.is_blind)),
+}
+
+
+def asset_families(assets: Mapping[str, Standing]) -> Iterator[Family]:
+    """A lone asset's have no `asset` label."""
+    yield "assets", "Assets with this status.", _by("status", count_statuses(assets.values()))
+    for name, (meaning, samples_of) in _OF_AN_ASSET.items():
+        samples = [
+            ({"asset": asset, **labels} if asset else labels, value)
+            for asset, standing in assets.items()
+            for labels, value in samples_of(standing)
+        ]
+        yield name, meaning, samples
+
+
+def _labels(labels: Mapping[str, object]) -> str:
+    pairs = ",".join(f'{key}="{str(value).translate(_ESCAPES)}"' for key, value in labels.items())
+    return pairs and "{" + pairs + "}"
+
+
+def render(families: Iterable[Family]) -> str:
+    lines = []
+    for name, meaning, samples in families:
+        if own := [f"edgesched_{name}{_labels(labels)} {value:.15g}" for labels, value in samples]:
+            kind = "counter" if name.endswith("_total") else "gauge"
+            lines += [f"# HELP edgesched_{name} {meaning}", f"# TYPE edgesched_{name} {kind}", *own]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""What goes to MQTT and what comes from it. docs/fleet.md lists the topics."""

@@ -1,0 +1,147 @@
+"""How an asset stands, by its latest entry in the log. Every view goes by this, so that they all agree."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from edgesched.arrays import Value
+from edgesched.logs.assets import Entry
+from edgesched.watch.health import DEAD_AFTER
+
+STATUSES = ("alarm", "blind", "no_reply", "degraded", "ok")
+"""The most urgent comes first."""
+
+UNANSWERED = ("no_reply", "link_down")
+_LASTING_FAULTS = ("dead", "stuck", "out_of_range")
+
+
+def lasting(flags: Sequence[str]) -> list[str]:
+    """The flags that hold until an asset's next entry, and are not of one step only."""
+    kinds = ("blind", "degraded", "misfit", *_LASTING_FAULTS) if "degraded" in flags else ("blind", "misfit")
+    return [flag for flag in flags if flag.partition(":")[0] in kinds]
+
+
+def flagged(flags: Iterable[str], kind: str) -> list[str]:
+    """The names in flags such as "KIND:NAME"."""
+    return [flag[len(kind) + 1 :] for flag in flags if flag.startswith(f"{kind}:")]
+
+
+class Standing(NamedTuple):
+    header: Entry  # the asset's own
+    entry: Entry
+    step: int = 0
+    unanswered: int = 0  # requests in a row that brought no reading
+    readings: Mapping[str, tuple[Value, float]] = {}  # the latest that was believed of each sensor, and its time
+
+    def after(self, step: int, entry: Entry, readings: Mapping[str, tuple[Value, float]] | None = None) -> "Standing":
+        unanswered = self.unanswered
+        if entry["readings"]:
+            unanswered = 0
+        elif entry["sensors"] and any(flag in entry["flags"] for flag in UNANSWERED):
+            unanswered += 1
+        latest = {**self.readings, **readings} if readings else self.readings
+        return Standing(self.header, entry, step, unanswered, latest)
+
+    @property
+    def alarms(self) -> list[str]:
+        return list(self.entry.get("alarms", ()))
+
+    @property
+    def blind_alarms(self) -> list[str]:
+        return flagged(self.entry["flags"], "blind")
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """What is wrong with each sensor that is not well."""
+        flags = self.entry["flags"] if "degraded" in self.entry["flags"] else ()
+        return {name: fault for fault in ("misfit", *_LASTING_FAULTS) for name in flagged(flags, fault)}
+
+    @property
+    def is_answering(self) -> bool:
+        return not (self.unanswered or any(flag in self.entry["flags"] for flag in UNANSWERED))
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether nothing at all is heard from it, so that its belief is only a prediction."""
+        unbelieved = sum(fault in _LASTING_FAULTS for fault in self.faults.values())
+        is_silent = self.unanswered >= DEAD_AFTER or "blind" in self.entry["flags"]
+        return is_silent or 0 < unbelieved == len(self.header.get("sensors", ()))
+
+    @property
+    def is_blind(self) -> bool:
+        return self.is_unseen or bool(self.blind_alarms)
+
+    @property
+    def status(self) -> str:
+        if self.entry.get("alarms"):
+            return "alarm"
+        if not (self.entry["flags"] or self.unanswered):
+            return "ok"
+        holds = {"blind": self.is_blind, "no_reply": self.unanswered, "degraded": "degraded" in self.entry["flags"]}
+        return next((status for status, applies in holds.items() if applies), "ok")
+
+    @property
+    def probabilities(self) -> dict[str, dict[Value, float]]:
+        marginals = self.entry["marginals"]
+        return {
+            name: dict(zip(values, marginals[name], strict=True)) for name, values in self.header["variables"].items()
+        }
+
+    @property
+    def likeliest(self) -> dict[str, tuple[Value, float]]:
+        return {name: max(each.items(), key=lambda pair: pair[1]) for name, each in self.probabilities.items()}
+
+    @property
+    def estimates(self) -> dict[str, Entry]:
+        estimates: dict[str, Entry] = self.entry.get("estimates", {})
+        return estimates
+
+    @property
+    def concern(self) -> float:
+        """The greatest chance that a variable has left the value in which the model starts."""
+        chances = self.probabilities
+        return max((1 - chances[name][value] for name, value in self.header.get("usual", {}).items()), default=0.0)
+
+    def describe(self) -> str:
+        """The belief in a few words. An asset that nobody hears from is given none."""
+        if self.is_unseen:
+            return "unknown: no reading is coming"
+        values = [f"{name} = {value} {chance:.0%}" for name, (value, chance) in self.likeliest.items()]
+        return ", ".join([*values, *(f"{name} = {describe_estimate(each)}" for name, each in self.estimates.items())])
+
+    def figures(self) -> Entry:
+        return {
+            "status": self.status,
+            "alarms": self.alarms,
+            "blind": self.blind_alarms,
+            "faults": self.faults,
+            "marginals": self.entry["marginals"],
+            "estimates": self.estimates,
+        }
+
+    def notices(self) -> list[str]:
+        faults = (f"{fault}:{name}" for name, fault in self.faults.items())
+        return [*(f"ALARM {name}" for name in self.alarms), *(f"blind:{name}" for name in self.blind_alarms), *faults]
+
+
+def describe_estimate(estimate: Entry) -> str:
+    steps = estimate["steps_since_read"]
+    read = "never read" if steps is None else f"read {steps:,} step{'s' * (steps != 1)} ago" if steps else "just read"
+    value = f"{estimate['value']:.5g} {estimate['unit']}".rstrip()
+    return f"{value} ({estimate['low']:.5g} to {estimate['high']:.5g}; {read})"
+
+
+def by_urgency(standings: Mapping[str, Standing]) -> list[str]:
+    """The assets, with those that need attention first."""
+
+    def urgency(asset: str) -> tuple[int, float]:
+        standing = standings[asset]
+        return STATUSES.index(standing.status), -standing.concern * standing.header.get("weight", 1)
+
+    return sorted(standings, key=urgency)
+
+
+def count_statuses(standings: Iterable[Standing]) -> dict[str, int]:
+    counts = dict.fromkeys(STATUSES, 0)
+    for standing in standings:
+        counts[standing.status] += 1
+    return counts
