@@ -89,6 +89,10 @@ class System:
             stride, steps = _then(stride, stride), steps >> 1
         return move, trend, covariance
 
+    def time_of_day(self, states: Floats) -> Floats:
+        """In seconds, for [..., state] arrays that have a clock."""
+        return np.arctan2(states[..., 1], states[..., 0]) * (DAY / 2 / math.pi)
+
     def in_units(self, warped: Floats, read: Floats | None = None) -> Floats:
         """[..., number] warped values in the user's units. They keep within range, unless what was `read` did not."""
         lowest, highest = self._bounds

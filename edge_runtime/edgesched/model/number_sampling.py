@@ -49,7 +49,7 @@ class NumberSampler:
 
     def times(self, states: Floats) -> Floats | None:
         """Each state's time of day in seconds, where the model has a daily pattern."""
-        return np.arctan2(states[..., 1], states[..., 0]) * (DAY / 2 / math.pi) if self._system.harmonics else None
+        return self._system.time_of_day(states) if self._system.harmonics else None
 
     def _turned_back(self, states: Floats) -> Floats:
         folded = (states[..., self._system.levels] - self._lowest) % (2 * self._width)

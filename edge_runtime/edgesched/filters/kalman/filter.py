@@ -87,10 +87,11 @@ class KalmanFilter(Filter):
         covariance = half + half.swapaxes(1, 2)  # no later step would undo the asymmetry that rounding leaves
         covariance.reshape(len(mean), -1)[:, :: mean.shape[1] + 1] += self.noise(unrest)
         if system.harmonics and time is not None:
-            self._set_clock(mean, covariance, time)
+            self.set_clock(mean, covariance, time)
         return Normals(mean, covariance, beliefs.age + 1, unrest, beliefs.held, beliefs.misses, beliefs.trust)
 
-    def _set_clock(self, mean: Floats, covariance: Floats, time: float | Floats) -> None:
+    def set_clock(self, mean: Floats, covariance: Floats, time: float | Floats) -> None:
+        """In place, in the rows whose time is known."""
         rows: Ints | slice = slice(None)
         if isinstance(time, np.ndarray):
             rows = np.flatnonzero(np.isfinite(np.broadcast_to(time, len(mean))))
@@ -136,12 +137,13 @@ class KalmanFilter(Filter):
             record, earned = adapting.scored(misses[:, index], modelled, actual)
             misses, trust = replaced(misses, index, record), replaced(trust, index, earned)
             held = replaced(held, index, expected + gain.dot(show) * innovation)
+        own_share = variance / total
         if number.adapts:
-            unrest = replaced(unrest, index, adapting.stirred(unrest[:, index], miss**2 / total, variance / total))
+            unrest = replaced(unrest, index, adapting.stirred(unrest[:, index], miss**2 / total, own_share))
 
         mean, age = beliefs.mean + gain * innovation[:, None], replaced(beliefs.age, index, 0)
         after = Normals(mean, covariance, age, unrest, held, misses, trust)
-        return after, Surprise(self.errors[index], miss, total, slope)
+        return after, Surprise(self.errors[index], miss, total, slope, beliefs.unrest[:, index], own_share)
 
     def _warped(self, sensor: int, codes: Floats) -> tuple[Floats, Floats | float]:
         """The readings on their number's scale, and the slope of its warp there."""

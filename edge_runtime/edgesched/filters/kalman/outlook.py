@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.filters.base import View
-from edgesched.filters.kalman.beliefs import Normals, condition, with_noise
+from edgesched.filters.kalman.beliefs import NEVER, Normals, condition, with_noise
 from edgesched.model.objectives import Objective
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _MEAN_ERROR = math.sqrt(2 / math.pi)  # in standard deviations
 _WRONG_ALARM = 4.0  # a step with an alarm in the wrong state costs as much as an error of so many tolerances
-_OLDEST = 1000.0  # steps; an older reading counts as this old
+_UNREAD = 300.0  # steps; a number that has never been read counts as this old
 _FEATURES = ("log doubt", "log age", "passing unrest", "lasting unrest", "log slope", "trust")
 
 
@@ -60,7 +60,7 @@ class KalmanOutlook:
         centres, covariances = self._filter.centres(beliefs), self._filter.covariances(beliefs)
         slopes = self._filter.system.warp.slope(centres)
         covariances = self._after(covariances, self._filter.model.schedule.always, slopes)
-        sds, ages = _sds(covariances), np.minimum(beliefs.age, _OLDEST)
+        sds, ages = _sds(covariances), np.where(beliefs.age < NEVER, beliefs.age, _UNREAD)
         features = self._features(beliefs, centres, sds, ages, slopes) if self._has_view else []
         if self._losses is None:
             return features, None

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from edgesched.filters.kalman.filter import KalmanFilter
 
 _ARRAYS = [each.name for each in fields(Normals)]
+_CLOCK = ""  # no number has this name
 _OUT_OF_RANGE = "The saved belief holds figures that are out of range."
 
 
@@ -29,8 +30,9 @@ def _form(belief_filter: "KalmanFilter") -> str:
 
 
 def save(belief_filter: "KalmanFilter", beliefs: Normals) -> list[SavedBelief]:
-    """Beside the arrays goes each number's estimate, its standard deviation and its age."""
-    warp, centres = belief_filter.system.warp, belief_filter.centres(beliefs)
+    """Beside the arrays goes each number's estimate, its standard deviation and its age, and the time if known."""
+    system = belief_filter.system
+    warp, centres = system.warp, belief_filter.centres(beliefs)
     sds = np.sqrt(belief_filter.variances(beliefs)) * warp.slope(centres)
     saved = []
     for at, row in enumerate(np.stack([warp.undo(centres), sds, beliefs.age], axis=2).tolist()):
@@ -38,6 +40,8 @@ def save(belief_filter: "KalmanFilter", beliefs: Normals) -> list[SavedBelief]:
             number.name: {"value": value, "sd": sd, "age": age}
             for number, (value, sd, age) in zip(belief_filter.model.numbers, row, strict=True)
         }
+        if system.harmonics and not beliefs.covariance[at, 0, 0]:
+            plain[_CLOCK] = {"time": system.time_of_day(beliefs.mean[at]).item()}
         arrays = {name: each[at] for name, each in zip(_ARRAYS, beliefs.arrays(), strict=True)}
         saved.append(SavedBelief(plain, _form(belief_filter), arrays))
     return saved
@@ -51,6 +55,8 @@ def load(belief_filter: "KalmanFilter", saved: SavedBelief) -> Normals:
     known = {name: each for name, each in saved.marginals.items() if {"value", "sd"} <= set(each)}
     if not any(each.name in known for each in model.tracked):
         raise InputError(f"The saved belief is of another model than {model.name}: it has none of its numbers.")
+    if system.harmonics:
+        belief_filter.set_clock(beliefs.mean, beliefs.covariance, saved.marginals.get(_CLOCK, {}).get("time", np.nan))
     for index, number in enumerate(model.numbers):
         if (figures := known.get(number.name)) is not None:
             if not all(abs(each) < 1e100 for each in figures.values()):
