@@ -26,6 +26,8 @@ class Choices:
     price: float = 0.0  # of a unit of cost, in units of the objective
     bank: float = BANKED_STEPS  # the steps of budget that may be saved
     guards: bool = True  # whether alarms are followed up, and checked without a `within`; a plain timer's are not
+    checks: float = 0.0  # the share of the budget, or of the steps, for alarms with no `within`; 0 is untuned
+    assets: int = 1  # of the site that it was trained for; `budget` is each one's share
 
 
 @dataclass(slots=True)
