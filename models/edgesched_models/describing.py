@@ -111,6 +111,7 @@ def _trained(contents: Blueprint) -> Facts:
         "subsets": subsets,
         "budget": contents.choices.budget,
         "bank": contents.choices.bank,
+        "assets": contents.choices.assets,
         "checks": _checks(contents),
         "price": contents.choices.price,
         "objective": {"kind": objective.kind, "focus": [model.part_names[each] for each in objective.focus]},

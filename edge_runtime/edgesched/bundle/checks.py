@@ -76,4 +76,5 @@ def check_choices(model: Model, choices: Choices) -> None:
         require(are_places(subset, len(model.sensors)), "a subset")
         require(sum(model.sensors[sensor].warmup > 0 for sensor in subset) <= MOST_SLOW_TOGETHER, "a subset")
     require(_amounts(choices.price, choices.budget, choices.bank) and choices.budget != 0, "the price or budget")
+    require(0 <= choices.checks <= 1 and 1 <= choices.assets <= 10**6, "the choices")
     require(choices.budget is None or () in choices.subsets, "the list of subsets")

@@ -136,7 +136,15 @@ FILTER = OneOf(
 )
 
 CHOICES = Record(
-    "Terms", Choices, subsets=_GROUPS, budget=Maybe(NUMBER), price=NUMBER, bank=later(NUMBER), guards=later(FLAG)
+    "Terms",
+    Choices,
+    subsets=_GROUPS,
+    budget=Maybe(NUMBER),
+    price=NUMBER,
+    bank=later(NUMBER),
+    guards=later(FLAG),
+    checks=later(NUMBER),
+    assets=later(INTEGER),
 )
 OBJECTIVE = Record("Objective", Objective, kind=Word("entropy", "map", "marginal", "error"), focus=INTEGERS)
 _PRICING = Record("Pricing", Pricing, flat=NUMBER, scarcity=NUMBER)
