@@ -6,7 +6,6 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 
-_OUTLIERS = 0.004  # the share of any state's readings that may look like another state's
 _STRENGTHS = np.array([0.5, 5, 50])
 
 
@@ -47,14 +46,3 @@ def balance(totals: Floats) -> Floats:
     """A weight for each label: equal, except for those seen too seldom to trust."""
     weights: Floats = totals / (totals + 30)
     return weights
-
-
-def likelihoods(counts: Floats, temper: float, prior: Floats | None = None) -> Floats:
-    """[row, bin] probabilities from counts, with the weight of their evidence scaled by `temper`.
-
-    Tempering pulls every row toward the rows' mean, so that 0 makes the sensor say nothing.
-    """
-    totals, bins = counts.sum(axis=-1, keepdims=True), counts.shape[-1]
-    pooled = normalised((balance(totals) * counts / np.maximum(totals, 1)).sum(axis=0) + 0.01 / bins)
-    table = (1 - _OUTLIERS) * shrunk(counts, pooled if prior is None else prior, bins / 2) + _OUTLIERS * pooled
-    return normalised(pooled * (table / pooled) ** temper)

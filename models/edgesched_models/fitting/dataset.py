@@ -12,7 +12,6 @@ from edgesched_models.fitting.request import Request
 from edgesched_models.model_file import MOST_SENSORS
 from edgesched_models.recordings.recording import Column, Recording, plain_name
 
-FOLDS = 5
 MOST_VALUES = 64  # of a state, a control or a sensor that gives text
 MOST_STATES = 4096
 FEWEST_ROWS = 20
@@ -62,15 +61,30 @@ class Dataset:
         return int(((gaps > 1) & (gaps < _NEW_RECORDING)).sum())
 
     @cached_property
-    def folds(self) -> Ints:
-        """[labelled row]: which unbroken part of the time it lies in."""
-        return np.arange(len(self.labelled)) * FOLDS // len(self.labelled)
+    def sizes(self) -> list[int]:
+        return [len(values) for values in self.states.values()]
+
+    @cached_property
+    def is_first(self) -> Bools:
+        """[row]: whether a recording begins there."""
+        first: Bools = np.diff(self.steps, prepend=-_NEW_RECORDING) >= _NEW_RECORDING
+        return first
+
+    @cached_property
+    def recording_starts(self) -> Bools:
+        """[labelled row]"""
+        starts: Bools = np.diff(self.steps[self.labelled], prepend=-_NEW_RECORDING) >= _NEW_RECORDING
+        return starts
 
     def run_starts(self, variable: int) -> Bools:
         """[labelled row]: where the variable takes a new value, or a recording begins."""
-        changed = np.diff(self.labels[self.labelled, variable], prepend=-1) != 0
-        starts: Bools = changed | (np.diff(self.steps[self.labelled], prepend=-_NEW_RECORDING) >= _NEW_RECORDING)
+        starts: Bools = (np.diff(self.labels[self.labelled, variable], prepend=-1) != 0) | self.recording_starts
         return starts
+
+    def rows_in(self, variables: tuple[int, ...]) -> Ints:
+        """[labelled row]: its row in a table over these variables' values."""
+        columns = [self.labels[self.labelled, at] for at in variables]
+        return np.asarray(np.ravel_multi_index(columns, [self.sizes[at] for at in variables]))
 
 
 def gather(request: Request, states: Sequence[str] = (), *, keep_constant: bool = False) -> Dataset:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from edgesched.arrays import Ints
+from edgesched.arrays import Floats, Ints
 from edgesched.model.sensors import Categorical, Sensor, StuckLimit
 from edgesched_models.fitting.dataset import Dataset
-from edgesched_models.recordings.recording import tidy
+from edgesched_models.recordings.recording import Column, tidy
 
 _OWN_LIMITS = 2  # so many values may have a limit of their own, such as the 0 of a light sensor at night
 _LONGEST_FEW = 5
@@ -18,6 +18,8 @@ _FEWEST_READS = 5
 _FALSE_ALARMS = 1e-4  # the chance that so many scattered readings agree by accident
 _STRETCHES = np.array([1, 1.5, 2, 3, 4, 6])
 _SPARSE_STEPS = 20  # between readings, under a tight budget
+_MARGIN = 0.5  # of the range of the readings, on each side of it
+_EVENT_STRETCH = 100  # the next event may peg a sensor for far longer than any in the logs
 _ABSURD = 1000  # times the largest reading
 
 
@@ -31,7 +33,7 @@ def with_limits(sensor: Sensor, data: Dataset) -> Sensor:
         codes, numbers = pd.factorize(column.numbers)
         values = numbers  # type: ignore[assignment]
         bound = 10.0 ** math.ceil(math.log10(_ABSURD * (np.abs(numbers).max() or 1)))
-        sensor = replace(sensor, valid=(-bound, bound))
+        sensor = replace(sensor, valid=(-bound, bound), usual=_usual(numbers))
     if len(np.unique(codes[codes >= 0])) < 2:  # it never changed, so no rest is too long
         return sensor
     # Time in which nothing was logged shows nothing of how long a value lasts.
@@ -48,10 +50,29 @@ def with_limits(sensor: Sensor, data: Dataset) -> Sensor:
         own = _limit(codes, steps, np.arange(len(values)) == code)
         if own.steps > 2 * usual.steps:
             value = values[code]
-            stuck_at[value if isinstance(value, str) else tidy(float(value))] = own
+            lasting = StuckLimit(_EVENT_STRETCH * own.steps, own.reads) if _saturates(data, column, value) else own
+            stuck_at[value if isinstance(value, str) else tidy(float(value))] = lasting
         else:
             usual = StuckLimit(max(own.steps, usual.steps), max(own.reads, usual.reads))
     return replace(sensor, stuck=usual, stuck_at=stuck_at)
+
+
+def _usual(numbers: Floats) -> tuple[float, float]:
+    """Well beyond all that was seen, in round numbers. A sensor that never changed gives no scale to judge by."""
+    margin = _MARGIN * float(np.ptp(numbers))
+    if not margin:
+        return -math.inf, math.inf
+    digits = 1 - math.floor(math.log10(margin))
+    return round(float(numbers.min()) - margin, digits), round(float(numbers.max()) + margin, digits)
+
+
+def _saturates(data: Dataset, column: Column, value: object) -> bool:
+    """Whether this is the sensor's highest or lowest reading, and comes in events and not at rest."""
+    if not data.states or column.words or value not in (np.nanmin(column.numbers), np.nanmax(column.numbers)):
+        return False
+    labels = data.rows_in(tuple(range(len(data.sizes))))
+    pegged = labels[column.numbers[data.labelled] == value]
+    return bool((pegged != np.bincount(labels).argmax()).sum() > len(pegged) / 2)
 
 
 def _runs(codes: Ints, steps: Ints) -> tuple[Ints, Ints, Ints]:

@@ -1,32 +1,34 @@
 """A fitted model as a file that people can read and edit."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.model import Model, Variable
 from edgesched.model.durations import format_duration
-from edgesched.model.sensors import Binned, Categorical, Gaussian, Sensor
+from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Binned, Categorical, Gaussian, Sensor
 from edgesched_models.model_file import writing
 from edgesched_models.model_file.tables import Space
 from edgesched_models.recordings.recording import tidy
 
 ADVICE = (
     "The logs do not show what a sensor costs or how long it takes to warm up: set `cost` and `warmup` below. "
-    "`valid` only catches absurd readings, so narrow it to the range in the sensor's data sheet. A sensor is stuck "
-    "once one value has lasted for more than both limits in `stuck`, or in `stuck_at` for that value."
+    "`valid` only catches absurd readings, so narrow it to the range in the sensor's data sheet. A reading outside "
+    "`usual` is an outlier, and `misfit_slack` is how badly readings may fit before that is flagged. A sensor is "
+    "stuck once one value has lasted for more than both limits in `stuck`, or in `stuck_at` for that value."
 )
 _SCHEDULE = "How many sensors may be powered in one step."
 
 
-def model_text(model: Model, preface: str, remarks: Sequence[str]) -> str:
-    """`remarks` has a comment for each sensor."""
+def model_text(model: Model, preface: str, remarks: Sequence[str], regimes: Sequence[Sequence[str]] = ()) -> str:
+    """`remarks` has a comment for each sensor, and `regimes` may have one for each state of each variable."""
     variables = model.variables
     space = Space(list(model.variable_index), [each.values for each in variables], [each.regimes for each in variables])
     top = {"name": model.name, "step": format_duration(model.step_seconds), "control_column": model.control_column}
     paragraphs = [[*writing.comment(preface), "#", *writing.comment(ADVICE), *writing.entries(top)]]
-    paragraphs += [_variable(variable, space) for variable in variables]
+    paragraphs += [_variable(variable, own, space) for variable, own in zip_longest(variables, regimes, fillvalue=None) if variable]
     paragraphs += [_sensor(sensor, remark, space) for sensor, remark in zip(model.sensors, remarks, strict=True)]
     chances = _rounded(np.array([control.probability for control in model.controls])) if model.controls else []
     for control, chance in zip(model.controls, chances, strict=True):
@@ -45,7 +47,8 @@ def model_text(model: Model, preface: str, remarks: Sequence[str]) -> str:
 
 
 def schedule_lines(model: Model) -> list[str]:
-    return [*writing.comment(_SCHEDULE), writing.header("schedule"), *writing.entries({"at_most": 1})]
+    entries = {"at_most": 1, "always": [model.sensors[each].name for each in model.schedule.always] or None}
+    return [*writing.comment(_SCHEDULE), writing.header("schedule"), *writing.entries(entries)]
 
 
 def common_keys(sensor: Sensor) -> dict[str, object]:
@@ -54,12 +57,14 @@ def common_keys(sensor: Sensor) -> dict[str, object]:
         "cost": tidy(float(sensor.cost)),
         "warmup": sensor.warmup,
         "valid": sensor.valid if np.isfinite(sensor.valid).any() else None,
+        "usual": sensor.usual if np.isfinite(sensor.usual).any() else None,
+        "misfit_slack": sensor.misfit_slack if sensor.misfit_slack != DEFAULT_MISFIT_SLACK else None,
         "stuck": sensor.stuck and vars(sensor.stuck),
         "stuck_at": [{"value": value, **vars(limit)} for value, limit in sensor.stuck_at.items()] or None,
     }
 
 
-def _variable(variable: Variable, space: Space) -> list[str]:
+def _variable(variable: Variable, regimes: Sequence[str] | None, space: Space) -> list[str]:
     hidden = variable.regimes > 1
     remark = f"Each value has {variable.regimes} hidden regimes, with a row and a column each. Posteriors sum them."
     entries = {
@@ -70,6 +75,11 @@ def _variable(variable: Variable, space: Space) -> list[str]:
     }
     return [
         *writing.comment(remark if hidden else ""),
+        *(
+            line
+            for state, words in enumerate(regimes or ())
+            for line in writing.comment(f"- {space.describe_row((space.index[variable.name],), state)}: {words}" * hidden)
+        ),
         writing.header("variables", variable.name),
         *writing.entries(entries),
         *_table("transition", variable.table, variable.parents, space),
@@ -95,8 +105,8 @@ def _table(name: str, table: Floats, over: tuple[int, ...], space: Space) -> lis
 
 
 def _rounded(row: Floats) -> list[float]:
-    """Four figures each, so that nothing possible becomes 0. The largest takes up the difference."""
-    numbers = [float(f"{each:.4g}") for each in row.tolist()]
+    """Three figures each, so that nothing possible becomes 0. The largest takes up the difference."""
+    numbers = [float(f"{each:.3g}") for each in row.tolist()]
     largest = int(row.argmax())
     numbers[largest] = round(1 - (sum(numbers) - numbers[largest]), 6)
     return numbers

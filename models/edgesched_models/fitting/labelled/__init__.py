@@ -1,0 +1,1 @@
+"""Fitting a model to logs whose true states are known."""
