@@ -89,9 +89,7 @@ class Dataset:
 
 def gather(request: Request, states: Sequence[str] = (), *, keep_constant: bool = False) -> Dataset:
     """With no `states`, every column may be a sensor, and `labels` has no columns."""
-    recordings, notes = request.recordings, list[str]()
-    if all(each.times is not None for each in recordings):
-        recordings = sorted(recordings, key=lambda each: (each.asset or "", _span(each)[0]))
+    recordings, notes = in_order(request.recordings), list[str]()
     values, labels = _states(recordings, states) if states else ({}, np.empty((sum(map(len, recordings)), 0), int))
     taken = [name for name in states if not any(name in each.labels for each in recordings)] + [request.control or ""]
     sensors, left_out = _sensors(recordings, request.ignore, taken, notes, keep_constant)
@@ -103,8 +101,14 @@ def gather(request: Request, states: Sequence[str] = (), *, keep_constant: bool 
         costs[_sensor_named("--cost", name, sensors, left_out)] = cost
     controls, step = _controls(recordings, request.control), recordings[0].step_seconds
     return Dataset(
-        values, labels, sensors, costs, always, *controls, _steps(recordings), step, recordings, left_out, notes
+        values, labels, sensors, costs, always, *controls, joined_steps(recordings), step, recordings, left_out, notes
     )
+
+
+def in_order(recordings: list[Recording]) -> list[Recording]:
+    """By asset, and by time if all have one."""
+    timed = all(each.times is not None for each in recordings)
+    return sorted(recordings, key=lambda each: (each.asset or "", _span(each)[0] if timed else 0))
 
 
 def _sensors(
@@ -153,7 +157,7 @@ def _span(recording: Recording) -> tuple[float, float]:
     return (np.nan, np.nan) if recording.times is None else (recording.times[0], recording.times[-1])
 
 
-def _steps(recordings: list[Recording]) -> Ints:
+def joined_steps(recordings: list[Recording]) -> Ints:
     """A file that begins where the same asset's last one ends, as daily files do, carries its spells on."""
     parts, ended, asset = [], np.nan, None
     for recording in recordings:

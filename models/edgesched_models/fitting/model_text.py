@@ -30,7 +30,7 @@ def model_text(model: Model, preface: str, remarks: Sequence[str], regimes: Sequ
     paragraphs = [[*writing.comment(preface), "#", *writing.comment(ADVICE), *writing.entries(top)]]
     paragraphs += [_variable(variable, own, space) for variable, own in zip_longest(variables, regimes, fillvalue=None) if variable]
     paragraphs += [_sensor(sensor, remark, space) for sensor, remark in zip(model.sensors, remarks, strict=True)]
-    chances = _rounded(np.array([control.probability for control in model.controls])) if model.controls else []
+    chances = rounded(np.array([control.probability for control in model.controls])) if model.controls else []
     for control, chance in zip(model.controls, chances, strict=True):
         paragraphs.append([writing.header("controls", control.name), *writing.entries({"probability": chance})])
         for index, table in control.tables.items():
@@ -70,7 +70,7 @@ def _variable(variable: Variable, regimes: Sequence[str] | None, space: Space) -
     entries = {
         "values": variable.values,
         "regimes": variable.regimes if hidden else None,
-        "initial": _rounded(variable.initial),
+        "initial": rounded(variable.initial),
         "parents": [space.names[each] for each in variable.parents] if len(variable.parents) > 1 else None,
     }
     return [
@@ -101,10 +101,10 @@ def _sensor(sensor: Sensor, remark: str, space: Space) -> list[str]:
 
 
 def _table(name: str, table: Floats, over: tuple[int, ...], space: Space) -> list[str]:
-    return writing.rows(name, map(_rounded, table), [space.describe_row(over, row) for row in range(len(table))])
+    return writing.rows(name, map(rounded, table), [space.describe_row(over, row) for row in range(len(table))])
 
 
-def _rounded(row: Floats) -> list[float]:
+def rounded(row: Floats) -> list[float]:
     """Three figures each, so that nothing possible becomes 0. The largest takes up the difference."""
     numbers = [float(f"{each:.3g}") for each in row.tolist()]
     largest = int(row.argmax())
