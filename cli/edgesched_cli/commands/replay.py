@@ -1,13 +1,18 @@
 """`edgesched replay`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from edgesched_cli.force_option import ForceOption
 from edgesched_cli.log_options import LogsArgument, with_log_options
 from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
 
+if TYPE_CHECKING:
+    from edgesched_train.replay import Replay
+
+_TRAINING_HELP = "A log that the model was fitted to. Adds plain classifiers as baselines. Repeatable."
 _FAULT_HELP = (
     "Inject dead, out_of_range or stuck, as KIND[:SENSOR][=VALUE][@PERCENT]. By default the most-read sensor "
     "fails 25% into each log. Repeatable."
@@ -21,6 +26,8 @@ def command(
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")] = None,
     policies: Annotated[str | None, typer.Option(metavar="A,B", help="Only these, and the bundle.")] = None,
     fault: Annotated[list[str] | None, typer.Option(metavar="KIND", help=_FAULT_HELP)] = None,
+    training: Annotated[list[Path] | None, typer.Option(metavar="LOG", help=_TRAINING_HELP)] = None,
+    force: ForceOption = False,
     seed: SeedOption = 0,
     json: JsonOption = False,
     **log_options: Any,
@@ -36,6 +43,8 @@ def command(
         logs,
         policies=comma_list(policies),
         faults=fault or (),
+        training=training or (),
+        force=force,
         seed=seed,
         report=report,
         progress=True,
@@ -47,12 +56,19 @@ def command(
     if json:
         print_json(result.as_json())
     else:
-        print(result.description)
-        for title, rows in result.tables().items():
-            print(f"\n{title}")
-            print_table(rows)
-        print("", *result.detections, result.recommendation.reason, sep="\n")
-        if result.recommendation.command:
-            print(f"To export it:\n  {result.recommendation.command}")
+        _print_replay(result)
     if report:
         note(f"Wrote {report}.")
+
+
+def _print_replay(result: "Replay") -> None:
+    found = result.recommendation
+    print(found.reason, *found.findings, *result.detections, sep="\n")
+    if found.command:
+        print(f"To export {found.policy}:\n  {found.command}")
+    print()
+    print_table(result.summary())
+    print(f"\n{result.description}")
+    for title, rows in result.tables().items():
+        print(f"\n{title}")
+        print_table(rows)

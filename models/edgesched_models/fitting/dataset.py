@@ -15,7 +15,6 @@ from edgesched_models.recordings.recording import Column, Recording, plain_name
 MOST_VALUES = 64  # of a state, a control or a sensor that gives text
 MOST_STATES = 4096
 FEWEST_ROWS = 20
-_FEW_WORDS = 5  # so few, such as "10%" and "50%", may as well stay a list
 _CONSTANT = "never changes"
 _SHORT_GAP = 5  # times the usual one
 _NEW_RECORDING = 1 << 40  # the gap before a recording's first row
@@ -89,10 +88,10 @@ class Dataset:
 
 def gather(request: Request, states: Sequence[str] = (), *, keep_constant: bool = False) -> Dataset:
     """With no `states`, every column may be a sensor, and `labels` has no columns."""
-    recordings, notes = in_order(request.recordings), list[str]()
+    recordings = in_order(request.recordings)
     values, labels = _states(recordings, states) if states else ({}, np.empty((sum(map(len, recordings)), 0), int))
     taken = [name for name in states if not any(name in each.labels for each in recordings)] + [request.control or ""]
-    sensors, left_out = _sensors(recordings, request.ignore, taken, notes, keep_constant)
+    sensors, left_out = _sensors(recordings, request.ignore, taken, keep_constant)
     always = tuple(dict.fromkeys(_sensor_named("--always", name, sensors, left_out) for name in request.always))
     costs = {name: float(name not in always) for name in sensors}
     for name, cost in request.costs.items():
@@ -101,7 +100,7 @@ def gather(request: Request, states: Sequence[str] = (), *, keep_constant: bool 
         costs[_sensor_named("--cost", name, sensors, left_out)] = cost
     controls, step = _controls(recordings, request.control), recordings[0].step_seconds
     return Dataset(
-        values, labels, sensors, costs, always, *controls, joined_steps(recordings), step, recordings, left_out, notes
+        values, labels, sensors, costs, always, *controls, joined_steps(recordings), step, recordings, left_out, []
     )
 
 
@@ -112,7 +111,7 @@ def in_order(recordings: list[Recording]) -> list[Recording]:
 
 
 def _sensors(
-    recordings: list[Recording], ignore: Sequence[str], taken: Sequence[str], notes: list[str], keep_constant: bool
+    recordings: list[Recording], ignore: Sequence[str], taken: Sequence[str], keep_constant: bool
 ) -> tuple[dict[str, Column], dict[str, str]]:
     """The columns that can be sensors, and why each other cannot."""
     source = recordings[0].source
@@ -126,9 +125,6 @@ def _sensors(
             left_out[name] = "--ignore"
         elif plain_name(name) not in map(plain_name, taken):
             column = _joined(recordings, name)
-            if len(column.words) > _FEW_WORDS:
-                column = column.without_unit()
-            column = _without_stray_words(name, column, notes)
             reason = _reason_to_leave_out(column, [len(each) for each in recordings])
             if reason and not (keep_constant and reason.startswith(_CONSTANT)):
                 left_out[name or "(unnamed)"] = reason
@@ -219,16 +215,6 @@ def _controls(recordings: list[Recording], name: str | None) -> tuple[str | None
             "Sort them into a few settings first."
         )
     return name, tuple(map(str, values)), column.places_in(values)
-
-
-def _without_stray_words(name: str, column: Column, notes: list[str]) -> Column:
-    """Text among many different numbers is an error code or a remark."""
-    words, numbers = int((column.word_places >= 0).sum()), column.numbers[~np.isnan(column.numbers)]
-    if not words or (len(numbers) < 9 * words and len(np.unique(numbers)) <= MOST_VALUES):
-        return column
-    example = column.cell(int(np.argmax(column.word_places >= 0)))
-    notes.append(f"{name}: {words:,} cells of text, such as {str(example)[:30]!r}, were taken as empty.")
-    return Column(column.numbers)
 
 
 def _reason_to_leave_out(column: Column, lengths: list[int]) -> str | None:

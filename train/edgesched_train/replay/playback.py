@@ -1,4 +1,4 @@
-"""One policy over one recording, a step at a time, as a gateway would run it."""
+"""One policy over some recordings, through the gateway's own step. It serves any kind of model."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,57 +6,169 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgesched.arrays import Bools, Floats
-from edgesched.scheduler import Scheduler
+from edgesched import Bundle, Site
+from edgesched.arrays import Bools, Floats, Ints
+from edgesched.model import UNKNOWN, Model
+from edgesched.step.assets import Arrivals
+from edgesched.step.findings import Findings
 from edgesched_models.recordings import Tape
+from edgesched_train.baselines import Baseline
+from edgesched_train.replay.lanes import Lanes, apart, together
 
-_ROWS_AT_ONCE = 2000
+_STEPS_AT_ONCE = 500
+Advance = Callable[[int], object]
 
 
 @dataclass(frozen=True, eq=False)
 class Playback:
+    """Rows are those of all tapes, end to end."""
+
     marginals: Floats  # [row, value]: every value of every variable
+    estimates: Floats  # [row, number, 3]: its value, low and high
+    alarms: Bools  # [row, alarm]: raised
     costs: Floats  # [row]
-    flagged: Bools  # [row]: a reading was not believed, or a sensor is out of use
     reads: Counter[str]
-    flag_rows: dict[str, list[int]]  # flag -> the rows in which it was raised anew
+    flag_rows: dict[str, list[int]]  # a sensor's flag -> the rows in which it stood
+
+    @classmethod
+    def blank(cls, model: Model, rows: int) -> "Playback":
+        values = sum(len(variable.values) for variable in model.variables)
+        estimates, alarms = np.zeros((rows, len(model.numbers), 3)), np.zeros((rows, len(model.alarms)), bool)
+        return cls(np.zeros((rows, values)), estimates, alarms, np.zeros(rows), Counter(), {})
+
+    def flagged(self, kind: str = "") -> Bools:
+        """[row]: whether any flag stood, or any that begins with `kind`."""
+        flagged = np.zeros(len(self.costs), bool)
+        for flag, rows in self.flag_rows.items():
+            flagged[rows] |= flag.startswith(kind)
+        return flagged
 
 
-def play(scheduler: Scheduler, tape: Tape, advance: Callable[[int], object] = lambda rows: None) -> Playback:
-    """From a fresh start. The scheduler is shown only what it asked for, and only once that sensor is warm."""
-    scheduler.reset()
-    width = scheduler.filter.value_slices[-1].stop
-    done = Playback(np.empty((len(tape), width)), np.empty(len(tape)), np.zeros(len(tape), bool), Counter(), {})
-    cells = {name: readings.item for name, readings in tape.readings.items()}
-    warms_up = any(sensor.warmup for sensor in scheduler.model.sensors)
-    shown = dict.fromkeys(tape.samples, -1)  # the sample of each slow sensor that was last given out
-    flags: tuple[str, ...] = ()
-    for start in range(0, len(tape), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        marginals, costs, reads = [], [], []
-        for row, (gap, control) in enumerate(zip(tape.gaps[part].tolist(), tape.controls[part], strict=True), start):
-            if gap > 1:
-                scheduler.age(gap - 1)
-            names = scheduler.choose(control)
-            if warms_up:
-                names = scheduler.ready
-            readings = {name: cells[name](row) for name in names}
-            for name in shown.keys() & names if shown else ():
-                if shown[name] == tape.samples[name][row]:  # the log has nothing newer, which is no fault
-                    readings[name] = None
-                    scheduler.unanswered()
-                shown[name] = tape.samples[name][row]
-            posterior = scheduler.observe(readings)
-            marginals.append(posterior.marginal_vector)
-            costs.append(scheduler.cost)
-            reads += names
-            if posterior.flags:
-                done.flagged[row] = True
-                for flag in posterior.flags:
-                    if flag not in flags:
-                        done.flag_rows.setdefault(flag, []).append(row)
-            flags = posterior.flags
-        done.marginals[part], done.costs[part] = marginals, costs
-        done.reads.update(reads)
-        advance(len(costs))
-    return done
+class Player:
+    """Each tape starts afresh. A policy is shown only what it asked for, and only once that sensor is warm."""
+
+    def __init__(
+        self, bundle: Bundle, tapes: list[Tape], seed: int = 0, *, shared: bool = False, cut: bool = True
+    ) -> None:
+        """With `shared`, the tapes are a site's assets, on one budget. Without `cut`, long tapes are played whole."""
+        self.bundle, self.tapes, self.seed, self.shared, self._cut = bundle, tapes, seed, shared, cut
+        model = bundle.model
+        self.firsts: Ints = np.cumsum([0, *map(len, tapes)])  # each tape's first row, and then the count of rows
+        self.cells = [np.concatenate([tape.readings[name] for tape in tapes]) for name in model.sensor_index]
+        self.samples = {  # for a slow sensor, the row whose reading each row repeats
+            index: np.concatenate(
+                [first + tape.samples.get(name, np.arange(len(tape))) for first, tape in zip(self.firsts, tapes, strict=False)]
+            )
+            for name, index in model.sensor_index.items()
+            if any(name in tape.samples for tape in tapes)
+        }
+        self.controls = [control for tape in tapes for control in tape.controls]
+        clocks = [tape.recording.local_times for tape in tapes]
+        timed = [each for each in clocks if each is not None]
+        self.times = np.concatenate(timed) if model.numbers and len(timed) == len(clocks) else None
+
+    def __call__(self, entry: Baseline, advance: Advance = lambda rows: None) -> Playback:
+        """`advance` is told of the rows as they are done."""
+        done = Playback.blank(self.bundle.model, self.firsts[-1])
+        shared = self.shared and entry.choices.budget is not None and len(self.tapes) > 1
+        for lanes in [together(self.tapes)] if shared else apart(self.tapes, self._cut):
+            _Run(self, entry, lanes, shared, done).play(advance)
+        return done
+
+
+class _Run:
+    """One batch of lanes, as the assets of a site."""
+
+    def __init__(self, player: Player, entry: Baseline, lanes: Lanes, shared: bool, done: Playback) -> None:
+        self._player, self._lanes, self._shared, self._done = player, lanes, shared, done
+        self._names, self._share = list(map(str, range(lanes.rows.shape[1]))), entry.choices.budget or 0.0
+        assets = dict.fromkeys(self._names, player.bundle)
+        self._site = Site(assets, apart=not shared, policy=entry.spec, choices=entry.choices, seed=player.seed)
+        self._group = self._site.groups[0]
+        self._assets, self._model = self._group.assets, player.bundle.model
+        self._passive = () if not any(entry.choices.subsets) else self._model.schedule.passive
+        self._shown: dict[tuple[int, int], int] = {}  # (lane, slow sensor) -> the sample that it last gave
+        self._present, self._begun = np.ones(len(assets), bool), lanes.rows[0] >= 0
+        self._reads = [0] * len(self._model.sensors)
+
+    def play(self, advance: Advance) -> None:
+        lanes, done, belief_filter = self._lanes, self._done, self._assets.filter
+        has_gaps = lanes.missed.any(axis=1).tolist()
+        for start in range(0, len(lanes.rows), _STEPS_AT_ONCE):
+            part = slice(start, start + _STEPS_AT_ONCE)
+            steps, costs, scored = [], [], lanes.scored[part]
+            for step, (rows, own) in enumerate(zip(lanes.rows[part].tolist(), scored.tolist(), strict=True), start):
+                if has_gaps[step]:
+                    self._age(lanes.missed[step])
+                findings = self._step(step, rows, own)
+                if findings.doubts or findings.faults:
+                    self._note_flags(findings, own)
+                steps.append((belief_filter.marginals(findings.beliefs), findings.alarms, self._estimates(findings)))
+                costs.append(self._assets.costs)
+            kept, (marginals, alarms, estimates) = scored >= 0, zip(*steps, strict=True)
+            done.marginals[scored[kept]], done.costs[scored[kept]] = np.array(marginals)[kept], np.array(costs)[kept]
+            if self._model.numbers:
+                done.estimates[scored[kept]] = np.array(estimates)[kept]
+            if alarms[0] is not None:
+                done.alarms[scored[kept]] = np.array([each.raised for each in alarms])[kept]
+            advance(int(kept.sum()))
+        done.reads.update({name: count for name, count in zip(self._model.sensor_index, self._reads, strict=True) if count})
+
+    def _step(self, step: int, rows: list[int], scored: list[int]) -> Findings:
+        player, controls = self._player, None
+        if self._shared:
+            self._seat(self._lanes.rows[step] >= 0)
+        if player.times is not None:
+            self._assets.time = player.times[rows] - self._model.step_seconds  # type: ignore[assignment]
+        if self._model.controls:
+            controls = {name: player.controls[row] for name, row in zip(self._names, rows, strict=True) if row >= 0}
+        self._site.choose(controls)
+        arrivals: Arrivals = {}
+        for lane, sensors in list(self._assets.awaited.items()):
+            for sensor in sensors:
+                self._reads[sensor] += scored[lane] >= 0
+                if rows[lane] < 0 or not self._read(lane, sensor, rows[lane], arrivals):
+                    self._assets.excuse(lane, (sensor,), sent=True)
+        for sensor in self._passive:
+            for lane, row in enumerate(rows):
+                if row >= 0:
+                    self._read(lane, sensor, row, arrivals)
+        return self._group.observe(arrivals, is_alone=not self._shared)
+
+    def _read(self, lane: int, sensor: int, row: int, arrivals: Arrivals) -> bool:
+        """Add the row's reading, if it has one. False if the log has nothing newer, which is no fault."""
+        if (samples := self._player.samples.get(sensor)) is not None:
+            if self._shown.get((lane, sensor)) == samples[row]:
+                return False
+            self._shown[lane, sensor] = samples[row]
+        if (reading := self._player.cells[sensor].item(row)) == reading:
+            arrivals.setdefault(sensor, {})[lane] = reading
+        return True
+
+    def _age(self, missed: Ints) -> None:
+        """Across a gap the belief is predicted, but the schedule stands still."""
+        tracker = self._assets.tracker
+        tracker.own_beliefs()
+        for steps in np.unique(missed[missed > 0]).tolist():
+            lanes = np.flatnonzero(missed == steps)
+            tracker.beliefs[lanes] = tracker.filter.skip(tracker.beliefs[lanes], steps)
+
+    def _seat(self, present: Bools) -> None:
+        """An asset with no row in this step is not read, and brings no share of the budget."""
+        for lane in np.flatnonzero(present != self._present).tolist():
+            self._assets.release(lane) if present[lane] else self._assets.withhold(lane, range(len(self._reads)))
+        if (joined := present & ~self._begun).any():
+            self._assets.tracker.restart(np.flatnonzero(joined))
+        if present.sum() != self._present.sum():
+            self._site.budget = self._share * int(present.sum())
+        self._present, self._begun = present, self._begun | present
+
+    def _note_flags(self, findings: Findings, scored: list[int]) -> None:
+        for lane in {*findings.doubts, *findings.faults}:
+            if scored[lane] >= 0:
+                for flag in {*findings.doubts.get(lane, ()), *findings.faults.get(lane, ())}:
+                    self._done.flag_rows.setdefault(flag, []).append(scored[lane])
+
+    def _estimates(self, findings: Findings) -> list[list[tuple[float, float, float]]]:
+        found = findings.filter.estimates(findings.beliefs) if self._model.numbers else []
+        return [[(each.value, each.low, each.high) for each in own.values()] for own in found]

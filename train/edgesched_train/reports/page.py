@@ -13,6 +13,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from edgesched.storage.files import write_atomically
+from edgesched_train.reports.page_path import MARK
 
 # Names come from users, so "$" must not start mathtext. Text stays text for the browser's fonts.
 _CHART_STYLE: Any = {
@@ -31,18 +32,20 @@ _TEMPLATE = """<!doctype html>
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+{{ mark | safe }}
 <title>{{ title }}</title>
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; background: #fff; max-width: 64rem;
        margin: 2rem auto; padding: 0 1rem; }
 h2 { margin-top: 2.2rem; font-size: 1.25rem; }
 img { max-width: 100%; }
-.scroll { overflow-x: auto; }
+.scroll { overflow-x: auto; margin-bottom: 1rem; }
 table { border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.3rem 0.7rem; text-align: right; border-bottom: 1px solid #dde2e8; }
 td { white-space: nowrap; }
 th:first-child, td:first-child { text-align: left; }
 tr.marked { background: #eaf2fb; font-weight: 600; }
+.verdict { font-size: 1.2rem; font-weight: 600; border-left: 4px solid #1f63b5; padding-left: 0.8rem; }
 pre { background: #f3f5f7; padding: 0.7rem; overflow-x: auto; }
 </style>
 </head>
@@ -51,6 +54,7 @@ pre { background: #f3f5f7; padding: 0.7rem; overflow-x: auto; }
 {% for kind, item, extra in blocks %}
 {% if kind == "heading" %}<h2>{{ item }}</h2>
 {% elif kind == "text" %}<p>{{ item }}</p>
+{% elif kind == "verdict" %}<p class="verdict">{{ item }}</p>
 {% elif kind == "code" %}<pre>{{ item }}</pre>
 {% elif kind == "chart" %}<p><img alt="{{ extra }}" src="data:image/svg+xml;base64,{{ item }}"></p>
 {% else %}<div class="scroll"><table>
@@ -77,6 +81,10 @@ class Page:
     def text(self, text: str) -> None:
         self._blocks.append(("text", text, None))
 
+    def verdict(self, text: str) -> None:
+        """The one sentence that a reader must not miss."""
+        self._blocks.append(("verdict", text, None))
+
     def code(self, text: str) -> None:
         self._blocks.append(("code", text, None))
 
@@ -97,4 +105,4 @@ class Page:
 
     def save(self, path: str | Path) -> None:
         template = jinja2.Template(_TEMPLATE, autoescape=True, trim_blocks=True)
-        write_atomically(path, template.render(title=self._title, blocks=self._blocks).encode())
+        write_atomically(path, template.render(mark=MARK, title=self._title, blocks=self._blocks).encode())

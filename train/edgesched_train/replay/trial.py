@@ -1,0 +1,68 @@
+"""All that a replay plays, whatever the kind of model and whether or not the logs have labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from threadpoolctl import threadpool_limits
+
+from edgesched.bundle import Bundle
+from edgesched_models.recordings import Tape, account
+from edgesched_train.baselines import Baseline
+from edgesched_train.progress import progress_bar
+from edgesched_train.replay.faults import Fault, inject
+from edgesched_train.replay.lanes import LEAD_IN, LONGEST_WHOLE
+from edgesched_train.replay.playback import Playback, Player
+
+WITHOUT_FAULT = "bundle_without_fault"
+
+
+@dataclass(eq=False)
+class Trial:
+    """Making one plays the bundle. Then `tapes` have the faults in them, and each of `faults` names its sensor."""
+
+    bundle: Bundle
+    tapes: list[Tape]
+    faults: Sequence[Fault] = ()
+    shared: bool = False  # the tapes are a site's assets, on one budget
+    seed: int = 0
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        contents, model = self.bundle.contents, self.bundle.model
+        entry = Baseline(contents.policy, contents.choices)
+        self.clean = self.own = self.play("bundle", entry)
+        if self.faults:
+            most_read = max(model.sensor_index, key=self.clean.reads.__getitem__)
+            self.faults = [replace(fault, sensor=fault.sensor or most_read) for fault in self.faults]
+            for fault in self.faults:
+                sensor = model.sensors[model.sensor_index[fault.sensor or most_read]]
+                self.tapes = [inject(tape, fault, sensor) for tape in self.tapes]
+            self.own = self.play("bundle", entry)
+
+    @property
+    def rows(self) -> int:
+        return sum(map(len, self.tapes))
+
+    @property
+    def account(self) -> str:
+        return account([tape.recording for tape in self.tapes])
+
+    def play(self, name: str, entry: Baseline) -> Playback:
+        player = Player(self.bundle, self.tapes, self.seed, shared=self.shared, cut=not self.faults)
+        with threadpool_limits(1), progress_bar(f"replaying {name}", self.rows, self.progress) as bar:
+            return player(entry, bar.update)
+
+    def playbacks(self, entries: dict[str, Baseline]) -> Iterator[tuple[str, Playback]]:
+        """The bundle's, and then each other entry's. They are made one at a time, as each may be large."""
+        yield "bundle", self.own
+        if self.faults:
+            yield WITHOUT_FAULT, self.clean
+        yield from ((name, self.play(name, entry)) for name, entry in entries.items() if name != "bundle")
+
+    def notes(self) -> list[str]:
+        notes = []
+        if flags := [flag for flag in self.clean.flag_rows if flag != "degraded"]:
+            notes.append(f"The bundle flagged {self.clean.flagged().mean():.1%} of the steps: {', '.join(sorted(flags)[:8])}.")
+        if not self.faults and not self.shared and max(map(len, self.tapes)) > LONGEST_WHOLE:
+            notes.append(f"Logs of over {LONGEST_WHOLE:,} rows were played in windows, each after {LEAD_IN:,} rows to settle.")
+        return notes
