@@ -56,7 +56,7 @@ def test_a_shadow_log_goes_through_fit_train_and_replay(site):
     assert fitted.stdout.startswith("1,500 rows, 1,500 labelled; step 1min; 0 gaps.")
     run_cli("train", "site.toml", "-o", "site.msgpack", "--budget", 0.5, *QUICK, cwd=site)
     replayed = run_cli("replay", "site.msgpack", *logs, "--policies", "all_sensors,no_reads", cwd=site)
-    rows = [line.split() for line in replayed.stdout.splitlines()[4:7]]
+    rows = [line.split() for line in replayed.stdout.partition("\n\n")[2].splitlines()[1:4]]
     accuracy = {row[0]: float(row[1].rstrip("%")) for row in rows}
     assert accuracy["no_reads"] < 70 < 90 < accuracy["bundle"] < accuracy["all_sensors"]
 

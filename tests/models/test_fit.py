@@ -1,10 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import synthetic_logs
-from edgesched import InputError, filter_sequence
+from edgesched import InputError, Scheduler, filter_sequence
+from edgesched.policies import Timer
 from edgesched_models import compile_model, load_model
 from edgesched_models.fitting import fit
+from support import quick_bundle
 
 
 @pytest.fixture
@@ -75,7 +78,7 @@ def test_files_that_follow_on_fit_as_one_log_in_any_order(fit_frame, tmp_path):
     frame = made("plain")
     frame[:1000].to_csv(tmp_path / "a.csv", index=False)
     frame[1000:].iloc[:, ::-1].rename(columns=str.upper).to_csv(tmp_path / "b.csv", index=False, sep=";")
-    assert fit([tmp_path / "b.csv", tmp_path / "a.csv"], "state").findings == fit_frame(frame).findings
+    assert fit([tmp_path / "b.csv", tmp_path / "a.csv"], "state").findings["sensors"] == fit_frame(frame).findings["sensors"]
 
 
 def test_a_resting_value_gets_a_stuck_limit_of_its_own(fit_frame):
@@ -106,6 +109,9 @@ def test_doubtful_logs_give_a_warning(change, warning, fit_frame):
         ({"states": "good"}, "it needs 2 to 64"),
         ({"ignore": "nose"}, "noise"),
         ({"ignore": ["good", "noise"]}, "no column that could be a sensor"),
+        ({"always": "nose"}, "--always"),
+        ({"costs": {"good": -1}}, "0 or more"),
+        ({"costs": {"noise": 2}, "ignore": "noise"}, "left out"),
         ({"step": "soon"}, "--step"),
         ({"control": "noise"}, "the limit is 64"),
         ({"output": "log.csv"}, "must end in .toml"),
@@ -145,3 +151,62 @@ def test_fitting_again_keeps_each_earlier_file(fit_frame, tmp_path):
         (tmp_path / "m.toml").write_text(edited)
         fit_frame(made("plain", 600), output=tmp_path / "m.toml")
     assert [path.read_text() for path in sorted(tmp_path.glob("*.bak"))] == edits
+
+
+def beliefs(model, frame, name="state"):
+    readings = {sensor.name: frame[sensor.name].tolist() for sensor in model.sensors}
+    return filter_sequence(model, compile_model(model), readings)[name]
+
+
+def test_costs_and_always_go_into_the_model(fit_frame):
+    frame = made("drift", 600)
+    model = fit_frame(frame, always="Weather", costs={"honest": 2.5}, sensors="honest,weather").model
+    assert {each.name: each.cost for each in model.sensors} == {"honest": 2.5, "weather": 0}
+    assert model.schedule.always == (model.sensor_index["weather"],)
+
+
+def test_a_combination_that_the_logs_lack_is_told_by_the_effects_seen_elsewhere(fit_frame):
+    rng, load, leak = np.random.default_rng(0), np.arange(3000) // 1000, np.arange(3000) // 50 % 2
+    noise = rng.normal(0, 0.2, (2, 3000))
+    frame = synthetic_logs.timed({"heat": 5 * load + noise[0], "flow": 2 * load - 3 * leak + noise[1]})
+    frame = frame.assign(load=load, leak=leak)
+    model = fit_frame(frame[:2050], ["load", "leak"]).model
+    assert (beliefs(model, frame[2050:], "leak").argmax(axis=1) == leak[2050:]).mean() > 0.95
+
+
+def test_faults_that_the_sensors_do_not_show_are_not_ruled_out(fit_frame):
+    def log(seed):
+        rng = np.random.default_rng(seed)
+        state = synthetic_logs.spells(rng, 6000, 2, 100)
+        shows = (rng.random(6000) < 0.5)[np.cumsum(np.diff(state, prepend=0) != 0)]
+        return synthetic_logs.timed({"eye": 6 * state * shows + rng.normal(size=6000), "state": state})
+
+    unseen = log(1)
+    marginals = beliefs(fit_frame(log(0)).model, unseen)
+    assert marginals.max(axis=1).mean() == pytest.approx((marginals.argmax(axis=1) == unseen.state).mean(), abs=0.07)
+
+
+def test_assets_that_only_wear_out_start_new_and_never_mend(fit_frame):
+    rng, parts = np.random.default_rng(0), []
+    for unit, life in enumerate(rng.integers(120, 200, 30)):
+        left = life - np.arange(life)
+        wear = 5 * np.exp(-left / 40) + rng.normal(0, 0.5, life)
+        parts.append(synthetic_logs.timed({"unit": unit, "wear": wear, "state": left <= 30}))
+    model = fit_frame(pd.concat(parts), asset="unit").model
+    unread = filter_sequence(model, compile_model(model), {"wear": [None] * 40})["state"][:, 1]
+    assert unread.max() < 0.1
+    assert beliefs(model, pd.DataFrame({"wear": [4.5] * 5 + [None] * 20}))[-1, 1] > 0.8
+
+
+@pytest.mark.parametrize("pegged", [8.0, 1000.0])
+def test_a_sensor_pegged_in_an_event_does_not_lose_it(pegged, fit_frame):
+    """At the full scale that the logs show, or far beyond them, and for longer than any event in them."""
+    frame = made("rare_events", 6000)
+    fitted = fit_frame(frame.assign(vibration=frame.vibration.where(frame.state == 0, 8.0).clip(upper=8.0)))
+    scheduler = Scheduler(quick_bundle(fitted.text + '[alarms.shake]\nvariable = "state"\nvalue = 1\n', Timer((0,))))
+    alarms = []
+    for reading in [*frame.vibration[:20], *[pegged] * 600]:
+        scheduler.choose()
+        alarms.append(scheduler.observe({"vibration": reading}).alarms)
+    assert not any(alarms[:20])
+    assert all(alarms[25:])

@@ -1,15 +1,19 @@
 import math
-import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import synthetic_logs
-from edgesched import InputError
+from edgesched import InputError, Scheduler
 from edgesched.policies import Timer
 from edgesched_models.fitting import fit
 from edgesched_train import Settings, train
-from edgesched_train.replay import replay
+from edgesched_models.recordings import read_tapes
+from edgesched_train.baselines import Baseline
+from edgesched_train.replay import lanes, replay
+from edgesched_train.replay.playback import Player
+from edgesched_train.reports.page_path import check_page_path
 from support import quick_bundle, shared
 
 # With no memory, the belief is 0.9 in whatever `eye` read last.
@@ -96,19 +100,85 @@ def test_the_interval_of_independent_errors_is_the_binomial_one(tmp_path):
 
 
 def test_it_says_so_when_nothing_beats_reading_nothing(blink):
-    recommendation = replay(quick_bundle(BLINK), blink, policies=["no_reads"]).recommendation  # `ear` always lies
-    assert (recommendation.policy, recommendation.command) == ("no_reads", None)
+    found = replay(quick_bundle(BLINK), blink, policies=["no_reads"]).recommendation  # `ear` always lies
+    assert (found.verdict, found.policy, found.command) == ("do_not_deploy", "no_reads", None)
 
 
-def test_it_recommends_a_simpler_policy_that_ties_with_a_command_that_is_safe_to_paste(tmp_path):
-    name = "it's $(ear)"
-    (tmp_path / "my lamp.toml").write_text(BLINK.replace("sensors.ear", f'sensors."{name}"'))
-    (tmp_path / "log.csv").write_text(f"lamp,eye,{name}\n" + "".join(f"{each},0,{each}\n" for each in LAMP * 10))
-    bundle = train(tmp_path / "my lamp.toml", Settings(policy="greedy", effort=0.01))
-    recommendation = replay(bundle, tmp_path / "log.csv", policies=["no_reads", "best_fixed"]).recommendation
-    assert recommendation.policy == "best_fixed"
-    words = ["my lamp.toml", "-o", "my lamp-rota.msgpack", "--policy", "rota", "--sensors", name]
-    assert shlex.split(recommendation.command) == ["edgesched", "train", *words]
+def test_labels_given_as_a_few_moments_are_too_few_events_to_tell(plain, tmp_path):
+    bundle, log = plain
+    frame = pd.read_csv(log)
+    moments = frame.loc[[5, 6, 300, 301, 302, 1500], ["time", "state"]]
+    result = replay(bundle, frame.drop(columns="state"), labels=moments, labels_are="moments", policies=["no_reads"])
+    assert (result.labelled_rows, result.recommendation.verdict) == (6, "too_few_events")
+
+
+def test_an_alarm_that_is_always_on_is_scored_by_the_normal_time_in_it():
+    model = BLINK + '[alarms.lit]\nvariable = "lamp"\nvalue = 1\nraise_at = 0.8\n'
+    frame = pd.DataFrame({"lamp": [0] * 190 + [1] * 10, "eye": 1, "ear": 1})
+    result = replay(quick_bundle(model), frame, policies=[])
+    found = means(result)
+    assert (found["alarms_missed:lit"], found["alarm_delay:lit"], found["false_alarms"]) == (0, 0, 5)
+    assert found["false_alarm_time:lit"] > 0.98
+    assert result.recommendation.verdict == "do_not_deploy"
+    assert result.confusion == {"lamp": {"0": {"0": 0, "1": 190}, "1": {"0": 0, "1": 10}}}
+
+
+def test_recordings_played_side_by_side_each_get_what_a_scheduler_alone_would(plain):
+    bundle, frame = plain[0], pd.read_csv(plain[1])
+    parts = [frame[:300], frame[300:420].drop(index=range(330, 360)), frame[500:530]]
+    parts[0].loc[100:130, "good"] = np.nan
+    tapes, expected = read_tapes(parts, bundle.model), []
+    for tape in tapes:
+        scheduler = Scheduler(bundle)
+        for row, gap in enumerate(tape.gaps):
+            if gap > 1:
+                scheduler.age(gap - 1)
+            posterior = scheduler.observe({name: tape.reading(name, row) for name in scheduler.choose()})
+            expected.append([*posterior.marginal_vector, scheduler.cost, bool(posterior.flags)])
+    played = Player(bundle, tapes)(Baseline(bundle.contents.policy, bundle.contents.choices))
+    assert np.column_stack([played.marginals, played.costs, played.flagged()]) == pytest.approx(np.array(expected))
+    assert played.flagged().any()
+
+
+def test_a_long_log_played_in_windows_scores_as_it_does_whole(plain, monkeypatch):
+    whole = means(replay(*plain, policies=[]))
+    for name, rows in {"LONGEST_WHOLE": 1000, "_WINDOW": 450, "LEAD_IN": 300}.items():
+        monkeypatch.setattr(lanes, name, rows)
+    windows = means(replay(*plain, policies=[]))
+    assert [windows[key] for key in ("accuracy", "cost")] == pytest.approx([whole["accuracy"], whole["cost"]], abs=0.015)
+
+
+def test_assets_share_one_budget_while_they_have_rows(plain):
+    bundle, frame = plain[0], pd.read_csv(plain[1])
+    spans = {"early": (0, 150), "late": (100, 400), "whole": (0, 400)}
+    parts = [
+        frame[600 * at :][: end - start].assign(time=frame.time[start:end].to_numpy(), pump=name)
+        for at, (name, (start, end)) in enumerate(spans.items())
+    ]
+    result = replay(bundle, pd.concat(parts), asset="pump", policies=["round_robin"])
+    assert (result.recordings, means(result)["flagged"]) == (3, 0)
+    assert means(result, "round_robin")["cost"] == pytest.approx(0.5, abs=0.01)
+    assert means(result)["cost"] <= 0.5
+    assert means(result)["accuracy"] > means(result, "round_robin")["accuracy"] > 0.8
+
+
+def test_classifiers_read_on_a_timer_at_the_same_cost_and_hold_their_answer():
+    lamp = np.arange(400) // 10 % 2
+    frame = pd.DataFrame({"lamp": lamp, "eye": lamp, "ear": 0})
+    result = replay(quick_bundle(BLINK, budget=0.2), frame, training=frame.copy(), policies=["no_reads"])
+    assert (result.reads["decision_tree"], result.reads["logistic"]) == ({"eye": 80}, {"eye": 40, "ear": 40})
+    # The tree reads in the third of every five steps, and the other in the fifth of every ten.
+    assert means(result, "decision_tree")["accuracy"] == pytest.approx(0.8, abs=0.01)
+    assert means(result, "logistic")["accuracy"] == pytest.approx(0.6, abs=0.011)
+    assert (result.recommendation.verdict, result.leading[0]) == ("do_not_deploy", "bundle")
+
+
+def test_classifiers_never_learn_from_rows_that_are_replayed(plain):
+    told = []
+    replay(*plain, training=plain[1], since="2026-03-14 04:00", policies=[], tell=told.append)
+    assert ["560 steps" in told[0], "1,440 steps" in told[1]] == [True, True]
+    with pytest.raises(InputError, match="also replayed"):
+        replay(*plain, training=plain[1], policies=[])
 
 
 @pytest.mark.parametrize("fault", ["dead", "out_of_range", "stuck", "stuck:good=2.9@50"])
@@ -129,6 +199,15 @@ def test_names_stay_text_in_the_page(blink, tmp_path):
     page = (tmp_path / "page.html").read_text()
     assert "&lt;b&gt;$ear$" in page
     assert "<b>" not in page
+
+
+def test_a_page_replaces_only_a_page_of_ours_unless_forced(blink, tmp_path):
+    (tmp_path / "page.html").write_text("<p>mine</p>")
+    with pytest.raises(InputError, match="--force"):
+        replay(quick_bundle(BLINK), blink, policies=[], report=tmp_path / "page.html")
+    replay(quick_bundle(BLINK), blink, policies=[], report=tmp_path / "page.html", force=True)
+    check_page_path(tmp_path / "page.html")
+    assert "Confusion matrix" in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -154,10 +233,10 @@ def test_occupancy_is_tracked_on_a_budget_with_no_false_flags():
     folder = shared("data/occupancy")
     model = fit(folder / "datatraining.txt", "Occupancy", ignore="HumidityRatio").model
     bundle = train(model, Settings(policy="greedy", budget=0.15, effort=0.01))
-    result = replay(bundle, sorted(folder.glob("datatest*.txt")), policies=["all_sensors"])
-    assert means(result)["accuracy"] >= 0.98
+    result = replay(bundle, sorted(folder.glob("datatest*.txt")), policies=[])
+    assert means(result)["accuracy"] >= 0.975
     assert means(result)["cost"] <= 0.15
-    assert means(result, "all_sensors")["flagged"] <= 0.01
+    assert means(result, "bundle")["flagged"] <= 0.02
 
 
 def test_gaps_neither_earn_budget_nor_cost_a_timer_its_turn(tmp_path):

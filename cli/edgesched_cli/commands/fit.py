@@ -7,9 +7,10 @@ import typer
 
 from edgesched.errors import InputError
 from edgesched_cli.force_option import ForceOption
+from edgesched_cli.labelled_findings import print_labelled_findings
 from edgesched_cli.log_options import LogsArgument, with_log_options
 from edgesched_cli.number_findings import print_number_findings
-from edgesched_cli.printing import JsonOption, SeedOption, note, print_json, print_table
+from edgesched_cli.printing import JsonOption, SeedOption, note, print_json
 
 
 def _columns(meaning: str, metavar: str = "COLUMN") -> Any:
@@ -53,7 +54,7 @@ def command(
     elif track:
         print_number_findings(found)
     else:
-        _print_findings(found)
+        print_labelled_findings(found)
     for warning in found["warnings"]:
         note(f"note: {warning}")
     note(f"Wrote {output}. Set each sensor's cost in it, then `edgesched train` it and `replay` other logs.")
@@ -65,40 +66,3 @@ def _cost(text: str) -> tuple[str, float]:
         return name, float(number if name else "")
     except ValueError:
         raise InputError(f"--cost is {text!r}; write NAME=X, such as flow=2.5.") from None
-
-
-def _print_findings(found: dict[str, Any]) -> None:
-    print(
-        f"{found['rows']:,} rows, {found['labelled_rows']:,} labelled; step {found['step']}; {found['gaps']:,} gaps.\n"
-    )
-    states = [
-        [f"{name} = {value}", f"{each['rows']:,}", f"{each['events']:,}"]
-        for name, values in found["states"].items()
-        for value, each in values.items()
-    ]
-    print_table([["state", "rows", "events"], *states])
-    print()
-    sensors = [
-        [
-            name,
-            each["verdict"],
-            f"{each['information']:.0%}",
-            str(each["bins"]),
-            f"{each['tempering']:g}",
-            f"{each['empty']:.0%}",
-        ]
-        for name, each in sorted(found["sensors"].items(), key=lambda pair: -pair[1]["information"])
-    ]
-    print_table([["sensor", "verdict", "doubt removed", "bins", "tempering", "empty"], *sensors])
-    print()
-    for name, reason in found["left_out"].items():
-        print(f"Left out {name}: {reason}.")
-    if found["controls"]:
-        print(f"Controls: {', '.join(found['controls'])}.")
-    print(f"Hidden regimes for each value: {', '.join(f'{n} of {name}' for name, n in found['regimes'].items())}.")
-    validation = found["validation"]
-    every, guess = validation["read_every"], validation["accuracy_of_commonest_value"]
-    print(
-        f"On held-out parts of these logs, one reading every {f'{every} steps' if every > 1 else 'step'} gave "
-        f"{validation['accuracy']:.1%} accuracy; always guessing the commonest value gives {guess:.1%}."
-    )

@@ -92,12 +92,12 @@ def gather(request: Request, states: Sequence[str] = (), *, keep_constant: bool 
     values, labels = _states(recordings, states) if states else ({}, np.empty((sum(map(len, recordings)), 0), int))
     taken = [name for name in states if not any(name in each.labels for each in recordings)] + [request.control or ""]
     sensors, left_out = _sensors(recordings, request.ignore, taken, keep_constant)
-    always = tuple(dict.fromkeys(_sensor_named("--always", name, sensors, left_out) for name in request.always))
+    always = tuple(dict.fromkeys(sensor_named("--always", name, sensors, left_out) for name in request.always))
     costs = {name: float(name not in always) for name in sensors}
     for name, cost in request.costs.items():
         if not 0 <= cost < np.inf:
             raise InputError(f"--cost: {name} costs {cost:g}; give a number of 0 or more.")
-        costs[_sensor_named("--cost", name, sensors, left_out)] = cost
+        costs[sensor_named("--cost", name, sensors, left_out)] = cost
     controls, step = _controls(recordings, request.control), recordings[0].step_seconds
     return Dataset(
         values, labels, sensors, costs, always, *controls, joined_steps(recordings), step, recordings, left_out, []
@@ -138,7 +138,7 @@ def _sensors(
     return sensors, left_out
 
 
-def _sensor_named(option: str, name: str, sensors: dict[str, Column], left_out: dict[str, str]) -> str:
+def sensor_named(option: str, name: str, sensors: dict[str, Column], left_out: dict[str, str]) -> str:
     """As the logs spell it."""
     similar = [each for each in (*sensors, *left_out) if plain_name(each) == plain_name(name)]
     if not similar:

@@ -28,7 +28,9 @@ def model_text(model: Model, preface: str, remarks: Sequence[str], regimes: Sequ
     space = Space(list(model.variable_index), [each.values for each in variables], [each.regimes for each in variables])
     top = {"name": model.name, "step": format_duration(model.step_seconds), "control_column": model.control_column}
     paragraphs = [[*writing.comment(preface), "#", *writing.comment(ADVICE), *writing.entries(top)]]
-    paragraphs += [_variable(variable, own, space) for variable, own in zip_longest(variables, regimes, fillvalue=None) if variable]
+    paragraphs += [
+        _variable(variable, own, space) for variable, own in zip_longest(variables, regimes, fillvalue=None) if variable
+    ]
     paragraphs += [_sensor(sensor, remark, space) for sensor, remark in zip(model.sensors, remarks, strict=True)]
     chances = rounded(np.array([control.probability for control in model.controls])) if model.controls else []
     for control, chance in zip(model.controls, chances, strict=True):
@@ -78,7 +80,9 @@ def _variable(variable: Variable, regimes: Sequence[str] | None, space: Space) -
         *(
             line
             for state, words in enumerate(regimes or ())
-            for line in writing.comment(f"- {space.describe_row((space.index[variable.name],), state)}: {words}" * hidden)
+            for line in writing.comment(
+                f"- {space.describe_row((space.index[variable.name],), state)}: {words}" * hidden
+            )
         ),
         writing.header("variables", variable.name),
         *writing.entries(entries),

@@ -1,7 +1,7 @@
 """`fit`: from logs to a model file."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,12 @@ from threadpoolctl import threadpool_limits
 from edgesched.errors import InputError
 from edgesched.model import Model
 from edgesched.storage.files import write_with_backup
-from edgesched_models.fitting.channels import Channel, fit_channels
-from edgesched_models.fitting.dataset import gather
-from edgesched_models.fitting.findings import findings, verdict
-from edgesched_models.fitting.limits import with_limits
-from edgesched_models.fitting.model_text import model_text
+from edgesched_models.fitting.labelled.drafting import fit_labelled
 from edgesched_models.fitting.numbers import fit_numbers
-from edgesched_models.fitting.request import Draft, Request
-from edgesched_models.fitting.validation import choose
+from edgesched_models.fitting.request import Request
 from edgesched_models.model_file import parse_model
 from edgesched_models.model_path import check_model_path
-from edgesched_models.recordings import LogOptions, Logs, read_logs
+from edgesched_models.recordings import LogOptions, Logs, account, read_logs
 
 Names = str | Sequence[str]
 
@@ -59,27 +54,12 @@ def fit(
     name = Path(output).stem if output else "fitted"
     request = Request(recordings, name, ignore, control, always, costs or {}, seed, tell)
     with threadpool_limits(1):
-        draft = fit_numbers(request, track) if track else _fit_states(request, states)
-    result = Fit(parse_model(draft.text, str(output or "model.toml")), draft.text, draft.findings)
+        draft = fit_numbers(request, track) if track else fit_labelled(request, states)
+    result = Fit(
+        parse_model(draft.text, str(output or "model.toml")),
+        draft.text,
+        {"read": account(recordings), **draft.findings},
+    )
     if output is not None:
         write_with_backup(output, draft.text.encode(), tell)
     return result
-
-
-def _fit_states(request: Request, states: list[str]) -> Draft:
-    data = gather(request, states)
-    channels = fit_channels(data)
-    model, choice, score = choose(data, channels)
-    model = replace(model, name=request.name, sensors=tuple(with_limits(sensor, data) for sensor in model.sensors))
-    preface = f"Fitted by `edgesched fit` to {len(data.labelled):,} labelled rows of {request.files}."
-    text = model_text(model, preface, list(map(_remark, channels, choice.tempers)))
-    return Draft(text, findings(data, channels, choice, score))
-
-
-def _remark(channel: Channel, temper: float) -> str:
-    if not channel.temper:
-        return "It said nothing about the state on held-out time, so its rows are all alike."
-    return (
-        f"{verdict(channel).capitalize()}: one reading removes {channel.information:.0%} of the doubt on held-out "
-        f"time. Its evidence is tempered to {temper:.2g}."
-    )

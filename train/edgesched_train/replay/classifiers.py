@@ -61,7 +61,9 @@ class Classifier:
         return (1 - _DOUBT) * answers + _DOUBT / len(prior)
 
 
-def fit_classifiers(model: Model, tapes: list[Tape], variables: list[int], sensors: list[Sensor]) -> dict[str, Classifier]:
+def fit_classifiers(
+    model: Model, tapes: list[Tape], variables: list[int], sensors: list[Sensor]
+) -> dict[str, Classifier]:
     """A tree on the one sensor that cross-validates best, and logistic regression on all `sensors` at once."""
     labels = np.concatenate([tape.labels for tape in tapes])
     rows = np.flatnonzero((labels[:, variables] >= 0).all(axis=1))

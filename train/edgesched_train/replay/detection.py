@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgesched_models.recordings import Tape
-from edgesched_train.replay.faults import Fault
+from edgesched_sim.sensor_faults import Fault
+from edgesched_train.replay.faults import first_row
 from edgesched_train.replay.playback import Playback
 
 
@@ -37,7 +38,7 @@ def detect(fault: Fault, tapes: list[Tape], faulty: Playback, clean: Playback, s
     flagged = np.array(sorted(faulty.flag_rows.get(f"{fault.kind}:{fault.sensor}", [])), int)
     delays, confidences, first = [], [], 0
     for tape in tapes:
-        start, end = fault.first_row(tape), first + len(tape)
+        start, end = first_row(fault, tape), first + len(tape)
         for row in flagged[(flagged >= first + start) & (flagged < end)][:1].tolist():
             delays.append(tape.gaps[start + 1 : row - first + 1].sum())
             confidences += [[each.marginals[row:end, at].max(axis=1) for each in (faulty, clean)] for at in scored]

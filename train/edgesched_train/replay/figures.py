@@ -51,7 +51,9 @@ class Scorecard:
         self._steps = np.concatenate([tape.gaps for tape in tapes]).cumsum()
         ends = np.cumsum([0, *(len(variable.values) for variable in model.variables)]).tolist()
         self._truths = {
-            at: Truth(variable, slice(*ends[at : at + 2]), rows, labels[rows, at], np.diff(tape_of[rows], prepend=-1) > 0)
+            at: Truth(
+                variable, slice(*ends[at : at + 2]), rows, labels[rows, at], np.diff(tape_of[rows], prepend=-1) > 0
+            )
             for at, variable in enumerate(model.variables)
             if len(rows := np.flatnonzero(labels[:, at] >= 0))
         }

@@ -51,7 +51,8 @@ def replay_labelled(
         margin=lambda name, other, figure: card.blocks.estimate(sums[name][figure], sums[other][figure]).ci95,
         events=int(sums["bundle"]["events_caught"][1].sum()),
         budget=contents.choices.budget,
-        kind=contents.training.get("policy") or {Network: "network", Timer: "timer"}.get(type(contents.policy), "greedy"),
+        kind=contents.training.get("policy")
+        or {Network: "network", Timer: "timer"}.get(type(contents.policy), "greedy"),
         command=lambda name: export_command(bundle, name, trial.seed),
     )
     recommendation = recommend(table)

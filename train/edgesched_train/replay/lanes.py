@@ -1,6 +1,7 @@
 """Laying tapes side by side, so that one batched step plays a row of each."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def apart(tapes: list[Tape], cut: bool) -> list[Lanes]:
     for tape in tapes:
         count = len(tape) // _WINDOW if cut and len(tape) > LONGEST_WHOLE else 1
         bounds = (first + np.arange(count + 1) * len(tape) // count).tolist()
-        windows += [(max(start - LEAD_IN, first), start, end) for start, end in zip(bounds, bounds[1:], strict=False)]
+        windows += [(max(start - LEAD_IN, first), start, end) for start, end in pairwise(bounds)]
         first += len(tape)
     windows.sort(key=lambda each: each[0] - each[2])
     batches = []

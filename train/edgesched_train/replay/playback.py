@@ -8,7 +8,7 @@ import numpy as np
 
 from edgesched import Bundle, Site
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched.model import UNKNOWN, Model
+from edgesched.model import Model
 from edgesched.step.assets import Arrivals
 from edgesched.step.findings import Findings
 from edgesched_models.recordings import Tape
@@ -57,7 +57,10 @@ class Player:
         self.cells = [np.concatenate([tape.readings[name] for tape in tapes]) for name in model.sensor_index]
         self.samples = {  # for a slow sensor, the row whose reading each row repeats
             index: np.concatenate(
-                [first + tape.samples.get(name, np.arange(len(tape))) for first, tape in zip(self.firsts, tapes, strict=False)]
+                [
+                    first + tape.samples.get(name, np.arange(len(tape)))
+                    for first, tape in zip(self.firsts, tapes, strict=False)
+                ]
             )
             for name, index in model.sensor_index.items()
             if any(name in tape.samples for tape in tapes)
@@ -112,7 +115,9 @@ class _Run:
             if alarms[0] is not None:
                 done.alarms[scored[kept]] = np.array([each.raised for each in alarms])[kept]
             advance(int(kept.sum()))
-        done.reads.update({name: count for name, count in zip(self._model.sensor_index, self._reads, strict=True) if count})
+        done.reads.update(
+            {name: count for name, count in zip(self._model.sensor_index, self._reads, strict=True) if count}
+        )
 
     def _step(self, step: int, rows: list[int], scored: list[int]) -> Findings:
         player, controls = self._player, None

@@ -10,7 +10,7 @@ from edgesched.errors import InputError
 from edgesched.model import Model
 from edgesched_models.recordings import Log, LogOptions, Logs, Tape, read_tapes
 from edgesched_models.recordings.options import log_list
-from edgesched_train.replay.faults import parse_fault
+from edgesched_sim.sensor_faults import parse_fault
 from edgesched_train.replay.labelled import replay_labelled, require_labels
 from edgesched_train.replay.results import Replay
 from edgesched_train.replay.trial import Trial

@@ -53,7 +53,8 @@ class Replay:
         return (
             f"{self.rows:,} rows{labelled} in {self.recordings} log{'s' * (self.recordings > 1)}, with "
             f"{self.events:,} event{'s' * (self.events != 1)} of {', '.join(self.variables[:6])}"
-            f"{', ...' * (len(self.variables) > 6)}. Means with 95% intervals, from resampling {self.blocks} blocks of time."
+            f"{', ...' * (len(self.variables) > 6)}. "
+            f"Means with 95% intervals, from resampling {self.blocks} blocks of time."
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -69,11 +70,16 @@ class Replay:
     def summary(self) -> list[list[str]]:
         """The short table: the bundle, the best simple policy, all sensors and no reads."""
         columns = _STATE_COLUMNS | _EVENT_COLUMNS
-        return self._table({key: columns[key] for key in ("accuracy", "confidence", "events_caught", "cost")}, self.leading)
+        return self._table(
+            {key: columns[key] for key in ("accuracy", "confidence", "events_caught", "cost")}, self.leading
+        )
 
     def tables(self) -> dict[str, list[list[str]]]:
         """Title -> rows. Recall is split over several tables where there are many values."""
-        tables, keys = {"States": self._table(_STATE_COLUMNS), "Events": self._table(_EVENT_COLUMNS)}, self.policies["bundle"]
+        tables, keys = (
+            {"States": self._table(_STATE_COLUMNS), "Events": self._table(_EVENT_COLUMNS)},
+            self.policies["bundle"],
+        )
         for alarm in (key.partition(":")[2] for key in keys if key.startswith("alarm_delay:")):
             tables[f"Alarm {alarm}"] = self._table({f"{key}:{alarm}": each for key, each in _ALARM_COLUMNS.items()})
         recalls = [key for key in keys if key.startswith("recall:")]

@@ -56,7 +56,9 @@ class Standings:
     def by_alarm(self, name: str, figure: str) -> dict[str, float]:
         """Alarm -> this figure, where it could be measured."""
         own = self.figures[name].items()
-        return {key.partition(":")[2]: each.mean for key, each in own if key.startswith(f"{figure}:") and each.mean >= 0}
+        return {
+            key.partition(":")[2]: each.mean for key, each in own if key.startswith(f"{figure}:") and each.mean >= 0
+        }
 
     def overconfidence(self, name: str) -> float:
         return self.mean(name, "confidence") - self.mean(name)

@@ -7,9 +7,10 @@ from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Bundle
 from edgesched_models.recordings import Tape, account
+from edgesched_sim.sensor_faults import Fault
 from edgesched_train.baselines import Baseline
 from edgesched_train.progress import progress_bar
-from edgesched_train.replay.faults import Fault, inject
+from edgesched_train.replay.faults import inject
 from edgesched_train.replay.lanes import LEAD_IN, LONGEST_WHOLE
 from edgesched_train.replay.playback import Playback, Player
 
@@ -62,7 +63,11 @@ class Trial:
     def notes(self) -> list[str]:
         notes = []
         if flags := [flag for flag in self.clean.flag_rows if flag != "degraded"]:
-            notes.append(f"The bundle flagged {self.clean.flagged().mean():.1%} of the steps: {', '.join(sorted(flags)[:8])}.")
+            notes.append(
+                f"The bundle flagged {self.clean.flagged().mean():.1%} of the steps: {', '.join(sorted(flags)[:8])}."
+            )
         if not self.faults and not self.shared and max(map(len, self.tapes)) > LONGEST_WHOLE:
-            notes.append(f"Logs of over {LONGEST_WHOLE:,} rows were played in windows, each after {LEAD_IN:,} rows to settle.")
+            notes.append(
+                f"Logs of over {LONGEST_WHOLE:,} rows were played in windows, each after {LEAD_IN:,} rows to settle."
+            )
         return notes

@@ -91,7 +91,9 @@ def _doubt(table: Standings, candidates: list[str], chosen: str) -> Recommendati
     compared = "no_reads" in table.figures
     if table.events >= FEW_EVENTS and (not compared or any(_beats_nothing(table, name) for name in candidates)):
         return None
-    reason = f"Too few events to tell: these logs hold {table.events:,}. So far {chosen} is {table.mean(chosen):.1%} right"
+    reason = (
+        f"Too few events to tell: these logs hold {table.events:,}. So far {chosen} is {table.mean(chosen):.1%} right"
+    )
     reason += f", against {table.mean('no_reads'):.1%} for reading nothing" if compared else ""
     top = table.most_accurate(table.affordable()) or chosen
     reason += f", and {top} {table.mean(top):.1%}" if top != "no_reads" and table.lead(top, chosen) > 0 else ""

@@ -66,7 +66,9 @@ def _beliefs(page: Page, trial: Trial, truths: list[Truth]) -> None:
     sizes = [len(truth.variable.values) for truth in shown]
     heights = [each for size in sizes for each in ([1.0] * size if size <= _MOST_PANELS else [size / 4])]
     heights += [0.3] * len(alarms[:_MOST_VARIABLES]) + [0.7]
-    with page.chart("The truth and the bundle's belief over time", 0.8 + 0.75 * sum(heights) + 0.3 * len(heights)) as figure:
+    with page.chart(
+        "The truth and the bundle's belief over time", 0.8 + 0.75 * sum(heights) + 0.3 * len(heights)
+    ) as figure:
         panels = list(figure.subplots(len(heights), sharex=True, height_ratios=heights))
         unused = iter(panels)
         for truth, size in zip(shown, sizes, strict=True):
@@ -95,7 +97,9 @@ def _trace(axes: Axes, timeline: Timeline, truth: Truth, labels: Floats, value: 
 
 def _map(axes: Axes, timeline: Timeline, truth: Truth, labels: Floats, beliefs: list[Floats]) -> None:
     extent = (0.0, float(timeline.edges[-1]), len(beliefs) - 0.5, -0.5)
-    axes.imshow(np.array(beliefs)[:, :-1], "Blues", vmin=0, vmax=1.3, aspect="auto", interpolation="nearest", extent=extent)
+    axes.imshow(
+        np.array(beliefs)[:, :-1], "Blues", vmin=0, vmax=1.3, aspect="auto", interpolation="nearest", extent=extent
+    )
     shown = truth.rows[:: -(-len(truth.rows) // len(timeline.edges))]
     axes.plot(shown + 0.5, labels[shown], ".", color="black", markersize=1.5)
     axes.set_yticks(range(len(beliefs)), list(map(str, truth.variable.values)))

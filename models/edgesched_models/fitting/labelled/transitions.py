@@ -21,7 +21,9 @@ def estimate_variable(
     """The variable, and its table under each control. `counted` is each labelled row's weight."""
     own, (name, values) = regimes[index], list(data.states.items())[index]
     size, shares = len(own.value), shares_of(own, counted)
-    moves = count_moves(data, [regimes[at].of_rows for at in parents], [len(regimes[at].value) for at in parents], counted)
+    moves = count_moves(
+        data, [regimes[at].of_rows for at in parents], [len(regimes[at].value) for at in parents], counted
+    )
     counts = moves.reshape(-1, size, size).sum(axis=0)
     spells = 1 + counts[own.value[:, None] != own.value].sum()
     strength = _PRIOR_SPELLS * max(counts.sum(), 1) / spells

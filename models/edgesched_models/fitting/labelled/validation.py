@@ -50,7 +50,9 @@ def validate(structure: Structure) -> Validation:
         _filter(trial, data, structure.model(parts != part), _windows(data.labelled[parts == part], every))
     slacks = {sensor: round(least_slack(trial.runs[sensor], _MISFITS), 2) for sensor in trial.sensors}
     accuracy, confidence, loss = np.hstack(trial.scores).mean(axis=1).tolist()
-    return Validation(every, accuracy, confidence, loss, [slacks.get(at, max(slacks.values())) for at in range(len(channels))])
+    return Validation(
+        every, accuracy, confidence, loss, [slacks.get(at, max(slacks.values())) for at in range(len(channels))]
+    )
 
 
 def _windows(labelled: Ints, every: int) -> Ints:
@@ -74,7 +76,9 @@ def _filter(trial: _Trial, data: Dataset, model: Model, windows: Ints) -> None:
         for sensor, own in codes.items() if step % trial.every == 0 else ():
             if len(read := np.flatnonzero(~np.isnan(own[step]))):
                 beliefs[read], evidence = belief_filter.update(beliefs[read], sensor, own[step, read])
-                for window, cell, chance in zip(read.tolist(), *(each.tolist() for each in evidence.grades()), strict=True):
+                for window, cell, chance in zip(
+                    read.tolist(), *(each.tolist() for each in evidence.grades()), strict=True
+                ):
                     runs[sensor][window].append((cell, chance))
         marginals.append(belief_filter.marginals(beliefs))
     for sensor, own_runs in runs.items():

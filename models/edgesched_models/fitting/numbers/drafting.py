@@ -13,7 +13,7 @@ from edgesched.model.numbers import LARGEST, Noisy, Number
 from edgesched.model.sensors import Sensor
 from edgesched.model.zones import zone_name
 from edgesched_models.fitting.dataset import Dataset, gather
-from edgesched_models.fitting.dataset import _sensor_named as sensor_named
+from edgesched_models.fitting.dataset import sensor_named as sensor_named
 from edgesched_models.fitting.limits import with_limits
 from edgesched_models.fitting.numbers.choosing import FEWEST_READINGS, choose_helper, choose_tracked, reading_sd
 from edgesched_models.fitting.numbers.estimation import Estimated
