@@ -78,7 +78,10 @@ def test_files_that_follow_on_fit_as_one_log_in_any_order(fit_frame, tmp_path):
     frame = made("plain")
     frame[:1000].to_csv(tmp_path / "a.csv", index=False)
     frame[1000:].iloc[:, ::-1].rename(columns=str.upper).to_csv(tmp_path / "b.csv", index=False, sep=";")
-    assert fit([tmp_path / "b.csv", tmp_path / "a.csv"], "state").findings["sensors"] == fit_frame(frame).findings["sensors"]
+    assert (
+        fit([tmp_path / "b.csv", tmp_path / "a.csv"], "state").findings["sensors"]
+        == fit_frame(frame).findings["sensors"]
+    )
 
 
 def test_a_resting_value_gets_a_stuck_limit_of_its_own(fit_frame):

@@ -145,7 +145,9 @@ def test_a_long_log_played_in_windows_scores_as_it_does_whole(plain, monkeypatch
     for name, rows in {"LONGEST_WHOLE": 1000, "_WINDOW": 450, "LEAD_IN": 300}.items():
         monkeypatch.setattr(lanes, name, rows)
     windows = means(replay(*plain, policies=[]))
-    assert [windows[key] for key in ("accuracy", "cost")] == pytest.approx([whole["accuracy"], whole["cost"]], abs=0.015)
+    assert [windows[key] for key in ("accuracy", "cost")] == pytest.approx(
+        [whole["accuracy"], whole["cost"]], abs=0.015
+    )
 
 
 def test_assets_share_one_budget_while_they_have_rows(plain):

@@ -18,7 +18,9 @@ def table_of(accuracies, events=50, margin=0.002, **others):
         own["cost"] = {"no_reads": 0, "all_sensors": 4}.get(name, 0.2)
         own |= {figure: values[name] for figure, values in others.items() if name in values}
         figures[name] = {figure: Estimate(value, margin) for figure, value in own.items()}
-    return Standings(figures, lambda *_: margin, events, 0.2, "network", lambda name: name if name in POLICIES else None)
+    return Standings(
+        figures, lambda *_: margin, events, 0.2, "network", lambda name: name if name in POLICIES else None
+    )
 
 
 def random_table(rng):
@@ -34,7 +36,9 @@ def random_table(rng):
         others["false_alarm_time:fire"] = draw(0, rng.choice([0.01, 0.7]))
     if rng.random() < 0.3:
         others["cost"] = draw(0.05, 0.3) | {"no_reads": 0}
-    return table_of(draw(0.75 - spread, 0.75 + spread), rng.choice([0, 3, 50]), rng.choice([0, 0.01, 0.3, np.nan]), **others)
+    return table_of(
+        draw(0.75 - spread, 0.75 + spread), rng.choice([0, 3, 50]), rng.choice([0, 0.01, 0.3, np.nan]), **others
+    )
 
 
 def test_the_verdict_never_contradicts_its_table():

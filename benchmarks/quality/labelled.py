@@ -1,0 +1,87 @@
+"""`fit`, `train --budget` and `replay` by default settings, on public labelled logs.
+
+The first table gives held-out accuracy beside round robin's and two classifiers' at the same cost. Its last columns
+give the least multiple of our budget, of those tried, at which each reaches our accuracy.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from edgesched_cli.printing import print_table
+from edgesched_models.fitting import fit
+from edgesched_train import Settings, train
+from edgesched_train.replay import replay
+
+MULTIPLES = (2, 4, 8, 32)
+RIVALS = {"round robin": ["round_robin"], "classifier": ["decision_tree", "logistic"]}
+
+
+def tasks(folder):
+    """Name -> training logs, held-out logs, states, ignored columns, budget. The first six are the main ones."""
+    rooms = [folder / f"occupancy/{name}.txt" for name in ("datatraining", "datatest", "datatest2")]
+    valves = [folder / f"skab/valve1/{number}.csv" for number in range(16)] + sorted(folder.glob("skab/valve2/*.csv"))
+    others = [folder / f"skab/other/{number}.csv" for number in range(1, 15)]
+    rig = {name: [folder / f"hydraulic/{name}.csv"] for name in ("train", "test", "chrono_train", "chrono_test")}
+    room, pump, both = ("Occupancy", ["HumidityRatio"]), ("anomaly", ["changepoint"]), (["cooler", "pump"], [])
+    return {
+        "Occupancy": (rooms[:1], rooms[1:], *room, 0.15),
+        "Valves": (valves[:8], valves[8:], *pump, 0.05),
+        "Other faults, odd": (others[::2], others[1::2], *pump, 0.2),
+        "Other faults, even": (others[1::2], others[::2], *pump, 0.2),
+        "Hydraulic": (rig["train"], rig["test"], *both, 0.55),
+        "Hydraulic, in time order": (rig["chrono_train"], rig["chrono_test"], *both, 0.55),
+        "Occupancy, reversed": (rooms[2:], rooms[:2], *room, 0.05),
+        "Occupancy, no light sensor": (rooms[:1], rooms[1:], "Occupancy", ["HumidityRatio", "Light"], 0.15),
+        "Valves, reversed": (valves[12:], valves[:12], *pump, 0.1),
+        "All pump faults": ((valves + others)[::2], (valves + others)[1::2], *pump, 0.2),
+        "Hydraulic, reversed": (rig["test"], rig["train"], *both, 0.3),
+        "Hydraulic, pump alone": (rig["train"], rig["test"], "pump", ["cooler"], 0.25),
+    }
+
+
+def best(result, names):
+    return max(result.policies[name]["accuracy"].mean for name in names)
+
+
+def multiples_to_match(result, model, training, held_out, budget):
+    ours = best(result, ["bundle"])
+    found = {rival: "1" for rival, names in RIVALS.items() if best(result, names) >= ours}
+    for multiple in MULTIPLES:
+        if len(found) < len(RIVALS):
+            bundle = train(model, Settings(policy="round_robin", budget=multiple * budget, effort=0.01))
+            richer = replay(bundle, held_out, policies=[], training=training)
+            for rival, names in (RIVALS | {"round robin": ["bundle"]}).items():
+                if best(richer, names) >= ours:
+                    found.setdefault(rival, str(multiple))
+    return [found.get(rival, "never") for rival in RIVALS]
+
+
+def measure(training, held_out, states, ignored, budget, options):
+    model = fit(training, states, ignore=ignored).model
+    bundle = train(model, Settings(budget=budget, **({"policy": options.policy} if options.policy else {})))
+    result = replay(bundle, held_out, policies=["round_robin", "greedy", "no_reads"], training=training)
+    own = result.policies["bundle"]
+    figures = [own["accuracy"].mean, own["confidence"].mean, own["flagged"].mean]
+    figures += [best(result, [name]) for name in ("greedy", "round_robin", "decision_tree", "logistic", "no_reads")]
+    return figures, ["", ""] if options.quick else multiples_to_match(result, model, training, held_out, budget)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parents[3] / "shared/data")
+    parser.add_argument("--further", action="store_true", help="other splits of the same files, in place of the six")
+    parser.add_argument("--quick", action="store_true", help="leave out the multiples")
+    parser.add_argument("--policy", help="train this policy, and not the default")
+    options = parser.parse_args()
+    chosen = list(tasks(options.folder).items())[slice(6, None) if options.further else slice(6)]
+    results = {name: measure(*task, options) for name, task in chosen}
+    results["Mean"] = np.mean([figures for figures, _ in results.values()], axis=0), ["", ""]
+    head = ["task", "accuracy", "confidence", "flagged", "greedy", "round robin", "tree", "logistic", "no reads"]
+    rows = [[name, *(f"{100 * each:.1f}" for each in figures), *rest] for name, (figures, rest) in results.items()]
+    print_table([[*head, *(f"x {rival}" for rival in RIVALS)], *rows])
+
+
+if __name__ == "__main__":
+    main()
