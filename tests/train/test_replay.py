@@ -8,8 +8,8 @@ import synthetic_logs
 from edgesched import InputError, Scheduler
 from edgesched.policies import Timer
 from edgesched_models.fitting import fit
-from edgesched_train import Settings, train
 from edgesched_models.recordings import read_tapes
+from edgesched_train import Settings, train
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay import lanes, replay
 from edgesched_train.replay.playback import Player

@@ -50,7 +50,7 @@ class Classifier:
                 if alarm.variable == variable:
                     done.alarms[:, place] = answers[latest, alarm.value] >= alarm.raise_at
         done.costs[reads] = cost
-        done.reads.update({sensor.name: int(reads.sum()) for sensor in self.sensors})
+        done.asked[:, [model.sensor_index[each.name] for each in self.sensors]] = reads[:, None]
         return done
 
     def _answers(self, variable: int, features: Floats) -> Floats:

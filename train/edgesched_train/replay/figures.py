@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgesched.arrays import Bools, Floats, Ints
+from edgesched.arrays import Floats, Ints
 from edgesched.model import Model, Variable
 from edgesched_models.recordings import Tape
 from edgesched_train.replay.blocks import Blocks
+from edgesched_train.replay.events import KnownRows
 from edgesched_train.replay.playback import Playback
 
 _SPELLS_IN_A_BLOCK = 3
@@ -24,18 +25,17 @@ class Truth:
 
     variable: Variable
     values: slice  # in the marginals
-    rows: Ints
+    known: KnownRows
     labels: Ints
-    breaks: Bools  # where another tape begins
+
+    @property
+    def rows(self) -> Ints:
+        return self.known.rows
 
     @property
     def usual(self) -> int:
         """Spells of any other value are events. It is the 0 of 0 and 1, and otherwise the commonest value."""
         return 0 if self.variable.values == (0, 1) else int(np.bincount(self.labels).argmax())
-
-    def spells(self, series: Ints | Bools) -> Ints:
-        """The first place of each run of one value."""
-        return np.flatnonzero((np.diff(series.astype(int), prepend=-1) != 0) | self.breaks)
 
     def confusion(self, playback: Playback) -> Ints:
         """[true value, most probable value] rows."""
@@ -47,19 +47,15 @@ class Scorecard:
     def __init__(self, model: Model, variables: list[int], tapes: list[Tape], seed: int) -> None:
         """`variables` are those to score. An alarm is scored if its variable is labelled."""
         labels, self._model = np.concatenate([tape.labels for tape in tapes]).astype(int), model
-        tape_of = np.repeat(np.arange(len(tapes)), list(map(len, tapes)))
-        self._steps = np.concatenate([tape.gaps for tape in tapes]).cumsum()
         ends = np.cumsum([0, *(len(variable.values) for variable in model.variables)]).tolist()
         self._truths = {
-            at: Truth(
-                variable, slice(*ends[at : at + 2]), rows, labels[rows, at], np.diff(tape_of[rows], prepend=-1) > 0
-            )
+            at: Truth(variable, slice(*ends[at : at + 2]), KnownRows.of(tapes, rows), labels[rows, at])
             for at, variable in enumerate(model.variables)
             if len(rows := np.flatnonzero(labels[:, at] >= 0))
         }
         self.scored = [self._truths[at] for at in variables]
         # Errors last about as long as the states do, so a block holds a few spells of the slowest one.
-        spells = min(len(truth.spells(truth.labels)) for truth in self.scored)
+        spells = min(len(truth.known.spells(truth.labels)) for truth in self.scored)
         self.blocks = Blocks(len(labels), spells // _SPELLS_IN_A_BLOCK, seed)
 
     def sums(self, playback: Playback) -> Sums:
@@ -70,7 +66,7 @@ class Scorecard:
         for alarm, raised in zip(self._model.alarms, playback.alarms.T, strict=True):
             if alarm.variable in self._truths:
                 truth = self._truths[alarm.variable]
-                self._score_alarm(sums, alarm.name, truth, truth.labels == alarm.value, raised[truth.rows])
+                sums |= truth.known.alarm_sums(self.blocks, alarm.name, truth.labels == alarm.value, raised)
         rows = np.arange(len(playback.costs))
         sums["cost"], sums["flagged"] = (self.blocks.mean(rows, each) for each in (playback.costs, playback.flagged()))
         return dict(sums)
@@ -91,25 +87,11 @@ class Scorecard:
         A claimed spell is false if it begins wrongly and is wrong for most of its length.
         """
         hits, usual = guesses == truth.labels, truth.usual
-        caught, delay = self._catching(truth, truth.labels, truth.labels != usual, hits)
+        caught, delay = truth.known.catching(self.blocks, truth.labels, truth.labels != usual, hits)
         sums["events_caught"] += caught
         sums["delay"] += delay
-        claims = truth.spells(guesses)
+        claims = truth.known.spells(guesses)
         mostly_wrong = 2 * np.add.reduceat(hits.astype(int), claims) < np.diff(claims, append=len(hits))
         false = np.zeros(len(hits))
         false[claims] = 1000 * (mostly_wrong & ~hits[claims] & (guesses[claims] != usual))
         sums["false_alarms"] += self.blocks.mean(truth.rows, false) / [[1], [len(self.scored)]]
-
-    def _score_alarm(self, sums: Sums, name: str, truth: Truth, is_due: Bools, raised: Bools) -> None:
-        (caught, events), sums[f"alarm_delay:{name}"] = self._catching(truth, is_due, is_due, raised)
-        sums[f"alarms_missed:{name}"] = np.array([events - caught, events])
-        sums[f"false_alarm_time:{name}"] = self.blocks.mean(truth.rows[~is_due], raised[~is_due])
-
-    def _catching(self, truth: Truth, series: Ints | Bools, is_event: Bools, hits: Bools) -> tuple[Floats, Floats]:
-        """The sums for the share of events with a hit in them, and for the steps until the first."""
-        firsts, places = truth.spells(series), np.flatnonzero(hits)
-        first_hits = np.append(places, len(hits))[places.searchsorted(firsts)]
-        events, within = is_event[firsts], first_hits < np.append(firsts[1:], len(hits))
-        began, found = truth.rows[firsts[events & within]], truth.rows[first_hits[events & within]]
-        caught = self.blocks.mean(truth.rows[firsts[events]], within[events])
-        return caught, self.blocks.mean(began, self._steps[found] - self._steps[began])

@@ -11,6 +11,7 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model
 from edgesched.step.assets import Arrivals
 from edgesched.step.findings import Findings
+from edgesched_models.fitting.numbers.series import wall_times
 from edgesched_models.recordings import Tape
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay.lanes import Lanes, apart, together
@@ -24,17 +25,23 @@ class Playback:
     """Rows are those of all tapes, end to end."""
 
     marginals: Floats  # [row, value]: every value of every variable
-    estimates: Floats  # [row, number, 3]: its value, low and high
+    estimates: Floats  # [row, tracked number, 3]: its value, low and high
     alarms: Bools  # [row, alarm]: raised
     costs: Floats  # [row]
-    reads: Counter[str]
+    sensors: tuple[str, ...]
+    asked: Bools  # [row, sensor]: it was warm, and owed a reading
     flag_rows: dict[str, list[int]]  # a sensor's flag -> the rows in which it stood
 
     @classmethod
     def blank(cls, model: Model, rows: int) -> "Playback":
         values = sum(len(variable.values) for variable in model.variables)
-        estimates, alarms = np.zeros((rows, len(model.numbers), 3)), np.zeros((rows, len(model.alarms)), bool)
-        return cls(np.zeros((rows, values)), estimates, alarms, np.zeros(rows), Counter(), {})
+        estimates, alarms = np.zeros((rows, len(model.tracked), 3)), np.zeros((rows, len(model.alarms)), bool)
+        asked = np.zeros((rows, len(model.sensors)), bool)
+        return cls(np.zeros((rows, values)), estimates, alarms, np.zeros(rows), tuple(model.sensor_index), asked, {})
+
+    @property
+    def reads(self) -> Counter[str]:
+        return +Counter(dict(zip(self.sensors, self.asked.sum(axis=0).tolist(), strict=True)))
 
     def flagged(self, kind: str = "") -> Bools:
         """[row]: whether any flag stood, or any that begins with `kind`."""
@@ -66,7 +73,7 @@ class Player:
             if any(name in tape.samples for tape in tapes)
         }
         self.controls = [control for tape in tapes for control in tape.controls]
-        clocks = [tape.recording.local_times for tape in tapes]
+        clocks = [wall_times(tape.recording, model.timezone) for tape in tapes]
         timed = [each for each in clocks if each is not None]
         self.times = np.concatenate(timed) if model.numbers and len(timed) == len(clocks) else None
 
@@ -92,7 +99,6 @@ class _Run:
         self._passive = () if not any(entry.choices.subsets) else self._model.schedule.passive
         self._shown: dict[tuple[int, int], int] = {}  # (lane, slow sensor) -> the sample that it last gave
         self._present, self._begun = np.ones(len(assets), bool), lanes.rows[0] >= 0
-        self._reads = [0] * len(self._model.sensors)
 
     def play(self, advance: Advance) -> None:
         lanes, done, belief_filter = self._lanes, self._done, self._assets.filter
@@ -115,9 +121,6 @@ class _Run:
             if alarms[0] is not None:
                 done.alarms[scored[kept]] = np.array([each.raised for each in alarms])[kept]
             advance(int(kept.sum()))
-        done.reads.update(
-            {name: count for name, count in zip(self._model.sensor_index, self._reads, strict=True) if count}
-        )
 
     def _step(self, step: int, rows: list[int], scored: list[int]) -> Findings:
         player, controls = self._player, None
@@ -131,7 +134,8 @@ class _Run:
         arrivals: Arrivals = {}
         for lane, sensors in list(self._assets.awaited.items()):
             for sensor in sensors:
-                self._reads[sensor] += scored[lane] >= 0
+                if scored[lane] >= 0:
+                    self._done.asked[scored[lane], sensor] = True
                 if rows[lane] < 0 or not self._read(lane, sensor, rows[lane], arrivals):
                     self._assets.excuse(lane, (sensor,), sent=True)
         for sensor in self._passive:
@@ -161,7 +165,9 @@ class _Run:
     def _seat(self, present: Bools) -> None:
         """An asset with no row in this step is not read, and brings no share of the budget."""
         for lane in np.flatnonzero(present != self._present).tolist():
-            self._assets.release(lane) if present[lane] else self._assets.withhold(lane, range(len(self._reads)))
+            self._assets.release(lane) if present[lane] else self._assets.withhold(
+                lane, range(len(self._model.sensors))
+            )
         if (joined := present & ~self._begun).any():
             self._assets.tracker.restart(np.flatnonzero(joined))
         if present.sum() != self._present.sum():

@@ -7,6 +7,8 @@ from edgesched_train.evaluation.intervals import Estimate
 from edgesched_train.replay.detection import Detection
 from edgesched_train.replay.verdict import Recommendation
 
+Figures = dict[str, dict[str, Estimate]]
+"""Policy -> figure."""
 Columns = dict[str, tuple[str, str]]
 """Figure -> its heading and format."""
 _STATE_COLUMNS: Columns = {
@@ -31,7 +33,7 @@ _MOST_RECALL_COLUMNS = 4
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    policies: dict[str, dict[str, Estimate]]
+    policies: Figures
     reads: dict[str, dict[str, int]]  # policy -> sensor -> readings asked for
     recommendation: Recommendation
     leading: list[str]  # the policies of the short table
@@ -70,28 +72,36 @@ class Replay:
     def summary(self) -> list[list[str]]:
         """The short table: the bundle, the best simple policy, all sensors and no reads."""
         columns = _STATE_COLUMNS | _EVENT_COLUMNS
-        return self._table(
-            {key: columns[key] for key in ("accuracy", "confidence", "events_caught", "cost")}, self.leading
+        return figure_table(
+            self.policies,
+            {key: columns[key] for key in ("accuracy", "confidence", "events_caught", "cost")},
+            self.leading,
         )
 
     def tables(self) -> dict[str, list[list[str]]]:
         """Title -> rows. Recall is split over several tables where there are many values."""
-        tables, keys = (
-            {"States": self._table(_STATE_COLUMNS), "Events": self._table(_EVENT_COLUMNS)},
-            self.policies["bundle"],
-        )
-        for alarm in (key.partition(":")[2] for key in keys if key.startswith("alarm_delay:")):
-            tables[f"Alarm {alarm}"] = self._table({f"{key}:{alarm}": each for key, each in _ALARM_COLUMNS.items()})
-        recalls = [key for key in keys if key.startswith("recall:")]
+        titled = {"States": _STATE_COLUMNS, "Events": _EVENT_COLUMNS}
+        tables = {title: figure_table(self.policies, columns) for title, columns in titled.items()}
+        tables |= alarm_tables(self.policies)
+        recalls = [key for key in self.policies["bundle"] if key.startswith("recall:")]
         for start in range(0, len(recalls), _MOST_RECALL_COLUMNS):
             part = recalls[start : start + _MOST_RECALL_COLUMNS]
             title = f"Recall ({start // _MOST_RECALL_COLUMNS + 1})" if len(part) < len(recalls) else "Recall"
-            tables[title] = self._table({key: (key.removeprefix("recall:"), ".1%") for key in part})
+            tables[title] = figure_table(self.policies, {key: (key.removeprefix("recall:"), ".1%") for key in part})
         return tables
 
-    def _table(self, columns: Columns, names: list[str] | None = None) -> list[list[str]]:
-        body = [
-            [name, *(format(self.policies[name][key], spec) for key, (_, spec) in columns.items())]
-            for name in names or self.policies
-        ]
-        return [["policy", *(heading for heading, _ in columns.values())], *body]
+
+def figure_table(policies: Figures, columns: Columns, names: list[str] | None = None) -> list[list[str]]:
+    """A row for each of these policies, or for all."""
+    body = [
+        [name, *(format(policies[name][key], spec) for key, (_, spec) in columns.items())] for name in names or policies
+    ]
+    return [["policy", *(heading for heading, _ in columns.values())], *body]
+
+
+def alarm_tables(policies: Figures) -> dict[str, list[list[str]]]:
+    alarms = [key.partition(":")[2] for key in policies["bundle"] if key.startswith("alarm_delay:")]
+    return {
+        f"Alarm {alarm}": figure_table(policies, {f"{key}:{alarm}": each for key, each in _ALARM_COLUMNS.items()})
+        for alarm in alarms
+    }
