@@ -124,7 +124,7 @@ def test_an_alarm_that_is_always_on_is_scored_by_the_normal_time_in_it():
 
 
 def test_recordings_played_side_by_side_each_get_what_a_scheduler_alone_would(plain):
-    bundle, frame = plain[0], pd.read_csv(plain[1])
+    bundle, frame = quick_bundle(plain[0].model, budget=0.3), pd.read_csv(plain[1])
     parts = [frame[:300], frame[300:420].drop(index=range(330, 360)), frame[500:530]]
     parts[0].loc[100:130, "good"] = np.nan
     tapes, expected = read_tapes(parts, bundle.model), []

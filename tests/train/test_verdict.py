@@ -24,7 +24,8 @@ def table_of(accuracies, events=50, margin=0.002, **others):
 
 
 def random_table(rng):
-    names = ["bundle", *(name for name in POLICIES + OTHERS if rng.random() < 0.7)]
+    share = rng.choice([0.2, 0.7, 1])
+    names = ["bundle", *(name for name in POLICIES + OTHERS if rng.random() < share)]
     spread = rng.choice([0.003, 0.02, 0.2])
 
     def draw(low, high):

@@ -33,10 +33,10 @@ def estimate_variable(
 
     anywhere = normalised(shares * (np.bincount(own.value[own.of_rows], counted, len(values)) + 1)[own.value])
     floor = min(_SURPRISES * spells, _MOST_SURPRISES) / (counts.sum() + 100)
-    tables = np.array([table, *(controlled(each, table, len(values)) for each in moves[:-1])])
-    tables = (1 - floor) * tables + floor * normalised(anywhere * ~own.is_disguise)
+    table = (1 - floor) * table + floor * normalised(anywhere * ~own.is_disguise)
     initial = shrunk(_starts(data, own, shares, counted), anywhere, _PRIOR_STARTS)
-    return Variable(name, values, initial, parents, tables[0], own.count), list(tables[1:])
+    by_control = [controlled(each, table, len(values)) for each in moves[:-1]]
+    return Variable(name, values, initial, parents, table, own.count), by_control
 
 
 def _plain_moves(own: Regimes, counts: Floats, shares: Floats) -> Floats:
