@@ -6,7 +6,8 @@ import pytest
 
 import synthetic_logs
 from edgesched import InputError, Scheduler
-from edgesched.policies import Timer
+from edgesched.model.objectives import Objective
+from edgesched.policies import Greedy, Pricing, Timer
 from edgesched_models.fitting import fit
 from edgesched_models.recordings import read_tapes
 from edgesched_train import Settings, train
@@ -124,7 +125,8 @@ def test_an_alarm_that_is_always_on_is_scored_by_the_normal_time_in_it():
 
 
 def test_recordings_played_side_by_side_each_get_what_a_scheduler_alone_would(plain):
-    bundle, frame = quick_bundle(plain[0].model, budget=0.3), pd.read_csv(plain[1])
+    priced = Greedy(Objective("entropy"), Pricing(0.01))  # or rounding would decide whether to read a useless sensor
+    bundle, frame = quick_bundle(plain[0].model, priced, budget=0.3), pd.read_csv(plain[1])
     parts = [frame[:300], frame[300:420].drop(index=range(330, 360)), frame[500:530]]
     parts[0].loc[100:130, "good"] = np.nan
     tapes, expected = read_tapes(parts, bundle.model), []
