@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from edgesched.errors import InputError, ModelError, unknown_name
-from edgesched.filters import FilterSpec, Particles
+from edgesched.filters import FilterSpec, Kalman, Particles
 from edgesched.filters.discrete.operators import MOST_EXACT_STATES
 from edgesched.filters.discrete.particles import MOST_PARTICLES
 from edgesched.model import Model
@@ -35,6 +35,10 @@ def compile_model(model: Model, method: str = "auto", particles: int | None = No
         raise InputError(f"--filter: {unknown_name('filter', method, FILTERS)}")
     if particles is not None and not 16 <= particles <= MOST_PARTICLES:
         raise InputError(f"--particles is {particles}; it must be from 16 to {MOST_PARTICLES:,}.")
+    if model.numbers:
+        if method != "auto" or particles:
+            raise InputError(f"{model.name} has numbers, so its filter is Kalman's. Drop --filter and --particles.")
+        return Kalman()
     forced = method == "exact"
     if method != "particles" and model.state_count <= (MOST_EXACT_STATES if forced else _AUTO_STATES):
         plans = [plan for planner in PLANNERS.values() if (plan := planner(model))]
