@@ -12,7 +12,7 @@ import numpy as np
 from edgesched.gateway import Output, Settings, run
 from edgesched.gateway.clock import Clock, Moment
 from edgesched.links.base import Delivery, Reply
-from edgesched.logs import read_log
+from edgesched.logs import by_asset, read_log
 from support import EDGESCHED, ROOT, quick_bundle, require_program, require_rig
 
 PUMP = """
@@ -98,17 +98,59 @@ class After(Output):
         self.write = action
 
 
+class ScriptedSite:
+    """`script(asset, sensors)` is as for a ScriptedLink."""
+
+    source = "scripted"
+
+    def __init__(self, script):
+        self._link = ScriptedLink(script)
+
+    def open(self):
+        return {}
+
+    def exchange(self, step, wanted):
+        return {asset: self._link.exchange(asset, sensors) for asset, sensors in wanted.items()}
+
+    def close(self):
+        pass
+
+
 def drive(folder, script, steps, bundle=None, *, clock=None, notes=None, outputs=(), requests=None, **settings):
-    """Run against a script, at one step a fake second."""
+    """Run against a script, at one step a fake second. With `assets`, it is the script of a ScriptedSite."""
     link = script if isinstance(script, ScriptedLink) else ScriptedLink(script)
     settings = Settings(bundle or pump(), port="scripted", steps=steps, log=folder, **settings)
     notify = ([] if notes is None else notes).append
     clock = clock or FakeClock()
-    return run(settings, lambda *_: link, clock=clock, notify=notify, outputs=outputs, requests=requests)
+    links = {"site_link": lambda *_: ScriptedSite(script)} if settings.assets else {"link": lambda *_: link}
+    return run(settings, **links, clock=clock, notify=notify, outputs=outputs, requests=requests)
+
+
+def crash(folder, script, steps, bundle=None, **options):
+    """Leave what a kill would: the log, and the checkpoint that was saved before the first step."""
+    path, kept = folder / "checkpoint.msgpack", []
+
+    def script_and_keep(step, sensors):
+        kept.append(path.read_bytes())
+        return script(step, sensors)
+
+    drive(folder, script_and_keep, steps, bundle, **options)
+    path.write_bytes(kept[0])
 
 
 def logged(folder):
     return [entry for _, entry in read_log(folder)]
+
+
+def latest(folder):
+    """Each asset's last entry."""
+    return {asset: entry for asset, _, entry in by_asset(read_log(folder))}
+
+
+def samples_in(metrics):
+    return {
+        name: float(value) for name, value in (line.rsplit(" ", 1) for line in metrics.splitlines() if line[0] != "#")
+    }
 
 
 def worn(entry):

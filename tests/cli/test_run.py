@@ -1,17 +1,20 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from edgesched import Scheduler
 from edgesched.gateway import Settings, run
+from edgesched.logs import read_log
 from edgesched_cli.live_view import frame
 from edgesched_sim.in_process import SimulatedLink
-from gateway_rig import logged, started, wait_until
+from gateway_rig import logged, pump, started, wait_until
 from support import EDGESCHED, quick_bundle, require_program, run_cli
 
 
@@ -51,6 +54,36 @@ def test_signal_ends_a_long_wait_with_a_summary_and_sighup_does_not(tmp_path, en
         gateway.send_signal(ending)
         assert gateway.wait(60) == 0
         assert json.load(gateway.stdout)["steps"] == len(logged(tmp_path)) == 1
+
+
+def test_sighup_during_the_imports_does_not_kill_the_run(tmp_path):
+    hang_up = "lambda event, about: event == 'import' and about[0] == 'numpy' and os.kill(os.getpid(), 1)"
+    program = f"import os, sys; sys.addaudithook({hang_up}); from edgesched_cli.main import main; main()"
+    subprocess.run(
+        [sys.executable, "-c", program, "run", "--bundle", "bag10", "--steps", "3"], cwd=tmp_path, check=True
+    )
+    assert len(logged(tmp_path / "edgesched-logs")) == 3
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", ">&- 2>&-", ">/dev/full 2>&1"])
+def test_closed_or_broken_streams_stop_nothing(tmp_path, redirection):
+    command = f"{shlex.join(EDGESCHED)} run --bundle station --steps 20 --log . {redirection}"
+    assert subprocess.run(command, shell=True, cwd=tmp_path, check=False).returncode == 0
+    assert (len(logged(tmp_path)), read_log(tmp_path).torn_lines) == (20, 0)
+
+
+def test_config_with_sensors_reads_them_and_is_never_called_simulated(tmp_path):
+    (tmp_path / "pump.msgpack").write_bytes(pump().contents.to_bytes())
+    (tmp_path / "value").write_text("1\n")
+    (tmp_path / "run.toml").write_text(
+        'bundle="pump.msgpack"\n[sensors.noise]\nfile="value"\n[sensors.heat]\nfile="value"'
+    )
+    result = run_cli("run", "--config", "run.toml", "--steps", 3, "--period", 0, cwd=tmp_path)
+    assert ("simulat" in (result.stdout + result.stderr).lower(), "ALARM wear is raised" in result.stderr) == (
+        False,
+        True,
+    )
+    assert (tmp_path / "edgesched-logs/checkpoint.msgpack").exists()
 
 
 def test_closed_pipe_ends_the_run_quietly():

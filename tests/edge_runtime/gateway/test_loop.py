@@ -1,8 +1,14 @@
+import time
+from itertools import pairwise
+
 import pytest
 
-from edgesched import InputError
+from edgesched import InputError, Site
+from edgesched.gateway import Output, Requests
+from edgesched.gateway.outputs import metrics
+from edgesched.gateway.recovery import checkpointer
 from edgesched.links.base import Delivery, Reply
-from edgesched.logs import read_log
+from edgesched.logs import housekeeping, read_log, writer
 from gateway_rig import PUMP, After, FakeClock, ScriptedLink, by_hand, drive, logged, pump, worn
 
 WARM = PUMP.replace("[sensors.noise]", "[sensors.noise]\nwarmup = 2") + '[schedule]\nsubsets = [["noise"]]\n'
@@ -66,6 +72,69 @@ def test_stall_is_predicted_across_without_a_burst(tmp_path, stall, next_step):
     assert ("stall" in steps[3]["flags"]) == (next_step > 4)
     assert worn(steps[3]) == pytest.approx(by_hand([1, 1, 1, *[None] * (next_step - 4), 1]), abs=1e-8)
     assert times[4] - times[3] >= 0.5
+
+
+def test_filter_slower_than_its_period_keeps_an_even_pace_and_says_so(tmp_path, monkeypatch):
+    clock, times, skip = FakeClock(), [], Site.skip
+    monkeypatch.setattr(Site, "skip", lambda site, steps: (skip(site, steps), clock.sleep(3 * steps)))
+    totals = drive(tmp_path, lambda *_: times.append(clock.now) or clock.sleep(4) or 0, 30, clock=clock)
+    assert max(later - earlier for earlier, later in pairwise(times)) < 11
+    assert totals.problems["pace"] == "the filter is slower than the period of 1 s"
+
+
+@pytest.mark.parametrize(
+    ("period", "budget", "a_day"), [(3, None, 500_000), (60, None, 250_000), (3, "9e5/day", 900_000)]
+)
+def test_budget_is_a_rate_in_real_time_whatever_the_period(tmp_path, period, budget, a_day):
+    readings = {"hygrometer": 55, "light_scatter": 30, "particulates": 35, "gas": "low"}
+
+    def script(step, sensors):
+        return Reply(Delivery.ANSWERED, {name: readings[name] for name in sensors})
+
+    totals = drive(tmp_path, script, 600, "station", period=period, budget=budget)
+    assert 0.5 * a_day < totals.cost / (600 * period) * 86_400 <= a_day
+
+
+@pytest.mark.parametrize(
+    ("part", "module", "name"),
+    [
+        ("log", writer, "_write_all"),
+        ("log", housekeeping, "sync"),
+        ("checkpoint", checkpointer, "write_atomically"),
+        ("metrics", metrics, "write_atomically"),
+    ],
+)
+def test_bug_in_a_worker_is_a_problem_until_the_work_succeeds_again(tmp_path, monkeypatch, part, module, name):
+    requests, reasons = Requests(), []
+
+    class Watcher(Output):
+        def attach(self, totals):
+            self.problems = totals.problems
+
+        def write(self, step):
+            time.sleep(0.002)
+            if part in self.problems:
+                reasons.append(self.problems[part])
+                monkeypatch.undo()
+            requests.stop = bool(reasons) and part not in self.problems
+
+    monkeypatch.setattr(module, name, lambda *_, **__: 1 / 0)
+    options = {"metrics": tmp_path / "m", "checkpoint_seconds": 1, "metrics_seconds": 1, "log_sync_seconds": 0.01}
+    drive(tmp_path, lambda *_: 0, 10_000, outputs=[Watcher()], requests=requests, **options)
+    assert (requests.stop, "ZeroDivisionError" in reasons[0]) == (True, True)
+
+
+def test_always_read_and_passive_sensors_are_believed_and_passive_silence_is_no_fault(tmp_path):
+    drip = '[sensors.drip]\nwatches = ["state"]\nlikelihood = [[0.9, 0.1], [0.2, 0.8]]\n'
+    bundle = pump(PUMP + drip + '[schedule]\nalways = ["noise"]\npassive = ["drip"]\nat_least = 0\n', budget=1)
+    link = ScriptedLink(lambda step, _: Reply(Delivery.ANSWERED, {"noise": 0} | ({"drip": 1} if step == 12 else {})))
+    drive(tmp_path, link, 12, bundle)
+    steps, without = logged(tmp_path), by_hand([0] * 12)
+    assert ({tuple(sensors) for _, sensors in link.requests}, any(each["flags"] for each in steps)) == (
+        {("noise",)},
+        False,
+    )
+    assert worn(steps[-1]) == pytest.approx(0.8 * without / (0.8 * without + 0.1 * (1 - without)), abs=1e-8)
 
 
 def test_alarm_is_raised_and_cleared_once_each_with_hysteresis(tmp_path):

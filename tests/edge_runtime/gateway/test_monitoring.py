@@ -6,7 +6,7 @@ import pytest
 
 from edgesched import InputError
 from edgesched.gateway.config import load_settings
-from gateway_rig import PUMP, FakeClock, by_hand, drive, pump
+from gateway_rig import PUMP, FakeClock, by_hand, drive, pump, samples_in
 from support import ROOT, require_program
 
 
@@ -16,10 +16,10 @@ def test_metrics_pass_promtool_whatever_the_names_and_hold_the_posterior(tmp_pat
     text = (tmp_path / "m.prom").read_text()
     check = subprocess.run([require_program("promtool"), "check", "metrics"], input=text, text=True, check=False)
     assert check.returncode == 0
-    samples = dict(line.rsplit(" ", 1) for line in text.splitlines() if line[0] != "#")
+    samples = samples_in(text)
     chance = samples[r'edgesched_probability{variable="state",value="w\"o\\rn é"}']
-    assert float(chance) == pytest.approx(by_hand([1] * 4))
-    assert (samples["edgesched_steps_total"], samples['edgesched_alarm{alarm="wear"}']) == ("4", "1")
+    assert chance == pytest.approx(by_hand([1] * 4))
+    assert (samples["edgesched_steps_total"], samples['edgesched_alarm{alarm="wear"}']) == (4, 1)
 
 
 def test_watchdog_is_pinged_between_steps_that_are_far_apart(tmp_path_factory, monkeypatch):
@@ -56,6 +56,13 @@ def test_sample_config_caps_the_logs_and_options_override_it():
         ('prot = "x"', "unknown key 'prot'"),
         ("simulate = true\nperiod = nan", "period is nan"),
         ('simulate = true\nlog = "a\\u0000b"', "log must be printable"),
+        ('simulate = true\n[sensors.a]\nfile = "a"', "names real sensors"),
+        ("simulate = true\nassets = 0", "assets is 0"),
+        ("simulate = true\nassets = 999999999", "must be from 1 to 100000"),
+        ("simulate = true\nassets = 1.5", "a count, a list of names"),
+        ('simulate = true\nassets = ["a", 1]', "assets holds 1"),
+        ('simulate = true\n[assets.a]\ncount = 2\n[assets.b]\nnames = ["a2"]', "2 assets named 'a2'"),
+        ("simulate = true\n[assets.a]\nweight = 0", "assets.a.weight is 0"),
         ("simulate = true\n[mqtt]", "mqtt.url is missing"),
         ('simulate = true\n[mqtt]\npassword = "hunter2"', "Use password_file"),
     ],

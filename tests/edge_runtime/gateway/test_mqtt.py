@@ -1,22 +1,18 @@
 import json
-import os
-import pwd
-import select
 import socket
 import subprocess
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import pytest
-from paho.mqtt.client import CallbackAPIVersion, Client
 
+from broker_rig import CONNACK, device, free_port, mock_broker, mosquitto
 from edgesched import InputError
 from edgesched.gateway import Output, Requests, Settings, run
 from edgesched.gateway.settings import MqttSettings
 from edgesched.links.broker import Broker
 from edgesched.logs import read_log
-from gateway_rig import PUMP, ScriptedLink, by_hand, drive, logged, pump, started, wait_until, worn
-from link_rigs import repeating
+from gateway_rig import PUMP, FakeClock, ScriptedLink, by_hand, drive, logged, pump, started, wait_until, worn
 from support import require_program
 
 REPAIRS = PUMP + "[controls.wait]\nprobability = 0.5\n[controls.mend]\nprobability = 0.5\n"
@@ -24,45 +20,25 @@ REPAIRS = PUMP + "[controls.wait]\nprobability = 0.5\n[controls.mend]\nprobabili
 
 @pytest.fixture
 def port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def mosquitto(folder, port, options="allow_anonymous true"):
-    user, log = pwd.getpwuid(os.getuid()).pw_name, folder / "broker.log"
-    (folder / "broker.conf").write_text(f"user {user}\nlistener {port} 127.0.0.1\n{options}\n")
-    command = [require_program("mosquitto"), "-c", folder / "broker.conf"]
-    with log.open("w") as output, subprocess.Popen(command, stderr=output) as broker:
-        try:
-            wait_until(lambda: " running" in log.read_text())
-            yield
-        finally:
-            broker.kill()
+    return free_port()
 
 
 @contextmanager
 def subscriber(port):
-    client, messages, subscribed = Client(CallbackAPIVersion.VERSION2), [], []
-    client.on_message = lambda _, __, message: messages.append((message.topic, json.loads(message.payload)))
-    client.on_subscribe = lambda *_: subscribed.append(True)
-    client.connect("127.0.0.1", port)
-    client.subscribe("g/#", 1)
-    client.loop_start()
-    try:
-        wait_until(lambda: subscribed)
+    messages = []
+
+    def keep(_, message):
+        messages.append((message.topic, json.loads(message.payload or "null")))
+
+    with device(port, "g/#", keep) as client:
         yield client, lambda topic: [payload for each, payload in messages if each == f"g/{topic}"]
-    finally:
-        client.disconnect()
-        client.loop_stop()
 
 
 def plain(port, **options):
     return MqttSettings(f"mqtt://127.0.0.1:{port}", topic="g", **options)
 
 
-def run_until(folder, mqtt, is_done, bundle=None):
+def run_until(folder, mqtt, is_done, bundle=None, **more):
     """In real time, with every reading 1. `is_done` gets each step and the notes so far."""
     requests, notes = Requests(), []
 
@@ -70,7 +46,7 @@ def run_until(folder, mqtt, is_done, bundle=None):
         def write(self, step):
             requests.stop = is_done(step, "\n".join(notes))
 
-    settings = Settings(bundle or pump(), port="p", period=0.01, steps=3000, log=folder, mqtt=mqtt)
+    settings = Settings(bundle or pump(), port="p", period=0.01, steps=3000, log=folder, mqtt=mqtt, **more)
     link = ScriptedLink(lambda *_: 1)
     totals = run(settings, lambda *_: link, outputs=[Watcher()], requests=requests, notify=notes.append)
     assert requests.stop, notes
@@ -86,6 +62,67 @@ def test_posteriors_alarms_and_status_arrive_and_the_last_two_are_retained(tmp_p
         with subscriber(port) as (_, late):
             wait_until(lambda: late("status") and late("alarms/a%2F%23"))
             assert late("alarms/a%2F%23")[0]["probability"] == pytest.approx(by_hand([1] * 3))
+
+
+def test_state_names_its_values_and_a_blind_alarm_holds_and_says_so(tmp_path, port):
+    with mosquitto(tmp_path, port), subscriber(port) as (_, got):
+        drive(tmp_path, lambda step, _: 1 if step < 6 else None, 80, mqtt=plain(port))
+        wait_until(lambda: len(got("posterior")) == 80 and got("state")[-1]["blind"])
+    alarm, state = got("alarms/wear"), got("state")[-1]
+    assert [(each["state"], each["blind"]) for each in alarm] == [
+        ("cleared", False),
+        ("raised", False),
+        ("raised", True),
+    ]
+    assert (state["status"], state["values"], state["alarms"]) == ("alarm", {"state": None}, {"wear": True})
+    assert state["probabilities"]["state"]["worn"] == pytest.approx(by_hand([1] * 5 + [None] * (state["step"] - 5)))
+    assert (state["blind_alarms"], state["readings"]["noise"]["value"]) == (["wear"], 1)
+
+
+def test_on_change_sends_only_changes_and_a_heartbeat(tmp_path, port):
+    with mosquitto(tmp_path, port), subscriber(port) as (_, got):
+        drive(tmp_path, lambda step, _: int(step > 100), 110, mqtt=plain(port, on_change=True, heartbeat_seconds=39.5))
+        wait_until(lambda: got("status") and got("status")[-1]["state"] == "stopped")
+    sent = [each["step"] for each in got("posterior")]
+    assert sent[:6] == [1, 41, 81, 101, 102, 103]
+    assert (len(sent) < 10, got("posterior")[3]) == (True, logged(tmp_path)[100])
+
+
+def test_site_publishes_by_asset_and_a_removed_assets_alarm_is_removed_not_cleared(tmp_path, port):
+    clock = FakeClock()
+    with mosquitto(tmp_path, port), subscriber(port) as (_, got):
+        for assets in (["a/1", "b"], ["b"]):
+            drive(tmp_path, lambda asset, _: int(asset != "b"), 5, assets=assets, mqtt=plain(port), clock=clock)
+        wait_until(lambda: len(got("posterior")) == 10 and got("assets/a%2F1/state")[-1] is None)
+        wait_until(lambda: got("site")[-1]["step"] > 5)
+    events = got("assets/a%2F1/alarms/wear")
+    assert [(each["asset"], each["state"]) for each in events] == [("a/1", s) for s in ("cleared", "raised", "removed")]
+    assert (got("posterior"), got("assets/b/state")[-1]["values"]) == (logged(tmp_path), {"state": "ok"})
+    assert [each["attention"] for each in got("site") if each["step"] <= 5][-1] == ["a/1"]
+
+
+def test_budget_follows_its_topic_and_a_bad_one_is_refused_and_an_empty_one_goes_back(tmp_path, port):
+    with mosquitto(tmp_path, port), subscriber(port) as (client, _):
+        client.publish("b", "0.25", qos=1, retain=True).wait_for_publish(30)
+        sent = []
+
+        def is_done(step, notes):
+            if "budget_changed" in step.flags and not sent:
+                sent.append(client.publish("b", "plenty", qos=1))
+            if "budget was refused" in notes and len(sent) == 1:
+                sent.append(client.publish("b", "", qos=1))
+            return "budget_changed" in step.flags and len(sent) == 2
+
+        totals, _ = run_until(tmp_path, plain(port, budget_topic="b"), is_done, budget=0.5)
+    assert [each.get("budget") for each in logged(tmp_path) if "budget_changed" in each["flags"]] == [0.25, None]
+    assert (totals.figures()["budget"], totals.problems) == (0.5, {})
+
+
+def test_publishes_that_the_brokers_rules_discard_are_a_problem(tmp_path, port):
+    (tmp_path / "acl").write_text("topic readwrite g/status\n")
+    with mosquitto(tmp_path, port, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}"):
+        totals, _ = run_until(tmp_path, plain(port), lambda _, notes: "Check its access rules" in notes)
+    assert "discards what is published to g/" in totals.problems["mqtt"]
 
 
 def test_killed_gateway_leaves_its_last_will(tmp_path, port):
@@ -135,25 +172,7 @@ def test_control_governs_one_step_unless_it_holds_and_a_retained_event_is_ignore
     assert ("wait" in controls) == holds
 
 
-CONNACK, REFUSED = bytes([0x20, 2, 0, 0]), 0x80
-
-
-@contextmanager
-def mock_broker(converse, port=0):
-    """The port of a server that calls `converse(connection)` for each client, once its CONNECT has come."""
-    with socket.create_server(("127.0.0.1", port)) as server, ExitStack() as connections:
-
-        def accept():
-            if select.select([server], [], [], 0.02)[0]:
-                connection = connections.enter_context(server.accept()[0])
-                connection.settimeout(60)
-                if b"MQTT\x05" in connection.recv(1000):  # this broker speaks only 3.1.1
-                    connection.sendall(bytes([0x20, 2, 0, 1]))
-                else:
-                    converse(connection)
-
-        with repeating(accept):
-            yield server.getsockname()[1]
+REFUSED = 0x80
 
 
 def test_error_that_would_end_pahos_thread_is_reported_and_it_connects_again(port):

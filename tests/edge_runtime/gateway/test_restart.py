@@ -14,6 +14,7 @@ from gateway_rig import (
     FakeClock,
     benchmark,
     by_hand,
+    crash,
     drive,
     logged,
     pump,
@@ -26,18 +27,6 @@ REFITTED = PUMP.replace("[0.6, 0.4]", "[0.55, 0.45]")
 NO_ALARM = PUMP[: PUMP.index("[alarms")]
 OTHER = PUMP.replace('"state"', '"level"').replace("variables.state", "variables.level")
 ONE_WAY = PUMP.replace("[0.03, 0.97]", "[0, 1]").replace("[0.99, 0.01]", "[0.9999, 0.0001]")
-
-
-def crash(folder, script, steps, bundle=None, **options):
-    """Leave what a kill would: the log, and the checkpoint that was saved before the first step."""
-    path, kept = folder / "checkpoint.msgpack", []
-
-    def script_and_keep(step, sensors):
-        kept.append(path.read_bytes())
-        return script(step, sensors)
-
-    drive(folder, script_and_keep, steps, bundle, **options)
-    path.write_bytes(kept[0])
 
 
 @pytest.mark.parametrize("stop", [drive, crash])

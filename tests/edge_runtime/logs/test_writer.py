@@ -106,6 +106,20 @@ def test_really_full_disk_stops_the_log_and_not_the_loop(tmp_path, reserve):
     assert sum(path.stat().st_size for path in (tmp_path / "copy").iterdir()) <= 409_600 - reserve * 1e6
 
 
+def test_cap_above_the_free_space_prunes_to_fit_the_disk_and_drops_nothing(tmp_path):
+    require_private_mounts()
+    (tmp_path / "disk").mkdir()
+    config = 'bundle="bag10"\nsimulate=true\nsteps=4000\nlog="disk"\nlog_reserve_mb=0.1\nlog_max_mb=4000'
+    (tmp_path / "run.toml").write_text(config)
+    script = (
+        f"mount -t tmpfs -o size=300k none disk && {shlex.join(EDGESCHED)} run --config run.toml && cp -r disk copy"
+    )
+    result = subprocess.run(["unshare", "-Urm", "sh", "-c", script], cwd=tmp_path, capture_output=True, check=True)
+    numbers = [each["step"] for each in logged(tmp_path / "copy")]
+    assert (b"ALARM" in result.stderr, numbers) == (False, list(range(numbers[0], 4001)))
+    assert 1 < numbers[0] < 3900
+
+
 def test_awkward_names_and_readings_stay_valid_json(tmp_path):
     name = '100% "é"\\'
     bundle = pump(PUMP.replace('"state"', json.dumps(name)).replace("variables.state", f"variables.{json.dumps(name)}"))
