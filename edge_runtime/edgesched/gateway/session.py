@@ -188,7 +188,7 @@ class _Session:
         """Nodes that sleep are told when they are next wanted, so their link looks ahead, and works between steps."""
         if self._make_link is None:
             links = cast("Links", self._stepper.link)
-            links.follow(self._loaded.site, lambda: self._clock.monotonic() + self._loop.pacer.remaining())
+            links.follow(self._loaded.site, lambda: self._loop.pacer.remaining())
             self._stepper.idle = links.idle
 
     def _change_budget(self) -> None:
