@@ -157,8 +157,9 @@ class Column:
         """[row]: each cell's place among `values`, or -1 if it is empty or is none of them."""
         places: dict[object, int] = {_key(value): place for place, value in enumerate(values)}
         places |= {value: place for place, value in enumerate(values)}
-        codes, numbers = pd.factorize(self.numbers)
-        by_number = np.array([*(places.get(number, -1) for number in numbers.tolist()), -1])
+        numbers = {key: place for key, place in places.items() if not isinstance(key, str)}
+        codes = pd.Index(list(numbers), float).get_indexer(pd.Index(self.numbers)) if numbers else -1
+        by_number = np.array([*numbers.values(), -1])
         by_word = np.array([*(places.get(word, places.get(_key(word), -1)) for word in self.words), -1])
         found: Ints = np.maximum(by_number[codes], by_word[self.word_places])
         return found

@@ -10,8 +10,9 @@ from pandas.tseries.api import guess_datetime_format
 
 from edgesched.arrays import Floats
 from edgesched.errors import InputError
+from edgesched.model.zones import named_zone
 from edgesched_models.recordings.clocks.clock import Clock, check_all_read
-from edgesched_models.recordings.clocks.zones import named_zone, seconds_of
+from edgesched_models.recordings.clocks.zones import seconds_of
 from edgesched_models.recordings.recording import DAY, usual_step
 
 _SHORT_DATE = re.compile(r"(\d\d?)([-/.])\d\d?\2(\d{4}|\d\d)(?!\d)")
@@ -41,7 +42,7 @@ def read_dates(
         zone = pd.DatetimeIndex(cells).tz
         return Clock(columns, seconds_of(cells) + added, dated=True, zone=zone, zoned=zone is not None)
     codes, distinct = pd.factorize(cells)
-    text, offsets, zone = _without_zones(pd.Series(distinct).astype("string").str.strip())
+    text, offsets, zone = _without_zones(pd.Series(distinct.array).astype("string").str.strip())
     ways = [_parse(text, layouts) - np.nan_to_num(offsets) for layouts in _layouts(text, order)]
     fewest = min(np.isnan(each).sum() for each in ways)
     ways = [np.append(each, np.nan)[codes] for each in ways if np.isnan(each).sum() == fewest]

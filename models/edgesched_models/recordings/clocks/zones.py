@@ -3,35 +3,22 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import UTC, tzinfo
 
 import numpy as np
 import pandas as pd
 
 from edgesched.arrays import Floats, Ints
 from edgesched.errors import InputError
+from edgesched.model.zones import named_zone
 from edgesched_models.recordings.clocks.clock import Clock
 
 _MONTH = 30 * 86400
-_OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+\u2212])([01]?\d):?([0-5]\d)?", re.IGNORECASE)
 _IN_HEADER = re.compile(
     r"(?<![a-z])(?:UTC|GMT)(?: ?[-+\u2212]\d\d?(?::?\d\d)?)?(?![a-z])|[-+\u2212]\d\d:\d\d"
     r"|(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[\w/-]+",
     re.IGNORECASE,
 )
-
-
-def named_zone(name: str) -> tzinfo | None:
-    """The zone that "Z", "UTC", "GMT-04:00", "+0100" or "Europe/Oslo" names."""
-    if name.upper() in ("Z", "UTC", "GMT"):
-        return UTC
-    if offset := _OFFSET.fullmatch(name):
-        return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * (1 if offset[1] == "+" else -1))
-    try:
-        return ZoneInfo(name) if "/" in name else None  # a short name such as CST or IST means several zones
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        return None
 
 
 def given_zone(name: str | None) -> tzinfo | None:

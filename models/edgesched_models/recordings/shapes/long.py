@@ -95,7 +95,8 @@ class LongRows:
         quality = next((name for name in rest if plain_name(name) in ("quality", "status") and name not in keep), None)
         self.others = [name for name in rest if name != quality]
         self._values = table.column(long.value)
-        self._blank("Taken as missing, as unavailable or unknown", self._values.places_in(_NO_VALUE) >= 0)
+        if self._values.words:
+            self._blank("Taken as missing, as unavailable or unknown", self._values.places_in(_NO_VALUE) >= 0)
         if quality:
             self._blank(f"Taken as missing, as their {quality} is bad", _is_bad(table.column(quality)))
         note = f"has a row for each sensor and time (--long {','.join([*long.names, long.value])})"

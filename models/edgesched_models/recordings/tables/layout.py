@@ -6,10 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from edgesched.errors import InputError
-from edgesched_models.recordings.tables.cells import GROUPED_BY
+from edgesched_models.recordings.tables.cells import EMPTY, GROUPED_BY
 from edgesched_models.recordings.tables.header import Header, find_header
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie the earlier wins, as commas and spaces also occur within cells
+_WORD_OR_TIME = re.compile(r"[^\W\deE]|:")
 _DECIMAL = {mark: re.compile(rf"[-+]?[\d{other}]*\{mark}\d+([eE][-+]?\d+)?") for mark, other in (",.", ".,")}
 
 
@@ -18,6 +19,7 @@ class Layout:
     separator: str
     decimal: str | None  # None if the first lines do not show it
     header: Header
+    repetitive: list[int]  # the places of columns that hold the same few words again and again
 
 
 def find_layout(lines: list[str], source: str, separator: str | None, decimal: str | None) -> Layout:
@@ -34,7 +36,14 @@ def find_layout(lines: list[str], source: str, separator: str | None, decimal: s
     if not width:
         raise InputError(f"{source}: has no table. Export the log as CSV, with a header row.")
     header = find_header(rows, width)
-    return Layout(separator, decimal or _decimal_mark(rows[len(header.above) :], separator), header)
+    body = rows[len(header.above) :]
+    return Layout(separator, decimal or _decimal_mark(body, separator), header, _repetitive(body, width))
+
+
+def _repetitive(body: list[list[str]], width: int) -> list[int]:
+    columns = map(set, zip(*(row for row in body if len(row) == width), strict=True))
+    few = ((place, cells) for place, cells in enumerate(columns) if 3 * len(cells) < len(body))
+    return [place for place, cells in few if all(map(_WORD_OR_TIME.search, cells)) and cells.isdisjoint(EMPTY)]
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections.abc import Callable
 from itertools import islice
 from typing import TextIO
 
@@ -58,6 +59,7 @@ def _parse(file: TextIO, layout: Layout, source: str) -> pd.DataFrame:
                 skiprows=len(layout.header.above),
                 names=list(range(len(layout.header.names) + 1)),
                 index_col=False,
+                dtype=dict.fromkeys(layout.repetitive, "category"),  # as text, names and times take most of the memory
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,
@@ -90,7 +92,7 @@ def _check_fields(frame: pd.DataFrame, layout: Layout, source: str) -> None:
     # A quotation mark that is left open takes the rows up to the next one into its cell.
     for _, cells in frame.items():
         if _is_text(cells):
-            broken = cells[cells.astype(str).str.contains("\n", regex=False).to_numpy(bool, na_value=False)]
+            broken = cells[_where(cells, lambda text: text.str.contains("\n", regex=False))]
             for line, cell in broken.items():
                 if cell.partition("\n")[2].count(layout.separator) >= len(layout.header.names) - 1:
                     raise InputError(f'{source}: line {line} opens a quotation (") that takes in other rows. Close it.')
@@ -123,20 +125,27 @@ def _repeats(frame: pd.DataFrame, layout: Layout) -> Bools:
             continue
         rows = np.arange(len(frame))
         for place, word in sorted(words.items(), key=lambda pair: _is_text(frame[pair[0]])):  # numbers rule out fastest
-            cells = frame[place].iloc[rows]
-            same = cells.astype(str).str.strip("\ufeff ") == word if _is_text(cells) else cells == _number(word)
-            rows = rows[same.to_numpy(bool, na_value=False)]
+            rows = rows[_equals(frame[place] if len(rows) == len(frame) else frame[place].iloc[rows], word)]
         found[rows[frame.iloc[rows].count(axis=1).to_numpy() == len(words)]] = True
     return found
 
 
-def _number(word: str) -> float:
-    return float(word) if word.isdecimal() else np.nan
+def _equals(cells: pd.Series, word: str) -> Bools:
+    if _is_text(cells):
+        return _where(cells, lambda text: text.str.strip("\ufeff ") == word)
+    return (cells == (float(word) if word.isdecimal() else np.nan)).to_numpy()
+
+
+def _where(cells: pd.Series, test: Callable[[pd.Series], pd.Series]) -> Bools:
+    """[row]: the test of its text. A category is tested once."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return np.append(_where(cells.cat.categories.to_series(), test), False)[cells.cat.codes.to_numpy()]
+    return test(cells.astype(str)).to_numpy(bool, na_value=False)
 
 
 def _remarks(frame: pd.DataFrame, layout: Layout) -> Bools:
     """Lines that start with #, unless that is how the first column's cells are written, as in "#2"."""
     if not _is_text(frame[0]):
         return np.zeros(len(frame), bool)
-    marked = frame[0].astype(str).str.match(r"#([ #]|$|group$|datatype$|default$)").to_numpy(bool, na_value=False)
+    marked = _where(frame[0], lambda text: text.str.startswith(("# ", "##", "#group", "#datatype", "#default")))
     return marked if marked.mean() < 0.5 else np.zeros(len(frame), bool)
