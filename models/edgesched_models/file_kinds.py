@@ -27,7 +27,7 @@ _SIGNATURES = {
     "a PDF document": rb"%PDF-",
     "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
     "an edgesched bundle or checkpoint": rb".\xa6format.edgesched",
-    "a binary file": rb".{0,200}?[\x00-\x08]",
+    "a binary file": rb"([^\x00-\x08]*+[\x00-\x08]++){3}",
     "an HTML page": rb"\W*<(?i:!doctype html|html)",
     "an XML file": rb"\W*<\?xml",
     "a JSON file": rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])',

@@ -40,7 +40,11 @@ def _span(recordings: Sequence[Recording]) -> str:
         first, last, zone = min(map(min, map(_ends, dated))), max(map(max, map(_ends, dated))), recordings[0].zone
         return f", from {show_time(first, zone)} to {show_time(last, zone)} ({zone or 'no zone'})"
     counters = [end for each in recordings if each.counter is not None for end in _ends(each.counter)]
-    return f", from {min(counters):.10g} to {max(counters):.10g} on the log's own clock" if counters else ""
+    return (
+        f", from {min(counters):.10g} to {max(counters):.10g} on the log's own clock"
+        if counters and max(counters) < 5e8
+        else ""
+    )
 
 
 def _ends(moments: Floats) -> tuple[float, float]:

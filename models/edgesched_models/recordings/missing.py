@@ -9,11 +9,10 @@ from edgesched.arrays import Floats
 from edgesched_models.recordings.history import History, Stream
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.options import LogOptions
-from edgesched_models.recordings.recording import Column, find_name, plain_name, tidy
+from edgesched_models.recordings.recording import FEW_WORDS, Column, find_name, plain_name, tidy
 
 # What loggers write for no value, and what a failed sensor or register gives.
 CODES = (-127.0, -200.0, -999.0, -999.9, -9999.0, -9999.9, -99999.0, -32768.0, 32767.0, 65535.0, 4294967295.0)
-_FEW_WORDS = 5  # so few, such as "10%" and "50%", may as well stay a list
 _MOST_LISTED = 64
 
 
@@ -51,7 +50,7 @@ def without_codes(column: Column, name: str, given: list[str], ledger: Ledger) -
 
 
 def _cleaned(column: Column, name: str, given: list[str], listed: bool, ledger: Ledger) -> Column:
-    if not listed and len(column.words) > _FEW_WORDS:
+    if not listed and len(column.words) > FEW_WORDS:
         column = column.without_unit()
     column = without_codes(column, name, given, ledger)
     if listed or not column.words:

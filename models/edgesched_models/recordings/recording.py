@@ -17,6 +17,7 @@ from edgesched_models.recordings.ledger import Ledger
 
 IDLE = "none"
 DAY = 86400.0
+FEW_WORDS = 5  # so few, such as "10%" and "50%", may as well stay a list
 _WITH_UNIT = re.compile(r"([-+]?\d+(?:\.\d+|,(?!\d{3}(?!\d))\d+)?) ?([^\d\s.,:+-]\S*)")  # 1,234 could be either
 
 

@@ -47,7 +47,7 @@ def read_logs(
     step = options.step_seconds or choose_step(histories, ledger)
     recordings = [resample(each, step, held_streams(each, options, keep), ledger) for each in histories]
     if options.labels is not None:
-        recordings = with_labels(recordings, options.labels, options)
+        recordings = with_labels(recordings, options.labels, options, keep)
     recordings = within_span(recordings, options)
     tell(account(recordings))
     return recordings

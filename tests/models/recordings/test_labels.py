@@ -11,7 +11,9 @@ LOG = pd.DataFrame({"time": at(60 * np.arange(10)), "flow": np.arange(10) + 0.5}
 
 
 def labelled(labels, log=LOG, **options):
-    return "".join(each or "-" for each in cells(read_one(log, labels=pd.DataFrame(labels), **options).label("mode")))
+    return "".join(
+        each or "-" for each in cells(read_one(log, ["mode"], labels=pd.DataFrame(labels), **options).label("mode"))
+    )
 
 
 def test_a_list_of_changes_holds_each_label_until_the_next():
@@ -19,10 +21,10 @@ def test_a_list_of_changes_holds_each_label_until_the_next():
 
 
 def test_a_few_moments_label_only_their_own_steps():
-    labels = {"time": at([55, 240, 430, 9000]), "mode": list("aabb")}
-    assert labelled(labels) == "-a--a--b--"
-    assert labelled(labels, labels_are="changes") == "-aaaaaaabb"
-    assert "3 of 4 labels fall in the logs, on 3 steps" in told(read_one(LOG, labels=pd.DataFrame(labels)))
+    labels = {"time": at([55, 240, 430, 9000]), "mode": list("aAbb"), "remark": list("wxyz")}
+    assert labelled(labels).lower() == "-a--a--b--"
+    assert labelled(labels, labels_are="changes").lower() == "-aaaaaaabb"
+    assert "3 of 4 labels fall in the logs, on 3 steps" in told(read_one(LOG, ["mode"], labels=pd.DataFrame(labels)))
 
 
 def test_regular_samples_hold_for_their_interval():

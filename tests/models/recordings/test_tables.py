@@ -72,6 +72,7 @@ def test_every_spelling_gives_the_same_log_and_counts_the_other_rows(spelling, t
         (CLEAN.replace("2026-03-14 00:00:00", "midnight"), "line 4, column time: 'midnight'"),
         (CLEAN.replace(",,ok", ',,"ok').replace("7.0,worn", '7.0,worn"'), "line 3 opens a quotation"),
         ('n,flow\n1,"1,234"\n2,"2,500"\n', "decimals or thousands. Give --decimal"),
+        ("n,flow\n1,850\n2,1.016\n", "decimals or thousands. Give --decimal"),
         ("date,flow\n01/02/2026,1\n01/03/2026,2\n01/04/2026,3\n", "day or the month first. Give --dates"),
     ],
 )
@@ -88,9 +89,14 @@ def test_the_named_option_settles_an_ambiguous_file(tmp_path):
     assert (log.times[0], cells(log.column("flow"))) == (epoch("2026-02-01"), [1234, 2500])
 
 
+def test_a_workbooks_numbers_keep_their_value_beside_text_with_decimal_commas(tmp_path):
+    pd.DataFrame({"a": ["0,75", "2,5", "3,25", 1.125], "b": "ok"}).to_excel(tmp_path / "log.xlsx", index=False)
+    assert cells(read_one(tmp_path / "log.xlsx").column("a")) == [0.75, 2.5, 3.25, 1.125]
+
+
 def test_a_label_that_is_also_its_columns_name_is_data(tmp_path):
-    log = read_one(save(tmp_path, "flow,fault\n,fault\n9.2,fault\n3.1,none\n9.4,fault\n"))
-    assert cells(log.column("fault")) == ["fault", "fault", "none", "fault"]
+    log = read_one(save(tmp_path, "flow,fault\n,warm-up\n,fault\n9.2,fault\n3.1,none\n9.4,fault\n"))
+    assert cells(log.column("fault")) == ["warm-up", "fault", "fault", "none", "fault"]
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,19 @@ def test_a_counter_with_no_unit_takes_any_step():
     assert (log.steps.tolist(), log.step_seconds) == ([0, 1, 2, 5], 300)
 
 
+def test_a_date_with_no_year_still_gives_the_steps():
+    times = pd.date_range("2027-02-27", periods=40, freq="3h").delete(range(20, 32))
+    log = read_one(pd.DataFrame({"Month": times.month, "Day": times.day, "Hour": times.hour, "flow": 1.5}))
+    assert (list(log.columns), log.step_seconds, log.steps.tolist()) == (["flow"], 10800, [*range(20), *range(32, 40)])
+
+
+def test_two_columns_of_times_must_keep_in_step_or_one_be_named():
+    frame = pd.DataFrame({"Time A": at(60 * np.arange(30)), "a": 1.5, "Time B": at(60 * np.arange(30) + 3600)})
+    assert read_one(frame).step_seconds == 60
+    with pytest.raises(InputError, match="could be Time A or Time B"):
+        read(frame.assign(**{"Time B": at(600 * np.arange(30))}))
+
+
 def test_jitter_moves_no_row_out_of_its_step():
     seconds = 60 * np.arange(500) + np.random.default_rng(0).integers(-3, 4, 500)
     log = read_one(pd.DataFrame({"time": at(seconds), "flow": np.arange(500)}))
@@ -93,7 +106,7 @@ def test_a_sensor_that_reports_on_change_holds_and_one_that_is_sampled_does_not(
 def test_home_assistant_holds_a_value_until_it_is_unavailable(tmp_path):
     log = long_log(**{"sensor.t": ([0, 130, 250, 420], [20.5, "unavailable", 21, 22]), "switch.fan": ([0], ["on"])})
     log.columns = ["last_changed", "entity_id", "state"]
-    recording = read_one(save(tmp_path, log), step="1min")
+    recording = read_one(save(tmp_path, log), ["state"], step="1min")
     assert cells(recording.column("sensor.t")) == [20.5, 20.5, 20.5, None, None, 21, 21, 22]
     assert cells(recording.column("switch.fan")) == ["on"] * 8
     assert cells(read_one(log, step="1min", since="2026-03-13 22:06").column("sensor.t")) == [21, 22]

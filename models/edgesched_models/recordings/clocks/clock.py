@@ -17,6 +17,7 @@ class Clock:
     dated: bool  # whether the seconds are known to count from 1970
     unit: float | None = 1.0  # the seconds in 1 of the column's numbers; None if nothing says
     zone: tzinfo | None = None
+    doubt: str | None = None  # why its dates are not sure
     zoned: Bools | bool = False  # [row] whether the cell named its zone; the others are wall-clock times
 
 

@@ -49,7 +49,8 @@ def read_dates(
     check_all_read(cells, ways[0], source)
     seconds, dated = _likeliest([each + added for each in ways], cells, source)
     zoned = zone is not None if np.ndim(offsets) == 0 else np.append(~np.isnan(offsets), True)[codes]
-    return Clock(columns, seconds, dated, zone=zone, zoned=zoned)
+    doubt = None if dated else "is all in one day, whose date may have the day or the month first (--dates)"
+    return Clock(columns, seconds, dated, zone=zone, doubt=doubt, zoned=zoned)
 
 
 def _likeliest(ways: list[Floats], cells: pd.Series, source: str) -> tuple[Floats, bool]:

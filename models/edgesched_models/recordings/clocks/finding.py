@@ -12,7 +12,7 @@ from edgesched.arrays import Floats
 from edgesched.errors import InputError
 from edgesched_models.recordings.clocks.clock import Clock, check_all_read
 from edgesched_models.recordings.clocks.dates import read_dates, time_of_day
-from edgesched_models.recordings.clocks.parts import ORDER, date_parts, find_parts, split_date, split_time
+from edgesched_models.recordings.clocks.parts import ORDER, date_parts, days_passed, find_parts, split_date, split_time
 from edgesched_models.recordings.clocks.zones import given_zone, header_zone, localised
 from edgesched_models.recordings.options import LogOptions
 from edgesched_models.recordings.recording import DAY, plain_name, usual_step
@@ -69,6 +69,9 @@ def _clock(table: Table, names: list[str], given: bool, order: str | None) -> Cl
         return read_dates((date, *within), _date_cells(table, date), added, order, source)
     if days := date_parts(parts):
         return Clock((*days, *within), split_date(table, days) + added, dated=True)
+    days, passed = days_passed(table, parts) if within else ([], None)
+    if passed is not None:
+        return Clock((*days, *within), passed + added, dated=False)
     if len(within) < 2 and set(within) <= set(parts.values()):  # one number, such as an hour, is no time of day
         return _counted(table, names, given and len(names) == 1)
     seconds = pd.Series(added)
@@ -118,9 +121,15 @@ def _best(table: Table, names: list[str]) -> str | None:
     counts = {name: table.sample[name].nunique() for name in names}
     lively = [name for name in names if 2 * counts[name] > max(counts.values())]
     named = [name for name in lively if _TIME_NAME.fullmatch(plain_name(name))]
-    if not named and len(lively) > 1 and len({counts[name] for name in lively}) > 1:
+    if not named and len(lively) > 1 and not all(_in_step(table.sample[[lively[0], name]]) for name in lively[1:]):
         raise InputError(f"{table.source}: the time could be {' or '.join(lively)}. Name one with --time.")
     return next(iter(named or lively), None)
+
+
+def _in_step(pair: pd.DataFrame) -> bool:
+    """As are local time and UTC, or the start and the end of each interval."""
+    stamps = pair.astype(str).apply(pd.to_datetime, format="mixed", errors="coerce", utc=True)
+    return bool(((stamps.iloc[:, 0] - stamps.iloc[:, 1]).diff().dt.total_seconds().abs() <= 1).mean() > 0.7)
 
 
 def _counted(table: Table, names: list[str], given: bool) -> Clock | None:

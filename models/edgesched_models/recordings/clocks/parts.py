@@ -34,7 +34,10 @@ def find_parts(table: Table, names: Sequence[str]) -> dict[str, str]:
         for part, (pattern, most) in _PARTS.items():
             if part not in parts and re.fullmatch(rf"({pattern})(\(.*\)|utc)?", plain_name(name)):
                 numbers = pd.to_numeric(sample[name].dropna(), errors="coerce")
-                if len(numbers) and numbers.between(0, most).all() and (part == "second" or (numbers % 1 == 0).all()):
+                if (
+                    len(numbers)
+                    and (numbers.between(0, most) & ((numbers % 1 == 0) | (part == "second"))).mean() > 0.95
+                ):
                     parts[part] = name
                     break
     return parts
@@ -57,6 +60,19 @@ def split_date(table: Table, columns: list[str]) -> Floats:
     seconds: Floats = np.append(seconds_of(stamps), np.nan)[codes] + later
     check_all_read(table.frame[columns[-1]].where(codes >= 0), seconds, table.source)
     return seconds
+
+
+def days_passed(table: Table, parts: dict[str, str]) -> tuple[list[str], Floats | None]:
+    """With no year: the columns of the day and any month, and the seconds from the first day to each row's."""
+    day = parts.get("day") or parts.get("day of year")
+    if day is None:
+        return [], None
+    columns = [parts["month"], day] if "month" in parts else [day]
+    days = _numbers(table, day) + (np.floor(30.6 * _numbers(table, columns[0])) if "month" in parts else 0)
+    changes = pd.Series(days).ffill().diff().fillna(0).to_numpy()
+    # A month's length is not known without the year, so the first of a month is taken to follow the last row.
+    starts_again = (changes < 0) | ((changes > 0) & (_numbers(table, day) == 1))
+    return columns, np.where(np.isnan(days), np.nan, np.where(starts_again, 1, changes).cumsum() * DAY)
 
 
 def split_time(table: Table, parts: dict[str, str]) -> tuple[list[str], Floats | float]:

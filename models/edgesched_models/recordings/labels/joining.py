@@ -1,6 +1,7 @@
 """Joining a file of labels to recordings."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,11 +16,11 @@ from edgesched_models.recordings.options import Log, LogOptions
 from edgesched_models.recordings.recording import Column, Recording
 
 
-def with_labels(recordings: list[Recording], log: Log, options: LogOptions) -> list[Recording]:
+def with_labels(recordings: list[Recording], log: Log, options: LogOptions, keep: Collection[str]) -> list[Recording]:
     ledger = recordings[0].ledger
     labels = read_labels(log, options, ledger)
     labels = _in_the_logs_zone(labels, recordings) if labels.clock.dated else _by_count(labels, recordings)
-    reach, by_asset = reach_of(labels.marks, options.labels_are), defaultdict(list)
+    reach, by_asset = reach_of(labels.marks, options.labels_are, keep), defaultdict(list)
     for marks in labels.marks:
         by_asset[marks.asset].append(marks)
     if len(by_asset) == 1 and all(each.asset is None for each in recordings):

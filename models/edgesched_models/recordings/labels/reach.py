@@ -1,11 +1,13 @@
 """Which rows of a log a label is true of."""
 
+from collections.abc import Collection
 from enum import Enum
 
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched_models.recordings.labels.marks import Marks
+from edgesched_models.recordings.recording import Column, find_name
 
 _HELD_INTERVALS = 5  # a label that is logged at intervals lasts for at most this many
 _FEWEST_SAMPLES = 20
@@ -21,18 +23,24 @@ class Reach(Enum):
     EVENTS = "each event is put in the last row at or before it"
 
 
-def reach_of(marks: list[Marks], given: str | None) -> Reach:
+def reach_of(marks: list[Marks], given: str | None, states: Collection[str]) -> Reach:
     """A label is held only on good evidence: one that is wrongly held is a false truth, and one that is not is none."""
     if marks[0].ends is not None:
         return Reach.SPANS
     if given or marks[0].on_change:
         return Reach[(given or "changes").upper()]
-    changed = np.concatenate([np.any([c.changes() for c in each.columns.values()], axis=0) for each in marks])
+    changed = np.concatenate([np.any([column.changes() for column in _states(each, states)], axis=0) for each in marks])
     if (~changed).sum() <= len(changed) / 10:
         return Reach.CHANGES
     waits = np.concatenate([np.diff(each.starts) for each in marks])
     regular = (np.abs(waits - np.median(waits)) <= np.median(waits) / 4).mean() >= 0.8
     return Reach.SAMPLES if regular and len(waits) >= _FEWEST_SAMPLES and changed.mean() <= 0.2 else Reach.MOMENTS
+
+
+def _states(marks: Marks, states: Collection[str]) -> list[Column]:
+    """A column of remarks differs in every row, which does not make the file a list of changes."""
+    columns = [column for name, column in marks.columns.items() if find_name(name, states)] or marks.columns.values()
+    return [Column(column.places_in(column.distinct()).astype(float)) for column in columns]
 
 
 def marks_of_rows(marks: Marks, reach: Reach, moments: Floats, step: float) -> Ints:

@@ -29,6 +29,8 @@ def table_histories(table: Table, options: LogOptions, keep: Collection[str], le
     timed = np.ones(len(table), bool) if clock is None else ~np.isnan(clock.seconds)
     if not timed.any() or (long and clock is None):
         raise InputError(f"{table.source}: no row has a time. Name the time column with --time.")
+    if clock is not None and clock.doubt:
+        ledger.note(table.source, clock.doubt)
     ledger.skip("with no time", (~timed).sum())
     groups = rows_by_asset(table, asset, timed, options, ledger)
     shape = (

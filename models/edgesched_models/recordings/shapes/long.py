@@ -53,15 +53,14 @@ def find_long(table: Table, options: LogOptions, others: Collection[str]) -> Lon
         if not names:
             raise InputError("--long: give the column of sensors' names, then that of values, as in --long tag,value.")
         return LongColumns(names, value, on_change=(names, value) == (["entity_id"], "state"))
-    if "entityid" in plain and "state" in plain:
-        return LongColumns([plain["entityid"]], plain["state"], on_change=True)
+    if "entityid" in plain and (state := table.find("state")):  # even if a model's variable is named "state" too
+        return LongColumns([plain["entityid"]], state, on_change=True)
     if "_value" in table.names and "_field" in table.names:
         return LongColumns(_influx_names(table, others), "_value")
     value = next((plain[each] for each in _VALUES if each in plain), "")
     spellings = (kind + ending for kind in _NAME_KINDS for ending in ("name", "", "id", "type", "path"))
     for name in (plain[each] for each in spellings if value and each and plain.get(each, value) != value):
-        is_text = not pd.api.types.is_numeric_dtype(table.frame[name])
-        if (is_text or plain_name(name).endswith("id")) and table.sample[name].nunique() > 1:
+        if (table.holds_words(name) or plain_name(name).endswith("id")) and table.sample[name].nunique() > 1:
             return LongColumns([name], value)
     return None
 

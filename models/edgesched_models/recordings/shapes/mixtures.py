@@ -29,30 +29,30 @@ def check_unmixed(
     if len(rows) < _FEWEST_ROWS:
         return
     seconds = np.arange(len(rows), dtype=float) if clock is None else clock.seconds[rows]
-    order, sample = seconds.argsort(kind="stable"), table.sample
-    texts = {name for name in others if _is_text(sample[name])}
-    suspects = [name for name in others if name in texts or (sample[name].dropna() % 1 == 0).all()]
-    for name in sorted(suspects, key=lambda each: (each in keep, not _is_named(each), each not in texts)):
-        if not (name in texts or _is_named(name) or clock is None or (np.diff(seconds) <= 0).any()):
-            continue
+    order, repeats = seconds.argsort(kind="stable"), clock is None or (np.diff(seconds) <= 0).any()
+    words = {name for name in others if table.holds_words(name)}
+    whole = [name for name in others if name not in words and _is_whole(table, name)]
+    suspects = [name for name in others if name in words or (name in whole and (repeats or _is_named(name)))]
+    for name in sorted(suspects, key=lambda each: (each in keep, not _is_named(each), each not in words)):
         codes, values = pd.factorize(table.frame[name].iloc[rows])
-        if not 2 <= len(values) <= len(rows) / 3 or (codes < 0).mean() > 0.1:
+        if not 2 <= len(values) <= len(rows) / 2 or (codes < 0).mean() > 0.1:
             continue
-        stacked = np.count_nonzero(np.diff(codes)) == len(values) - 1
-        if name in keep:
-            mixed = not stacked and _share_times(codes[order], seconds[order])
+        stacked, in_time = np.count_nonzero(np.diff(codes)) == len(values) - 1, (codes[order], seconds[order])
+        if name in keep:  # trials may each have a state, and a clock that starts again
+            mixed = not stacked and _share_times(*in_time)
         else:
-            mixed = _share_times(codes[order], seconds[order]) or _take_turns(
-                table, name, codes[order], stacked, seconds[order]
+            like_a_name = stacked or _is_named(name)
+            mixed = _share_times(*in_time) or (
+                _overlap(codes[order]) and (like_a_name or (name in words and _take_turns(table, *in_time)))
             )
         if mixed:
             _stop(table, name, values, f"--asset {','.join([*asset, name])}")
-        if clock is None and stacked and name not in keep and (counter := _counter(table, rows, suspects, codes)):
+        if clock is None and stacked and name not in keep and (counter := _counter(table, rows, whole, codes)):
             _stop(table, name, values, f"--asset {name} --time {counter}")
 
 
-def _is_text(cells: pd.Series) -> bool:
-    return not pd.api.types.is_numeric_dtype(cells)
+def _is_whole(table: Table, name: str) -> bool:
+    return not np.nan_to_num(table.column(name, sampled=True).numbers % 1).any()
 
 
 def _is_named(name: str) -> bool:
@@ -68,28 +68,28 @@ def _share_times(codes: Ints, seconds: Floats) -> bool:
     return bool(len(codes) - len(np.unique(moments * (codes.max() + 2) + codes)) <= shared / 50)
 
 
-def _take_turns(table: Table, name: str, codes: Ints, stacked: bool, seconds: Floats) -> bool:
-    """Whether the codes, in the order of time, switch as series with clocks of their own would."""
-    switches, count = np.count_nonzero(np.diff(codes)), codes.max() + 1
-    if switches < max(0.2 * len(codes), 2 * count):
-        return False
-    if stacked or _is_named(name):
+def _overlap(codes: Ints) -> bool:
+    """Whether the codes, in the order of time, switch as often as series with clocks of their own would."""
+    rarer = len(codes) - np.bincount(codes + 1).max()
+    return bool(np.count_nonzero(np.diff(codes)) >= max(rarer / 2, 2 * (codes.max() + 1)))
+
+
+def _take_turns(table: Table, codes: Ints, seconds: Floats) -> bool:
+    """In strict rotation; or at irregular times, with one column of values for them all."""
+    count = codes.max() + 1
+    if len(codes) > 10 * count and (codes[count:] == codes[:-count]).mean() > 0.95:
         return True
-    if not _is_text(table.frame[name]):
-        return False
-    in_rotation = (codes[count:] == codes[:-count]).mean() > 0.95 and len(codes) > 10 * count
-    numeric = sum(not _is_text(table.frame[each]) for each in table.names)
-    return bool(in_rotation or (numeric <= 1 and np.isnan(regular_step(seconds))))
+    numeric = sum(pd.api.types.is_numeric_dtype(kind) for kind in table.frame.dtypes)
+    return bool(numeric <= 1 and np.isnan(regular_step(seconds)))
 
 
 def _counter(table: Table, rows: Ints, names: list[str], codes: Ints) -> str | None:
     """A column that counts the rows, and starts again with each code."""
     starts = np.diff(codes) != 0
     for name in names:
-        if not _is_text(table.frame[name]):
-            changes = np.diff(table.column(name).numbers[rows])
-            if (changes[starts] < 0).all() and (changes[~starts] == 1).mean() > 0.9:
-                return name
+        changes = np.diff(table.column(name).numbers[rows])
+        if (changes[starts] < 0).all() and (changes[~starts] == 1).mean() > 0.9:
+            return name
     return None
 
 

@@ -50,7 +50,7 @@ def _finite(numbers: Floats) -> Floats:
 
 
 def _value(cell: object, decimal: str | None) -> Value | None:
-    cell, decimal = str(cell).strip(), "." if isinstance(cell, Number) else decimal
+    cell, decimal = unicodedata.normalize("NFC", str(cell).strip()), "." if isinstance(cell, Number) else decimal
     text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     if late := _LATE_MINUS.fullmatch(text):
         text = "-" + (late[1] or late[2])

@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from edgesched.storage.files import file_errors
 from edgesched_models.file_kinds import GZIP, OLD_OFFICE, PARQUET, UTF_16, ZIP, file_kind
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.options import Log, LogOptions
+from edgesched_models.recordings.tables.cells import GROUPED_BY
 from edgesched_models.recordings.tables.frames import frame_table
 from edgesched_models.recordings.tables.table import Table
 from edgesched_models.recordings.tables.text import text_table
@@ -41,7 +43,7 @@ def _file_table(path: Path, options: LogOptions, ledger: Ledger) -> Table:
         if kind == PARQUET:
             return frame_table(_parquet(path), str(path), options, ledger)
         if kind in (ZIP, OLD_OFFICE) and path.suffix.lower() in _WORKBOOKS:
-            text = _sheet(path, options.sheet, ledger).to_csv(header=False, index=False)
+            text = _sheet(path, options.sheet, ledger).map(_unambiguous).to_csv(header=False, index=False)
             return text_table(io.StringIO(text), str(path), options, ledger, separator=",")
         if kind == GZIP:
             return _gzipped_table(path, options, ledger)
@@ -78,6 +80,11 @@ def _parquet(path: Path) -> pd.DataFrame:
     except ArrowException as error:
         raise InputError(f"{path}: is a damaged Parquet file ({error}). Export it again.") from None
     raise InputError(f"{path}: has more than the limit of {MOST_PARQUET_CELLS:,} cells. Use a part of it.")
+
+
+def _unambiguous(cell: Any) -> Any:
+    """A workbook's number 1.125, spelt so that it cannot be taken for a thousand and more."""
+    return f"{cell}0" if isinstance(cell, float) and GROUPED_BY["."].fullmatch(str(cell)) else cell
 
 
 def _sheet(path: Path, wanted: str | None, ledger: Ledger) -> pd.DataFrame:

@@ -69,7 +69,13 @@ def _comes_again(row: Row, body: list[Row]) -> bool:
 
 
 def _is_units(row: Row, body: list[Row]) -> bool:
-    return not any(row) or not (any(map(_DATA.fullmatch, row)) or _comes_again(row, body))
+    """Whether it has no data, but words above columns of data, and none that a row of data has."""
+    if not any(row) or any(map(_DATA.fullmatch, row)):
+        return not any(row)
+    words = {(place, cell) for place, cell in enumerate(row) if cell not in EMPTY}
+    below = {pair for other in body if any(map(_DATA.fullmatch, other)) for pair in enumerate(other)}
+    places = {place for place, cell in below if _DATA.fullmatch(cell)}
+    return words.isdisjoint(below) and any(place in places for place, _ in words)
 
 
 def _name_rows(rows: list[Row], at: int, below: int, width: int) -> tuple[int, int]:

@@ -37,7 +37,21 @@ def find_layout(lines: list[str], source: str, separator: str | None, decimal: s
         raise InputError(f"{source}: has no table. Export the log as CSV, with a header row.")
     header = find_header(rows, width)
     body = rows[len(header.above) :]
-    return Layout(separator, decimal or _decimal_mark(body, separator), header, _repetitive(body, width))
+    if (decimal := decimal or _decimal_mark(body, separator)) is None:
+        _check_points(body, width, source)
+    return Layout(separator, decimal, header, _repetitive(body, width))
+
+
+def _check_points(body: list[list[str]], width: int, source: str) -> None:
+    """Among whole numbers in the hundreds, 1.016 is likely a thousand and sixteen."""
+    for cells in zip(*(row for row in body if len(row) == width), strict=True):
+        pointed = [cell for cell in cells if GROUPED_BY["."].fullmatch(cell)]
+        whole = [int(cell) for cell in cells if cell.isdecimal() and len(cell) <= 3]
+        if pointed and max(whole, default=0) > max(99, *(10 * int(cell.partition(".")[0]) for cell in pointed)):
+            raise InputError(
+                f"{source}: the point in {pointed[0]!r} may mark decimals or thousands. "
+                'Give --decimal "." or --decimal ",".'
+            )
 
 
 def _repetitive(body: list[list[str]], width: int) -> list[int]:

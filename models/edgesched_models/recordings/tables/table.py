@@ -10,7 +10,7 @@ import pandas as pd
 from edgesched.arrays import Ints
 from edgesched.errors import InputError, unknown_name
 from edgesched_models.recordings.options import Names, name_list
-from edgesched_models.recordings.recording import Column, find_name, tidy
+from edgesched_models.recordings.recording import FEW_WORDS, Column, find_name, tidy
 from edgesched_models.recordings.tables.cells import read_cells
 
 MOST_COLUMNS = 2000
@@ -48,6 +48,12 @@ class Table:
 
     def column(self, name: str, *, sampled: bool = False) -> Column:
         return read_cells((self.sample if sampled else self.frame)[name], self.decimal, self.source)
+
+    def holds_words(self, name: str) -> bool:
+        """Rather than numbers, however those are spelt."""
+        column = self.column(name, sampled=True)
+        column = column.without_unit() if len(column.words) > FEW_WORDS else column
+        return bool((column.word_places >= 0).sum() > (~np.isnan(column.numbers)).sum())
 
     def groups(self, names: Sequence[str]) -> tuple[Ints, list[str]]:
         """[row] places among the names that these columns give it, joined by points; -1 where one is empty."""

@@ -55,7 +55,7 @@ def _parse(file: TextIO, layout: Layout, source: str) -> pd.DataFrame:
             frame = pd.read_csv(
                 file,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
-                decimal="," if layout.decimal == "," and layout.separator != "," else ".",
+                decimal=layout.decimal or ".",
                 skiprows=len(layout.header.above),
                 names=list(range(len(layout.header.names) + 1)),
                 index_col=False,

@@ -51,6 +51,8 @@ def _evident(history: History, stream: Stream, is_state: bool) -> bool:
         return False
     if history.long and values <= 2 and cells.changes().all():
         return True
+    if values > 2 and waits.max() < 1.1 * waits.min():  # on a timer, however it changes
+        return False
     if cells.words:
         return len(stream) >= _FEWEST_REPORTS * values / 2 and cells.changes().mean() > 0.5
     # Changes pile up at the smallest that it can show or will report, so changes of nothing would be common too.

@@ -47,6 +47,10 @@ def choose_step(histories: Sequence[History], ledger: Ledger) -> float:
             longest.source, f"its times are irregular, so a step of {format_duration(step)} was picked (--step)"
         )
         return step
+    if step > 1e9:
+        raise InputError(
+            f"{longest.source}: its rows seem {step:g} s apart. Give --step, or name the time with --time."
+        )
     for each in timed:
         if len(each) >= _FEWEST_ROWS and abs(np.log(row_step(each) / step)) > np.log(1.5):
             raise InputError(
