@@ -25,7 +25,8 @@ import msgpack
 import numpy as np
 
 from edgesched import Bundle, InputError, Scheduler
-from edgesched.bundle import FORMAT, FORMAT_VERSION, Blueprint
+from edgesched.bundle import Blueprint
+from edgesched.bundle.format import FORMAT, FORMAT_VERSION
 from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy, Timer
 from edgesched.storage.envelope import seal, unseal
