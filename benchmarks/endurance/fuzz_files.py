@@ -47,13 +47,17 @@ y = { weights = { x = 1, y = -1 }, threshold = 0.5, flip = 0 }
 z = { attack = "or", external = 0.1, exploits = { x = 0.5 }, paths = [{ needs = ["x", "y"], probability = 0.5 }] }
 w = { values = ["x"], regimes = 2, parents = ["x"], transition = [[1, 0], [0.5, 0.5]], initial = "x" }
 [sensors]
-x = { watches = ["x"], mean = [0, 1], sd = 1, valid = [-9, 9], stuck = { steps = 5, reads = 2 } }
+x = { watches = ["x"], mean = [0, 1], sd = 1, usual = [-9, 9], stuck = { steps = "5s", reads = 2 } }
+z = { watches = ["z"], mean = [0, 1], sd = 1, valid = [-9, 9], misfit_slack = 0.1 }
 y = { watches = ["w"], edges = [1], likelihood = [[1, 0], [0.1, 0.9]], stuck_at = [{ value = 1, steps = 2 }] }
 [controls]
 wait = { probability = 0.5 }
 x = { set = { z = 0 }, success = 0.5, variables = { y = { parents = [], transition = [[1, 0]] } } }
 [schedule]
 subsets = [[], ["x"], ["x", "y"]]
+always = ["z"]
+[alarms]
+x = { variable = "x", value = 1, within = "9s" }
 """
 
 
@@ -62,8 +66,9 @@ class TooSlow(BaseException):
 
 
 def bundle_of(text, policy=None, method="auto"):
-    model, objective = parse_model(text), Objective("marginal")
-    engine = compile_model(model, method, 64)
+    model = parse_model(text)
+    objective = Objective("error" if model.numbers else "marginal")
+    engine = compile_model(model, method, None if model.numbers else 64)
     return make_bundle(Blueprint(model, engine, make_choices(model), objective, policy or Greedy(objective)))
 
 
@@ -74,7 +79,10 @@ def exercise(bundle):
         world.advance()
         posterior = scheduler.observe({name: world.read(name) for name in bundle.model.sensor_index})
         json.dumps([posterior.entropy, posterior.marginal_lists, posterior.map_state], allow_nan=False)
+        json.dumps([posterior.alarm_chances, [vars(each) for each in posterior.estimates.values()]], allow_nan=False)
     scheduler.skip(3)
+    scheduler.lose_track()
+    scheduler.restore(scheduler.snapshot())
 
 
 def damage_bytes(data, rng):

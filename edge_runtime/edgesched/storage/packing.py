@@ -33,6 +33,11 @@ def _expect(holds: bool, wanted: str, data: object) -> None:
         raise Malformed(f"expected {wanted}, found {type(data).__name__}")
 
 
+def _tag(data: object) -> str:
+    tag = data.get("type") if isinstance(data, dict) else None
+    return tag if isinstance(tag, str) else ""
+
+
 class Plain:
     """A value that is stored as it is. Types are matched exactly, as numpy takes a bool for a mask."""
 
@@ -139,7 +144,7 @@ class Record:
         return data
 
     def read(self, data: Any) -> Any:
-        _expect(isinstance(data, dict) and data.get("type") == self.tag, self.tag, data)
+        _expect(_tag(data) == self.tag, self.tag, data)
         keys = data.keys() - {"type"}
         if not self._required <= keys <= self._fields.keys():
             raise Malformed(f"{self.tag} has the wrong keys")
@@ -155,9 +160,8 @@ class OneOf:
         return self._by_class[type(value)].write(value)
 
     def read(self, data: Any) -> Any:
-        tag = data.get("type") if isinstance(data, dict) else None
-        _expect(isinstance(tag, str) and tag in self._by_tag, " or ".join(self._by_tag), data)
-        return self._by_tag[str(tag)].read(data)
+        _expect(_tag(data) in self._by_tag, " or ".join(self._by_tag), data)
+        return self._by_tag[_tag(data)].read(data)
 
 
 def pack(kind: Kind, value: object) -> bytes:
