@@ -6,10 +6,10 @@ from dataclasses import replace
 from edgesched.bundle.checks import MOST_SLOW_TOGETHER, MOST_SUBSETS
 from edgesched.errors import InputError, ModelError, unknown_name
 from edgesched.model import Model
+from edgesched.model.budgets import parse_bank
 from edgesched.policies.rules import BANKED_STEPS, MOST_AMOUNT, Choices, Rules, check_budget
 
 _MOST_SEARCHED = 50 * MOST_SUBSETS
-_MOST_BANKED_STEPS = 10**9
 
 
 def restrict_sensors(model: Model, names: Sequence[str]) -> Model:
@@ -39,19 +39,26 @@ def restrict_sensors(model: Model, names: Sequence[str]) -> Model:
 
 
 def make_choices(
-    model: Model, budget: float | None = None, price: float = 0.0, bank: float = BANKED_STEPS, guards: bool = True
+    model: Model,
+    budget: float | None = None,
+    price: float = 0.0,
+    bank: float = BANKED_STEPS,
+    guards: bool = True,
+    assets: int = 1,
 ) -> Choices:
-    """A budget always allows reading nothing. Choices under which the rules could not be kept are refused."""
+    """The budget is for all `assets`, and always allows reading nothing.
+
+    Choices under which the rules could not be kept are refused.
+    """
     if not 0 <= price <= MOST_AMOUNT:
         raise InputError(f"--price is {price}; it must be from 0 to {MOST_AMOUNT:g}.")
-    if not 0 <= bank <= _MOST_BANKED_STEPS:
-        raise InputError(f"--bank is {bank:g} steps; it must be from 0 to {_MOST_BANKED_STEPS:,}.")
     check_budget(budget)
     subsets = _subsets(model)
     if budget is not None and () not in subsets:
         subsets.insert(0, ())
-    rules = Rules(model, Choices(tuple(subsets), budget, price, bank, guards))
-    rules.check()
+    share, bank = budget and budget / assets, parse_bank(bank, model.step_seconds)
+    rules = Rules(model, Choices(tuple(subsets), share, price, bank, guards, assets=assets))
+    rules.check(assets)
     for alarm, is_visible in zip(model.alarms, rules.patrol.is_visible if rules.patrol else (), strict=True):
         if not is_visible:
             raise ModelError(

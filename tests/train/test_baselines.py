@@ -13,6 +13,7 @@ from edgesched_train.baselines import Baselines, make_baselines
 from edgesched_train.baselines.heuristics import Monitor
 from edgesched_train.baselines.timer_plans import TimerPlan, TimerWriter, round_robin
 from edgesched_train.evaluation.comparison import compare
+from edgesched_train.spaces import space_of
 from support import quick_bundle, shared
 
 SENSOR_SETS = {"all": None, "or": (1, 3, 5, 6, 7, 9, 10), "three_or": (1, 6, 7), "and": (2, 4, 8)}
@@ -92,9 +93,9 @@ def test_round_robin_gives_every_sensor_equal_turns_in_full_subsets():
 
 def test_on_the_gearbox_only_the_committing_greedy_and_the_timer_use_the_probe():
     contents = quick_bundle(shared("reference/gearbox.toml"), price=1).contents
-    baselines = Baselines(contents.model, contents.engine, contents.choices, Objective("map"), seed=0)
+    baselines = Baselines(space_of(contents.model, contents.engine), contents.choices, Objective("map"))
     entries = baselines.make(["greedy_map", "timer", "greedy"])
-    results = compare(contents.model, contents.engine, entries, Objective("map"), episodes=200, steps=1000, seed=1)
+    results = compare(space_of(contents.model, contents.engine, 1), entries, Objective("map"), episodes=200, steps=1000)
     rewards = {name: result.figures["reward"].mean for name, result in results.items()}
     assert rewards["greedy_map"] == pytest.approx(0.504, abs=0.003)
     assert rewards["timer"] >= 0.755

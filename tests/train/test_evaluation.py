@@ -9,7 +9,7 @@ from scipy import stats
 from edgesched import InputError
 from edgesched.policies import Timer
 from edgesched_train import evaluate
-from edgesched_train.evaluation.comparison import FIGURES, _RunningMean
+from edgesched_train.evaluation.intervals import RunningMeans
 from support import quick_bundle
 
 COIN = """
@@ -37,11 +37,11 @@ def test_figures_of_a_coin_read_through_noise_are_those_worked_out_on_paper():
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 9, 500])
 def test_intervals_are_students(count):
-    samples, totals = np.random.default_rng(count).normal(1e6, 1, (len(FIGURES), count)), _RunningMean()
+    samples, totals = np.random.default_rng(count).normal(1e6, 1, (3, count)), RunningMeans()
     totals.add(samples[:, :1])
     totals.add(samples[:, 1:])
     expected = stats.t.ppf(0.975, count - 1) * stats.sem(samples[0])
-    assert totals.estimates()[FIGURES[0]].ci95 == pytest.approx(expected, rel=0.002)
+    assert totals.estimates()[0].ci95 == pytest.approx(expected, rel=1e-6)
 
 
 def test_same_policy_twice_sees_the_same_episodes():

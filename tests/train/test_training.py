@@ -5,9 +5,9 @@ import onnx
 import pytest
 
 from edgesched import Bundle, InputError, ModelError, Scheduler
+from edgesched.model.budgets import parse_budget
 from edgesched_models import load_model, parse_model
 from edgesched_train import Settings, evaluate, train
-from edgesched_train.problem import parse_budget
 from value_iteration import as_toml, best_reward, random_warmup_problem
 
 SHARP, BLIND = "[[0.95, 0.05], [0.05, 0.95]]", "[[0.5, 0.5], [0.5, 0.5]]"
@@ -138,7 +138,7 @@ def test_policy_without_a_network_is_written_alone_and_runs(policy, kind, tmp_pa
 
 @pytest.mark.parametrize(("text", "mean"), [("0.25", 0.25), ("2880/day", 1), ("240 / H", 2), ("3/step", 3)])
 def test_budget_may_be_an_amount_a_day(text, mean):
-    assert parse_budget(text, load_model("station")) == mean  # its step is 30 s
+    assert parse_budget(text, load_model("station").step_seconds) == mean  # its step is 30 s
 
 
 @pytest.mark.parametrize(

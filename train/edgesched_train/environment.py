@@ -6,9 +6,8 @@ from typing import Any, Literal
 import gymnasium
 import numpy as np
 
-from edgesched.arrays import Bools, Floats
+from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError
-from edgesched.filters import Particles
 from edgesched.model import Model
 from edgesched.policies.network import Inputs, Observer
 from edgesched.policies.rules import Rules, pick
@@ -17,7 +16,8 @@ from edgesched_train.problem import pose
 from edgesched_train.settings import Settings
 from edgesched_train.simulation.episodes import Episodes
 from edgesched_train.simulation.goals import make_score
-from edgesched_train.simulation.workload import JOINT_STATES
+
+_FAR = 1000.0  # the features of numbers are mostly logarithms, where those of variables are chances
 
 
 class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
@@ -38,29 +38,30 @@ class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
     ) -> None:
         """`settings` gives the objective, focus, sensors, price, budget and filter."""
         self._problem = problem = pose(model, settings or Settings())
-        large = isinstance(problem.engine, Particles) or problem.model.state_count > JOINT_STATES
         if observation not in (None, "belief", "moments") or reward not in ("level", "change"):
             raise InputError('observation must be "belief" or "moments", and reward "level" or "change".')
-        self._inputs = Inputs(observation or ("moments" if large else "belief"))
+        self._inputs = Inputs(observation or ("belief" if problem.space.is_listed else "moments"))
         self._rewards_change = reward == "change"
         self._rules = Rules(problem.model, problem.choices)
         self.subsets = [[problem.model.sensors[sensor].name for sensor in subset] for subset in problem.choices.subsets]
-        self._filter = problem.engine.build(problem.model)
+        self._filter = problem.space.filter
         self._observe = Observer(self._inputs, self._filter, self._rules)
         self._score = make_score(problem.goal, self._filter)
         self.action_space = gymnasium.spaces.Discrete(len(self.subsets))
-        self.observation_space = gymnasium.spaces.Box(0, 1, self._start(0).shape, np.float32)
+        self._bounds = (-_FAR, _FAR) if problem.model.numbers else (0.0, 1.0)
+        self.observation_space = gymnasium.spaces.Box(*self._bounds, self._start(0).shape, np.float32)
 
     def _start(self, seed: int) -> Floats:
         belief_filter = self._filter
-        if isinstance(self._problem.engine, Particles):  # its random numbers must follow the seed too
+        if self._problem.space.is_sampled:  # its random numbers must follow the seed too
             belief_filter = self._problem.engine.build(self._problem.model, seed)
         self._episodes = Episodes(belief_filter, self._rules, 1, (seed, 0))
         self._level = float(self._score(self._episodes.beliefs)[0])
         return self._next_observation()
 
     def _next_observation(self) -> Floats:
-        observation: Floats = np.clip(self._observe(self._episodes.begin_step())[0][0], 0, 1).astype(np.float32)
+        features = self._observe(self._episodes.begin_step())[0][0]
+        observation: Floats = np.clip(features, *self._bounds).astype(np.float32)
         return observation
 
     def action_masks(self) -> Bools:
@@ -68,10 +69,14 @@ class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
         allowed = self._episodes.allowed()
         return np.ones(len(self.subsets), bool) if allowed is None else allowed[0]
 
+    def _mask(self) -> Ints:
+        """As `action_space.sample` takes it."""
+        return self.action_masks().astype(np.int8)
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
         super().reset(seed=seed)
         observation = self._start(int(self.np_random.integers(1 << 32)))
-        return observation, {"action_mask": self.action_masks()}
+        return observation, {"action_mask": self._mask()}
 
     def step(self, action: np.int64 | int) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         if not 0 <= action < len(self.subsets):
@@ -84,5 +89,5 @@ class SchedulingEnv(gymnasium.Env[Floats, np.int64]):
         reward = self._level - (before if self._rewards_change else 0) - self._problem.choices.price * cost
         truncated = episodes.step >= self._problem.model.episode_steps
         observation = self._next_observation()
-        info = {"action": subset, "objective": self._level, "cost": cost, "action_mask": self.action_masks()}
+        info = {"action": subset, "objective": self._level, "cost": cost, "action_mask": self._mask()}
         return observation, reward, False, truncated, info

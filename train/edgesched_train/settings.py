@@ -7,10 +7,13 @@ from typing import Any, Literal, get_args
 
 from edgesched.errors import InputError, unknown_name
 from edgesched.model.objectives import ObjectiveKind
+from edgesched.site import MOST_ASSETS
 from edgesched_train.simulation.goals import PosteriorFunction
 
 Algorithm = Literal["expected", "dqn"]
-PolicyKind = Literal["network", "greedy", "rota", "timer"]
+PolicyKind = Literal[
+    "network", "greedy", "rota", "timer", "round_robin", "best_fixed", "best_rota", "greedy_entropy", "greedy_map"
+]
 Start = Literal["known", "random"]
 
 
@@ -31,6 +34,8 @@ class Settings:
     particles: int | None = None
     start: Start = "known"  # dqn's starting belief
     dqn: Mapping[str, Any] = field(default_factory=dict)  # other fields of DqnSettings
+    assets: int = 1  # of a site; `budget` is then the whole site's
+    bank: float | str | None = None  # how long savings may be kept: steps, or text such as "2d"
 
     def __post_init__(self) -> None:
         choices = {"algorithm": Algorithm, "policy": PolicyKind, "start": Start}
@@ -45,6 +50,10 @@ class Settings:
             raise InputError(f"--effort is {self.effort}; it must be above 0.")
         if self.seed < 0:
             raise InputError(f"--seed is {self.seed}; it must be 0 or more.")
+        if not (isinstance(self.assets, int) and 1 <= self.assets <= MOST_ASSETS):
+            raise InputError(f"--assets is {self.assets}; it must be a whole number from 1 to {MOST_ASSETS:,}.")
+        if self.budget is None and (self.assets > 1 or self.bank is not None):
+            raise InputError(f"{'--assets' if self.assets > 1 else '--bank'} needs --budget, such as --budget 10.")
         if callable(self.objective) and (self.policy != "network" or self.focus):
             raise InputError("An objective function needs the network policy, and takes no focus.")
         if (self.start != "known" or self.dqn) and self.algorithm != "dqn":
@@ -59,6 +68,8 @@ class Settings:
             "sensors": self.sensors and ",".join(self.sensors),
             "price": self.price,
             "budget": self.budget,
+            "assets": self.assets > 1 and self.assets,
+            "bank": None if self.bank is None else str(self.bank),
             "filter": self.filter,
             "particles": self.particles,
         }

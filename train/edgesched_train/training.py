@@ -3,10 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from edgesched.bundle import Blueprint, Bundle
-from edgesched.filters import Particles
 from edgesched.model import Model
 from edgesched.policies import Greedy, Network, Timer
 from edgesched.policies.rules import Rules
@@ -18,11 +15,13 @@ from edgesched_train.evaluation.comparison import compare, scored_from
 from edgesched_train.evaluation.results import figures_as_json
 from edgesched_train.problem import Problem, pose
 from edgesched_train.settings import Settings
-from edgesched_train.simulation.trials import LONG_RUN_STEPS
-from edgesched_train.simulation.workload import JOINT_STATES, affordable_episodes, stand_in
+from edgesched_train.simulation.players import whole_sites
+from edgesched_train.simulation.workload import affordable_episodes, long_run
+from edgesched_train.spaces import space_of
 
 _SCORING_SECONDS = 1.0  # for each policy
 _SCORING_PARTICLES = 1000
+_MOST_SCORING_STEPS = 10_000
 
 
 def train(
@@ -30,20 +29,21 @@ def train(
     settings: Settings | None = None,
     *,
     output: str | Path | None = None,
+    force: bool = False,
     progress: bool = False,
 ) -> Bundle:
     """Train a policy for a model, given as a path, a built-in name or an object.
 
-    With `output`, the bundle is written there, and any Q-network beside it as ONNX. The scores are
-    in `bundle.contents.training`.
+    With `output`, the bundle is written there, and any Q-network beside it as ONNX. `force` lets them replace
+    files of another kind. The scores are in `bundle.contents.training`.
     """
     settings = settings or Settings()
-    if output is not None:
-        check_bundle_path(output)
     source = read_model_file(model) if isinstance(model, str | Path) else model
     problem = pose(source, settings)
-    baselines = Baselines(problem.model, problem.engine, problem.choices, problem.objective, settings.seed)
-    policy, learned = fit_policy(problem, baselines, settings, progress)
+    if output is not None:
+        check_bundle_path(output, network=settings.policy == "network", force=force)
+    baselines = Baselines(problem.space, problem.choices, problem.objective)
+    entry, learned = fit_policy(problem, baselines, settings, progress)
     record = {
         "model_file": Path(source.origin.removeprefix("built-in ")).name if isinstance(source, ModelFile) else None,
         "options": settings.options(),
@@ -51,55 +51,56 @@ def train(
         "objective": "a Python function" if callable(settings.objective) else problem.objective.kind,
         "seed": settings.seed,
         **learned,
-        **_scores(problem, baselines, policy, settings, progress),
+        **_scores(problem, baselines, entry, settings, progress),
     }
-    contents = Blueprint(problem.model, problem.engine, problem.choices, problem.objective, policy, record)
+    assert isinstance(entry.spec, Network | Greedy | Timer)
+    contents = Blueprint(problem.model, problem.engine, entry.choices, problem.objective, entry.spec, record)
     bundle = make_bundle(contents, str(output or "bundle"))
     if output is not None:
-        save_bundle(bundle, output)
+        save_bundle(bundle, output, force=force)
     return bundle
 
 
 def fit_policy(
     problem: Problem, baselines: Baselines, settings: Settings, progress: bool
-) -> tuple[Network | Greedy | Timer, dict[str, Any]]:
+) -> tuple[Baseline, dict[str, Any]]:
     """The policy that the settings ask for, and a record of how it was learned."""
-    if settings.policy == "network":
+    name, record = {"rota": "best_rota"}.get(settings.policy, settings.policy), dict[str, Any]()
+    if not any(problem.choices.subsets):
+        name, record = "best_fixed", {"policy": "best_fixed"}
+    elif name == "network":
         from edgesched_train.learners.fitting import fit_network  # torch takes seconds to import
 
-        network, record = fit_network(problem, settings, progress)
-        return network, {"algorithm": settings.algorithm, "settings": record}
-    with threadpool_limits(1):
-        if settings.policy == "greedy":
-            return baselines.greedy(), {}
-        return baselines.rota() if settings.policy == "rota" else baselines.timer(), {}
+        network, learned = fit_network(problem, settings, progress)
+        if network is not None:
+            return Baseline(network, problem.choices), {"algorithm": settings.algorithm, "settings": learned}
+        name, record = "greedy", {"policy": "greedy"}
+    return baselines.make([name], progress)[name], record
 
 
 def _scores(
-    problem: Problem, baselines: Baselines, policy: Network | Greedy | Timer, settings: Settings, progress: bool
+    problem: Problem, baselines: Baselines, entry: Baseline, settings: Settings, progress: bool
 ) -> dict[str, Any]:
     """On fresh episodes. Where energy is saved or sensors warm up, they are long enough to show it."""
-    model, engine, steps = problem.model, problem.engine, problem.model.episode_steps
-    rules = Rules(model, problem.choices)
+    model, steps = problem.model, problem.model.episode_steps
+    space, rules = space_of(model, problem.engine, settings.seed + 1), Rules(model, problem.choices)
     if baselines.saves_energy or rules.has_state:
-        steps = max(steps, LONG_RUN_STEPS)
-    if model.state_count > JOINT_STATES:
-        engine = stand_in(model, engine, problem.goal, _SCORING_PARTICLES)
-    names = (
-        ["greedy", "round_robin"] if "greedy" in baselines.names() else ["greedy_entropy", "greedy_map", "round_robin"]
-    )
-    entries = {"bundle": Baseline(policy, problem.choices), **baselines.make(names, progress)}
+        steps = max(steps, long_run(rules, _MOST_SCORING_STEPS))
+    if not space.is_listed:
+        space = space.stand_in(problem.goal, _SCORING_PARTICLES)
+    usual = baselines.names()
+    rivals = ["greedy"] if "greedy" in usual else ["greedy_entropy", "greedy_map"]
+    names = [name for name in (*rivals, "round_robin") if name in usual]
+    entries = {"bundle": entry, **baselines.make(names, progress)}
     seconds = _SCORING_SECONDS * min(1.0, settings.effort)
-    episodes = affordable_episodes(engine.build(model), rules, steps, seconds, fewest=4, most=2000)
-    results = compare(
-        model, engine, entries, problem.goal, episodes=episodes, steps=steps, seed=settings.seed + 1, progress=progress
-    )
+    episodes = whole_sites(affordable_episodes(space, rules, steps, seconds, fewest=4, most=2000), problem.choices)
+    results = compare(space, entries, problem.goal, episodes=episodes, steps=steps, progress=progress)
     return {
         "scored_on": {
             "episodes": episodes,
             "steps": steps,
             "score_from": scored_from(model, steps),
-            "filter": f"particles ({engine.count})" if isinstance(engine, Particles) else "exact",
+            "filter": space.engine.name,
         },
         "scores": {name: figures_as_json(result.figures) for name, result in results.items()},
         "bundle_minus": {name: results[name].differences["reward"].as_json() for name in names},

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from edgesched_cli.force_option import ForceOption
 from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
 
 if TYPE_CHECKING:
@@ -26,11 +27,16 @@ def command(
         str, typer.Option(metavar="expected|dqn", help="dqn is the paper's Algorithm 1.")
     ] = "expected",
     policy: Annotated[
-        str, typer.Option(metavar="network|greedy|rota|timer", help="The last three need no network.")
+        str,
+        typer.Option(metavar="NAME", help="network, or a baseline: greedy, timer, rota, round_robin, best_fixed, ..."),
     ] = "network",
     price: Annotated[float, typer.Option(help="What a unit of cost is worth, in units of the objective.")] = 0.0,
     budget: Annotated[
         str | None, typer.Option(metavar="COST", help="The mean cost a step (0.25), or an amount a day (500/day).")
+    ] = None,
+    assets: Annotated[int, typer.Option(metavar="N", help="Train for a site. --budget is then the site's.")] = 1,
+    bank: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="How long savings may be kept, such as 12h, or steps.")
     ] = None,
     seed: SeedOption = 0,
     effort: Annotated[float, typer.Option(help="Scales the length of training.")] = 1.0,
@@ -39,6 +45,7 @@ def command(
     ] = None,
     particles: Annotated[int | None, typer.Option(help="Use a particle filter of this size.")] = None,
     start: Annotated[str, typer.Option(metavar="known|random", help="dqn's starting belief.")] = "known",
+    force: ForceOption = False,
     json: JsonOption = False,
 ) -> None:
     """Train a policy for a model, and write its bundle and ONNX file."""
@@ -52,6 +59,8 @@ def command(
         sensors=comma_list(sensors),
         price=price,
         budget=budget,
+        assets=assets,
+        bank=bank,
         seed=seed,
         effort=effort,
         filter=filter_,
@@ -60,7 +69,7 @@ def command(
     )
     source = read_model_file(model)
     note(f"Loaded {source.origin}.")
-    contents = train(source, settings, output=output, progress=True).contents
+    contents = train(source, settings, output=output, force=force, progress=True).contents
     if json:
         print_json({"policies": contents.training["scores"], **contents.training["scored_on"]})
     else:

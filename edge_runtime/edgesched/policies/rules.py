@@ -110,8 +110,8 @@ class Rules:
             least = max(least, self.cold_costs[in_time].min(initial=np.inf) / (self.max_silence + 1))
         return self.standing_cost + least
 
-    def check(self) -> None:
-        """Refuse a budget or a schedule under which these rules could not be kept."""
+    def check(self, assets: int = 1) -> None:
+        """Refuse a budget or a schedule under which these rules could not be kept. It speaks of so many assets."""
         name, budget, limit, patrol = self.model.name, self.choices.budget, self.max_silence, self.patrol
         if limit is not None and not (self.reads & (self.cold_waits <= limit)).any():
             raise ModelError(f"{name}: no sensor warms up within schedule.max_silence = {limit} steps. Raise it.")
@@ -129,10 +129,11 @@ class Rules:
             remedy = "allow a longer silence"
         else:
             return
-        enough = float(f"{self.least_budget:.6g}")
-        enough = enough if enough >= self.least_budget * (1 - 1e-13) else enough * 1.00001
+        least = assets * self.least_budget
+        enough = float(f"{least:.6g}")
+        enough = enough if enough >= least * (1 - 1e-13) else enough * 1.00001
         raise InputError(
-            f"{name}: a budget of {budget:g} a step cannot pay for {unpaid}. "
+            f"{name}: a budget of {assets * budget:g} a step cannot pay for {unpaid}. "
             f"Raise the budget to at least {enough:.6g}, or {remedy}."
         )
 

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Blueprint
 from edgesched.errors import InputError, unknown_name
-from edgesched.filters import FilterSpec, Particles
-from edgesched.model import Model
 from edgesched.model.objectives import Objective, ObjectiveKind
 from edgesched.policies import Greedy, PolicySpec, Timer
 from edgesched.policies.rules import Choices, Rules
@@ -19,7 +17,8 @@ from edgesched_train.baselines.timer_plans import round_robin
 from edgesched_train.baselines.timer_search import TimerSearch
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.trials import Trials
-from edgesched_train.simulation.workload import JOINT_STATES, needs_joint, stand_in
+from edgesched_train.spaces import Space, space_of
+from edgesched_train.spaces.variables import needs_joint
 
 _TUNING_PARTICLES = 200
 _MONITORS = ("mmse", "vulnerability", "tree")
@@ -34,20 +33,22 @@ class Baseline:
 class Baselines:
     """Tunes each baseline when it is first asked for."""
 
-    def __init__(self, model: Model, engine: FilterSpec, choices: Choices, objective: Objective, seed: int) -> None:
-        self._model, self._engine, self._choices, self._objective, self._seed = model, engine, choices, objective, seed
+    def __init__(self, space: Space, choices: Choices, objective: Objective) -> None:
+        self._space, self._choices, self._objective = space, replace(choices, guards=True), objective
+        model, seed = space.model, space.seed
         self._rules = Rules(model, choices)
         self._makers: dict[str, Callable[[], PolicySpec]] = {
             "no_reads": lambda: Timer((0,)),
             "random": lambda: Random(seed),
             "round_robin": lambda: Timer(self._search.write(round_robin(self._rules))),
             "best_fixed": lambda: Timer(self._search.write(self._search.best_fixed)),
-            "best_rota": self.rota,
-            "timer": self.timer,
-            "greedy_entropy": lambda: self._one_step("entropy"),
-            "greedy_map": lambda: self._one_step("map"),
-            "greedy": self.greedy,
+            "best_rota": lambda: Timer(self._search.write(self._search.best_rota)),
+            "timer": lambda: Timer(self._search.write(self._search.timer)),
         }
+        for kind in ("entropy", "map"):
+            if kind in space.objectives:
+                self._makers[f"greedy_{kind}"] = partial(self._one_step, kind)
+        self._makers["greedy"] = lambda: self.greedy
         if is_network_of_nodes(model):
             self._makers["mmse"] = lambda: Monitor("mmse", seed)
             self._makers["vulnerability"] = lambda: Monitor("vulnerability", seed)
@@ -59,8 +60,10 @@ class Baselines:
 
     def names(self) -> list[str]:
         """Those worth showing: `timer` and `greedy` only where they can differ from the others."""
+        if not self._rules.reads.any():  # every sensor is always read, or passive
+            return ["no_reads"]
         left_out = set() if self.saves_energy else {"timer"}
-        if not (self.saves_energy or self._rules.has_memory or self._objective.kind == "marginal"):
+        if not (self.saves_energy or self._rules.has_memory or f"greedy_{self._objective.kind}" not in self._makers):
             left_out.add("greedy")
         if self.saves_energy or self._rules.has_memory:  # they know nothing of cost or warm-up
             left_out.update(_MONITORS)
@@ -73,7 +76,8 @@ class Baselines:
         made = {}
         with threadpool_limits(1), progress_bar("tuning baselines", len(names), progress) as bar:
             for name in names:
-                made[name] = Baseline(self._makers[name](), self._choices_for(name))
+                spec = self._makers[name]() if self._rules.reads.any() else Timer((0,))
+                made[name] = Baseline(spec, self._choices_for(name))
                 bar.update()
         return made
 
@@ -81,12 +85,7 @@ class Baselines:
         """Round robin is the plain timer that people have, which knows nothing of alarms."""
         return Choices(((),)) if name == "no_reads" else replace(self._choices, guards=name != "round_robin")
 
-    def rota(self) -> Timer:
-        return Timer(self._search.write(self._search.best_rota))
-
-    def timer(self) -> Timer:
-        return Timer(self._search.write(self._search.timer))
-
+    @cached_property
     def greedy(self) -> Greedy:
         """The best greedy policy for the objective, which commits to warm-ups and sets its own price.
 
@@ -94,34 +93,33 @@ class Baselines:
         """
         own = tune_greedy(self._trials, Greedy(self._tuning_objective, commits=True))
         own = replace(own, objective=self._objective)
-        if self._objective.kind == "entropy" or self._tuning_objective != self._objective:
+        if self._objective.kind not in ("map", "marginal") or self._tuning_objective != self._objective:
             return own
-        focus = () if needs_joint(self._model, replace(self._objective, kind="entropy")) else self._objective.focus
+        focus = (
+            () if needs_joint(self._space.model, replace(self._objective, kind="entropy")) else self._objective.focus
+        )
         specs = [own, tune_greedy(self._trials, Greedy(Objective("entropy", focus), commits=True))]
-        policies = [spec.build(self._trials.filter, self._rules) for spec in specs]
+        policies = [spec.build(self._trials.filter, self._trials.rules) for spec in specs]
         return specs[max((0, 1), key=lambda index: self._trials(1, lambda _: policies[index]).item())]
 
     def _one_step(self, kind: ObjectiveKind) -> Greedy:
         """Equations 28 and 29. Particles know only each variable's most probable value."""
-        objective = replace(self._objective, kind=kind)
-        if self._model.state_count > JOINT_STATES or isinstance(self._engine, Particles):
-            if needs_joint(self._model, objective):
-                objective = Objective("entropy") if kind == "entropy" else replace(objective, kind="marginal")
-        elif self._trials.filter.width != self._model.state_count and needs_joint(self._model, objective):
-            exact = Trials(self._engine.build(self._model), self._rules, self._objective, self._seed)
-            return tune_greedy(exact, Greedy(objective))
-        return tune_greedy(self._trials, Greedy(objective))
+        objective, trials = replace(self._objective, kind=kind), self._trials
+        if not self._space.affords(objective):
+            objective = Objective("entropy") if kind == "entropy" else replace(objective, kind="marginal")
+        elif not trials.space.affords(objective):
+            trials = Trials(self._space, self._choices, self._objective)
+        return tune_greedy(trials, Greedy(objective))
 
     @cached_property
     def _tuning_objective(self) -> Objective:
         """Where the joint is out of reach, timers and prices are tuned for the marginals."""
-        out_of_reach = self._model.state_count > JOINT_STATES and needs_joint(self._model, self._objective)
-        return replace(self._objective, kind="marginal") if out_of_reach else self._objective
+        return self._objective if self._space.affords(self._objective) else replace(self._objective, kind="marginal")
 
     @cached_property
     def _trials(self) -> Trials:
-        engine = stand_in(self._model, self._engine, self._tuning_objective, _TUNING_PARTICLES)
-        return Trials(engine.build(self._model, self._seed), self._rules, self._tuning_objective, self._seed)
+        objective = self._tuning_objective
+        return Trials(self._space.stand_in(objective, _TUNING_PARTICLES), self._choices, objective)
 
     @cached_property
     def _search(self) -> TimerSearch:
@@ -129,7 +127,7 @@ class Baselines:
 
 
 def baselines_for(contents: Blueprint, seed: int = 0) -> Baselines:
-    return Baselines(contents.model, contents.engine, contents.choices, contents.objective, seed)
+    return Baselines(space_of(contents.model, contents.engine, seed), contents.choices, contents.objective)
 
 
 def make_baselines(

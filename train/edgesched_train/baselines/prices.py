@@ -36,7 +36,10 @@ def tune_greedy(trials: Trials, spec: Greedy) -> Greedy:
     pricing = Pricing(real)
     if real and spec.commits:
         pricing = best_of([Pricing(real * share) for share in np.geomspace(0.01, 1.5, 14).tolist()])
-    if rules.choices.budget is not None and rules.dearest:
+    if rules.choices.budget is not None and rules.dearest and rules.income:
+        known = trials.space.scarcity(Rules(rules.model, trials.choices), spec.objective)
+        if known is not None:
+            return replace(spec, pricing=replace(pricing, scarcity=known))
         cheapest = rules.cold_costs[rules.cold_costs > 0].min()
         coarse = np.geomspace(1e-3 / rules.dearest, 3 / max(cheapest, rules.income), 12)
         found = best_of([replace(pricing, scarcity=each) for each in coarse.tolist()]).scarcity

@@ -15,6 +15,7 @@ from edgesched_train.problem import Problem
 from edgesched_train.progress import progress_bar
 from edgesched_train.settings import Settings
 from edgesched_train.simulation.workload import affordable_episodes
+from edgesched_train.spaces import space_of
 from edgesched_train.training import fit_policy
 
 CURVE_EFFORT = 0.25
@@ -39,18 +40,18 @@ def budget_curve(
     contents: Blueprint, all_choices: Sequence[Choices], seed: int, progress: bool
 ) -> tuple[CurvePoint, ...]:
     """The networks get less than the usual training, except the bundle's own at its own budget."""
-    model, engine, objective = contents.model, contents.engine, contents.objective
-    belief_filter, rules = engine.build(model), Rules(model, contents.choices)
-    episodes = affordable_episodes(belief_filter, rules, CURVE_STEPS, _SECONDS_A_POINT, fewest=4, most=200)
+    space, objective = space_of(contents.model, contents.engine, seed), contents.objective
+    rules = Rules(contents.model, contents.choices)
+    episodes = affordable_episodes(space, rules, CURVE_STEPS, _SECONDS_A_POINT, fewest=4, most=200)
     points = []
     with progress_bar("training at other budgets", len(all_choices), progress and bool(all_choices)) as bar:
         for choices in all_choices:
-            baselines, policy = Baselines(model, engine, choices, objective, seed), contents.policy
-            if choices != contents.choices or not isinstance(policy, Network):
-                problem = Problem(model, engine, choices, objective, objective)
+            baselines, policy = Baselines(space, choices, objective), Baseline(contents.policy, choices)
+            if choices != contents.choices or not isinstance(policy.spec, Network):
+                problem = Problem(space, choices, objective, objective)
                 policy, _ = fit_policy(problem, baselines, Settings(effort=CURVE_EFFORT, seed=seed), progress=False)
-            entries = {"network": Baseline(policy, choices), **baselines.make(["greedy", "timer"])}
-            results = compare(model, engine, entries, objective, episodes=episodes, steps=CURVE_STEPS, seed=seed)
+            entries = {"network": policy, **baselines.make(["greedy", "timer"])}
+            results = compare(space, entries, objective, episodes=episodes, steps=CURVE_STEPS)
             points.append(CurvePoint(choices.budget or 0.0, {name: result.figures for name, result in results.items()}))
             bar.update()
     return tuple(sorted(points, key=lambda point: point.budget))

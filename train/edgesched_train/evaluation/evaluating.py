@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
+from edgesched.model.budgets import parse_budget
 from edgesched.policies.rules import Rules
 from edgesched.storage.files import check_writable
 from edgesched_models import make_choices
@@ -13,9 +14,10 @@ from edgesched_train.baselines import Baseline, make_baselines
 from edgesched_train.evaluation.budget_curve import budget_curve, default_budgets
 from edgesched_train.evaluation.comparison import compare
 from edgesched_train.evaluation.results import Evaluation
-from edgesched_train.problem import parse_budget
 from edgesched_train.simulation.goals import PosteriorFunction
+from edgesched_train.simulation.players import whole_sites
 from edgesched_train.simulation.workload import affordable_episodes
+from edgesched_train.spaces import space_of
 
 DEFAULT_EPISODES = 1000
 MOST_STEPS = 1_000_000
@@ -46,17 +48,16 @@ def evaluate(
         raise InputError(f"--steps must be from 1 to {MOST_STEPS:,}, and --episodes at least 1.")
     if report is not None:
         check_writable(report, ".html")
-    curve_choices = [make_choices(model, parse_budget(budget, model)) for budget in budgets or ()]
+    curve_choices = [make_choices(model, parse_budget(budget, model.step_seconds)) for budget in budgets or ()]
+    space, rules = space_of(model, contents.engine, seed), Rules(model, contents.choices)
     if episodes is None:
-        belief_filter, rules = contents.engine.build(model), Rules(model, contents.choices)
-        episodes = affordable_episodes(belief_filter, rules, steps, _SECONDS_A_POLICY, fewest=3, most=DEFAULT_EPISODES)
+        episodes = affordable_episodes(space, rules, steps, _SECONDS_A_POLICY, fewest=3, most=DEFAULT_EPISODES)
+    episodes = whole_sites(episodes, contents.choices)
 
     names = policies and [name for name in dict.fromkeys(policies) if name != "bundle"]
     entries = {"bundle": Baseline(contents.policy, contents.choices), **make_baselines(contents, seed, names, progress)}
     goal = objective or contents.objective
-    results = compare(
-        model, contents.engine, entries, goal, episodes=episodes, steps=steps, seed=seed, progress=progress
-    )
+    results = compare(space, entries, goal, episodes=episodes, steps=steps, progress=progress)
     evaluation = Evaluation(bundle, episodes, steps, seed, results)
 
     if budgets is None and report is not None:

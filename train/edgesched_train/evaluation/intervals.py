@@ -3,11 +3,21 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+from scipy.special import stdtrit
+
+from edgesched.arrays import Floats
+
+
+def student_t(freedom: int) -> float:
+    """The 97.5% point of Student's t. NaN with no degree of freedom."""
+    return float(stdtrit(freedom, 0.975)) if freedom > 0 else math.nan
+
 
 @dataclass(frozen=True)
 class Estimate:
     mean: float
-    ci95: float  # half the width of the 95% interval
+    ci95: float = math.nan  # half the width of the 95% interval
 
     def as_json(self) -> dict[str, float | None]:
         """What could not be measured is null."""
@@ -21,3 +31,24 @@ class Estimate:
         spec = spec or ".3f"
         interval = f" ± {self.ci95:{spec.lstrip('+')}}" if math.isfinite(self.ci95) else ""
         return f"{self.mean:{spec}}{interval}"
+
+
+class RunningMeans:
+    """The running means and spreads of [figure, episode] samples."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._origin = self._sums = self._squares = np.zeros(1)
+
+    def add(self, samples: Floats) -> None:
+        if not self._count:
+            self._origin = samples[:, 0]  # sums about a typical value do not cancel
+        centred = samples - self._origin[:, None]
+        self._count += samples.shape[1]
+        self._sums, self._squares = self._sums + centred.sum(axis=1), self._squares + (centred**2).sum(axis=1)
+
+    def estimates(self) -> list[Estimate]:
+        count = self._count
+        spread = np.maximum(self._squares - self._sums**2 / count, 0) / max(count - 1, 1)
+        halves = student_t(count - 1) * np.sqrt(spread / count)
+        return list(map(Estimate, (self._origin + self._sums / count).tolist(), halves.tolist()))

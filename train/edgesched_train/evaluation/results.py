@@ -74,8 +74,9 @@ def describe_reward(model: Model, objective: Objective, choices: Choices) -> str
         "entropy": "minus the entropy",
         "map": "the top probability",
         "marginal": "minus the expected number of wrong variables",
+        "error": "minus the expected error, in tolerances",
     }[objective.kind]
-    focus = f" of {', '.join(model.variables[each].name for each in objective.focus)}" if objective.focus else ""
+    focus = f" of {', '.join(model.part_names[each] for each in objective.focus)}" if objective.focus else ""
     return what + focus + (f", less {choices.price:g} × cost" if choices.price else "")  # noqa: RUF001
 
 
@@ -86,7 +87,9 @@ def figure_table(
     columns = {"entropy": "entropy", "map_probability": "top probability", "hit_rate": "hit rate"}
     if objective.kind == "marginal" or objective.focus:
         columns = {"entropy": "entropy", "accuracy": "accuracy"}
-    if choices.price or "accuracy" in columns:
+    if objective.kind == "error":
+        columns = {key: key.replace(":", " of ") for key in figures["bundle"] if key.startswith(("error:", "saving:"))}
+    if choices.price or "hit_rate" not in columns:
         columns["reward"] = "reward"
     rows = [["policy", *columns.values(), "cost", "bundle's lead"]]
     for name, own in figures.items():

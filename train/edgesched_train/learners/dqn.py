@@ -72,10 +72,10 @@ def train_dqn(
     (sample,) = observe(episodes.begin_step())
     learner = _QLearner(sample.shape[1], len(rules.members), settings)
     memory = Memory(min(settings.memory, settings.steps + count, _MOST_MEMORY_BYTES // (8 * sample.shape[1])))
-    updates = 0
+    updates, states = 0, belief_filter.model.state_count
     with progress_bar("training", settings.steps, progress) as bar:
         while memory.added < settings.steps:
-            random_start = rng.dirichlet(np.ones(belief_filter.width), count) if settings.start == "random" else None
+            random_start = rng.dirichlet(np.ones(states), count) if settings.start == "random" else None
             episodes.restart(np.arange(count), random_start)
             level = score(episodes.beliefs)
             (seen,), allowed = observe(episodes.begin_step()), allowed_now()

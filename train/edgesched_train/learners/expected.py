@@ -18,8 +18,6 @@ import numpy as np
 import torch
 
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched.filters import Filter
-from edgesched.filters.discrete.moments import Moments
 from edgesched.model.objectives import Objective
 from edgesched.policies import Pricing, Situation
 from edgesched.policies.lookahead import ReadingSets
@@ -29,10 +27,10 @@ from edgesched_train.learners.exploration import Exploration
 from edgesched_train.learners.memory import Memory, Returns
 from edgesched_train.learners.networks import Perceptron, Trained
 from edgesched_train.learners.sizing import ExpectedSettings, size_training
-from edgesched_train.learners.successors import Successors
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.episodes import Episodes
 from edgesched_train.simulation.goals import Goal, make_score
+from edgesched_train.spaces.base import Space, Successors
 
 _SURVEY_STEPS = 60
 
@@ -56,17 +54,17 @@ def _output_mixing(rules: Rules) -> Floats:
 
 class _Trainer:
     def __init__(
-        self, belief_filter: Filter, rules: Rules, goal: Goal, effort: float, pricing: Pricing, seed: int
+        self, space: Space, successors: Successors, rules: Rules, goal: Goal, effort: float, pricing: Pricing
     ) -> None:
+        belief_filter, seed = space.filter, space.seed
         self._rules, self._rng, self.pricing = rules, np.random.default_rng(seed), pricing
         self._score = make_score(goal, belief_filter)
         self.inputs = Inputs("moments", goal if isinstance(goal, Objective) else None)
         self._observe = Observer(self.inputs, belief_filter, rules)
-        self._gains_are_exact = self.inputs.objective is not None and self._observe.lookahead.outlook.is_joint
-        self._moments = Moments(belief_filter.model)
-        self._sets = ReadingSets(rules)
-        self._successors = Successors(belief_filter, self._sets.sets, self._moments.events)
-        self.settings: ExpectedSettings = size_training(belief_filter, rules, self._successors, effort)
+        is_whole = self._observe.lookahead.outlook.is_joint and not space.model.schedule.always
+        self._gains_are_exact = self.inputs.objective is not None and is_whole and successors.gains_are_changes
+        self._sets, self._successors = ReadingSets(rules), successors
+        self.settings: ExpectedSettings = size_training(space, rules, successors, effort)
         self._episodes = Episodes(belief_filter, rules, self.settings.episodes, (seed, 0))
         self._exploration = Exploration(self._episodes, self._rng)
         self._build_networks()
@@ -101,16 +99,12 @@ class _Trainer:
 
     def _value_input(self, summaries: Floats, state: RuleState) -> Floats:
         """[row, outcome, input], from [row, outcome, summary] and the state of the rules in each row."""
-        parts = self._moments(summaries)
-        shape = summaries.shape[:2]
-        parts += [
-            np.broadcast_to(each[:, None], (*shape, each.shape[1])) for each in self._observe.rule_features(state)
-        ]
-        return np.concatenate(parts, axis=2, dtype=np.float32)
+        shape, parts = summaries.shape[:2], self._observe.rule_features(state)
+        parts = [np.broadcast_to(each[:, None], (*shape, each.shape[1])) for each in parts]
+        return np.concatenate([summaries, *parts], axis=2, dtype=np.float32)
 
-    def _summarise_posteriors(self, ahead: Floats | None) -> Floats:
-        beliefs = self._episodes.beliefs
-        summaries = self._successors.summarise(beliefs, self._successors.ahead_of(beliefs) if ahead is None else ahead)
+    def _summarise_posteriors(self, renewed: Ints | None) -> Floats:
+        summaries = self._successors.summarise(self._episodes.beliefs, renewed)
         return self._value_input(summaries[:, None], self._episodes.state)[:, 0]
 
     def _subsets_to_try(self, features: Floats, one_step: Floats, allowed: Bools) -> Ints:
@@ -124,11 +118,11 @@ class _Trainer:
         np.put_along_axis(urgency, best, 3, axis=1)
         return np.argpartition(-urgency, tried, axis=1)[:, :tried]
 
-    def _back_up(self, situation: Situation, ahead: Floats, tried: Ints, level: Floats, gains: Floats) -> Floats:
+    def _back_up(self, situation: Situation, tried: Ints, level: Floats, gains: Floats) -> Floats:
         """[batch, tried]: Q less the level of the predicted belief."""
         rules, state, rows = self._rules, situation.rules, np.arange(len(tried))[:, None]
         sets = self._sets.of(rules.ready(state))[rows, tried] if rules.has_memory else tried
-        branches = self._successors(situation.predicted, ahead, sets, None if self._gains_are_exact else self._score)
+        branches = self._successors(situation.predicted, sets, None if self._gains_are_exact else self._score)
         after, costs = rules.advance(state[rows.repeat(tried.shape[1])], tried.ravel())
         inputs = self._value_input(branches.summaries.reshape(tried.size, *branches.summaries.shape[2:]), after)
         possible = branches.chances.ravel() > 1e-9
@@ -163,8 +157,8 @@ class _Trainer:
         allowed = np.broadcast_to(True if mask is None else mask, shape)
 
         tried = self._subsets_to_try(features, one_step, allowed)
-        level, ahead = self._score(situation.predicted), self._successors.ahead_of(situation.predicted)
-        q = self._back_up(situation, ahead, tried, level, gains)
+        level = self._score(situation.predicted)
+        q = self._back_up(situation, tried, level, gains)
         usable = allowed[rows, tried]
         values = np.full(shape, -1e30)
         values[rows, tried] = np.where(usable, q, -1e30)
@@ -177,11 +171,7 @@ class _Trainer:
         episodes.finish_step(chosen)
         restarted = self._exploration.restart_finished()
         self._returns.cut(np.concatenate([restarted, np.flatnonzero(chosen != values.argmax(axis=1))]))
-        self._value_inputs = self._summarise_posteriors(ahead)
-        if restarted.size and ahead.ndim == 3:  # these rows have new particles
-            fresh = episodes.beliefs[restarted]
-            summaries = self._successors.summarise(fresh, self._successors.ahead_of(fresh))
-            self._value_inputs[restarted] = self._value_input(summaries[:, None], episodes.state[restarted])[:, 0]
+        self._value_inputs = self._summarise_posteriors(restarted)
         self._values = self._value.evaluate(self._value_inputs)[:, 0]
 
     def adjust_scarcity(self) -> None:
@@ -207,10 +197,14 @@ class _Trainer:
 
 
 def train_expected(
-    belief_filter: Filter, rules: Rules, goal: Goal, pricing: Pricing, effort: float, seed: int, progress: bool
-) -> Trained:
-    """`pricing` is a first guess at the price of scarcity, beside the real flat price."""
-    trainer = _Trainer(belief_filter, rules, goal, effort, pricing, seed)
+    space: Space, rules: Rules, goal: Goal, pricing: Pricing, effort: float, progress: bool
+) -> Trained | None:
+    """`pricing` is a first guess at the price of scarcity, beside the real flat price. None if it has no successors."""
+    always = space.model.schedule.always
+    successors = space.successors([tuple(sorted({*each, *always})) for each in ReadingSets(rules).sets])
+    if successors is None:
+        return None
+    trainer = _Trainer(space, successors, rules, goal, effort, pricing)
     settings = trainer.settings
     with progress_bar("training", settings.iterations, progress) as bar:
         for iteration in range(settings.iterations):

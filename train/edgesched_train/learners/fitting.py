@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from edgesched.errors import InputError
-from edgesched.filters import Particles
 from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy, Network, Pricing
 from edgesched.policies.network import Observer
@@ -17,21 +16,23 @@ from edgesched_train.learners.networks import Trained, training_context
 from edgesched_train.learners.polish import polish
 from edgesched_train.problem import Problem
 from edgesched_train.settings import Settings
-from edgesched_train.simulation.trials import Trials
-from edgesched_train.simulation.workload import JOINT_STATES, stand_in
+from edgesched_train.simulation.trials import Trials, rules_to_tune_on
+from edgesched_train.spaces.variables import JOINT_STATES
 
 _TRAINING_PARTICLES = 256
 _POLISH_SECONDS = 3.0
 
 
-def fit_network(problem: Problem, settings: Settings, progress: bool) -> tuple[Network, dict[str, Any]]:
-    """The policy, and a record of how it was trained."""
-    rules = Rules(problem.model, problem.choices)
+def fit_network(problem: Problem, settings: Settings, progress: bool) -> tuple[Network | None, dict[str, Any]]:
+    """The policy, and a record of how it was trained. None if greedy is as good as a network can be."""
+    rules = rules_to_tune_on(problem.model, problem.choices)
     with training_context(settings.seed):
         trained = (_dqn if settings.algorithm == "dqn" else _expected)(problem, rules, settings, progress)
+        if trained is None:
+            return None, {}
         expected = trained.q_values(trained.samples)
 
-    belief_filter, model = problem.engine.build(problem.model), problem.model
+    belief_filter, model = problem.space.filter, problem.model
     subsets = [[model.sensors[sensor].name for sensor in subset] for subset in problem.choices.subsets]
     metadata = {"model": model.name, **Observer(trained.inputs, belief_filter, rules).describe(), "q": subsets}
     onnx = build_graph(trained.network.layers(), adds_one_step=trained.inputs.objective is not None, metadata=metadata)
@@ -41,23 +42,21 @@ def fit_network(problem: Problem, settings: Settings, progress: bool) -> tuple[N
 
 
 def _dqn(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> Trained:
-    if isinstance(problem.engine, Particles) or problem.model.state_count > JOINT_STATES:
+    if not problem.space.is_listed:
         raise InputError(
             f"--algorithm dqn gives the network the whole belief, so it needs the exact filter and at most "
             f"{JOINT_STATES:,} states. Use the default algorithm for {problem.model.name}."
         )
     own = DqnSettings(start=settings.start, **settings.dqn)
     own = replace(own, steps=max(1, round(own.steps * settings.effort)))
-    return train_dqn(problem.engine.build(problem.model), rules, problem.goal, own, settings.seed, progress)
+    return train_dqn(problem.space.filter, rules, problem.goal, own, settings.seed, progress)
 
 
-def _expected(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> Trained:
-    engine = stand_in(problem.model, problem.engine, problem.goal, _TRAINING_PARTICLES)
-    belief_filter, goal, seed = engine.build(problem.model, settings.seed), problem.goal, settings.seed
-    pricing = Pricing(problem.choices.price)
-    if problem.choices.budget is not None:
+def _expected(problem: Problem, rules: Rules, settings: Settings, progress: bool) -> Trained | None:
+    space, choices, goal = problem.space.to_learn_on(problem.goal, _TRAINING_PARTICLES), problem.choices, problem.goal
+    pricing = Pricing(choices.price)
+    if choices.budget is not None:
         guide = Greedy(goal if isinstance(goal, Objective) else problem.objective, commits=True)
-        first_guess = tune_greedy(Trials(belief_filter, rules, goal, seed, 0.3), guide).pricing.scarcity
-        pricing = replace(pricing, scarcity=2 * first_guess)
-    trained = train_expected(belief_filter, rules, goal, pricing, settings.effort, seed, progress)
-    return polish(trained, Trials(belief_filter, rules, goal, seed, _POLISH_SECONDS * min(1.0, settings.effort)))
+        pricing = replace(pricing, scarcity=2 * tune_greedy(Trials(space, choices, goal, 0.3), guide).pricing.scarcity)
+    trained = train_expected(space, rules, goal, pricing, settings.effort, progress)
+    return trained and polish(trained, Trials(space, choices, goal, _POLISH_SECONDS * min(1.0, settings.effort)))

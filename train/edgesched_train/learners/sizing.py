@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgesched.filters import ExactFilter, Filter
 from edgesched.policies.rules import Rules
-from edgesched_train.learners.successors import Successors
 from edgesched_train.simulation.workload import step_microseconds
+from edgesched_train.spaces.base import Space, Successors
 
 _BRANCHES = 48  # (subset, outcome) pairs backed up from one belief, about
 _FEWEST_TRIED = 6
@@ -34,13 +33,12 @@ class ExpectedSettings:
     reserve: float = 0.2
 
 
-def size_training(belief_filter: Filter, rules: Rules, successors: Successors, effort: float) -> ExpectedSettings:
+def size_training(space: Space, rules: Rules, successors: Successors, effort: float) -> ExpectedSettings:
     """Harder problems get more iterations; dearer steps get fewer episodes side by side."""
-    model, subsets = belief_filter.model, len(rules.members)
+    model, subsets = space.model, len(rules.members)
     tried = min(subsets, max(_FEWEST_TRIED, _BRANCHES // successors.outcomes))
-    branch = 0.6 + belief_filter.width * (6e-4 + 2e-5 * successors.width)
-    row = step_microseconds(belief_filter, rules) + tried * successors.outcomes * branch
-    row *= 1 if isinstance(belief_filter, ExactFilter) else 1.5
+    row = step_microseconds(space, rules) + tried * successors.outcomes * successors.microseconds
+    row *= 1.5 if space.is_sampled else 1
     episodes = int(np.clip(8 * round(700 / row), 16, 128))
 
     long_sighted = rules.has_state or rules.choices.price > 0

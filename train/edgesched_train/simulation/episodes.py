@@ -5,10 +5,12 @@ import numpy as np
 from edgesched.arrays import Floats, Ints
 from edgesched.filters import ExactFilter, Filter
 from edgesched.filters.discrete.weights import Weighted
-from edgesched.model.sampling import Sampler
+from edgesched.model.sampling import make_sampler
 from edgesched.policies import Policy, Situation
 from edgesched.policies.rules import Rules, pick
 from edgesched.step.tracker import Tracker
+
+Seed = int | tuple[int, ...]
 
 
 class Episodes(Tracker):
@@ -19,17 +21,15 @@ class Episodes(Tracker):
     times: row r is episode r % count.
     """
 
-    def __init__(
-        self, belief_filter: Filter, rules: Rules, count: int, seed: int | tuple[int, ...], copies: int = 1
-    ) -> None:
+    def __init__(self, belief_filter: Filter, rules: Rules, count: int, seed: Seed, copies: int = 1) -> None:
         super().__init__(belief_filter, rules, count * copies)
-        self._sampler, self._rng = Sampler(belief_filter.model), np.random.default_rng(seed)
+        self._sampler, self._rng = make_sampler(belief_filter.model), np.random.default_rng(seed)
         self._episode_of_row = np.tile(np.arange(count), copies)
-        self._truth = self._sampler.start((count,), self._rng)
+        self._truth: Floats = self._sampler.start((count,), self._rng)
 
     @property
     def truth(self) -> Ints:
-        """[row, variable] states."""
+        """[row, part] states."""
         truth: Ints = self._truth[self._episode_of_row]
         return truth
 
@@ -37,7 +37,8 @@ class Episodes(Tracker):
         """Draw the controls, move the truth, and predict."""
         controls = self._sampler.controls((len(self._truth),), self._rng)
         self._truth = self._sampler.move(self._truth, controls, self._rng)
-        return self.predict(controls[self._episode_of_row])
+        times = self._sampler.times(self._truth)
+        return self.predict(controls[self._episode_of_row], None if times is None else times[self._episode_of_row])
 
     def finish_step(self, subsets: Ints) -> Floats:
         """Power one subset in each row, read its warm sensors, and update. Returns the costs."""

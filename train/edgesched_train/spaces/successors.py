@@ -1,10 +1,8 @@
-"""Everything that could follow a reading: each outcome's chance, and a summary of its posterior.
+"""What could follow a reading, where beliefs are weights on states: each outcome's chance and summary.
 
 The summary is the expectation of a fixed function of the state: the chance, one step later, of
 each of the features' events. Being linear in the weights, it is one matrix product for all outcomes.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,10 +10,12 @@ from edgesched.arrays import Floats, Ints
 from edgesched.filters import ExactFilter, Filter
 from edgesched.filters.discrete.events import Event
 from edgesched.filters.discrete.gains import stack_tables
+from edgesched.filters.discrete.moments import Moments
 from edgesched.filters.discrete.outcomes import all_outcomes, most_outcomes
 from edgesched.filters.discrete.weights import Weighted
 from edgesched.model import Model
 from edgesched_train.simulation.goals import Score
+from edgesched_train.spaces.base import Branches
 
 _MOST_SUMMARIES = 256  # more are projected onto this many random directions
 _MOST_OUTCOMES = 16
@@ -52,16 +52,11 @@ class _Ahead:
         return ahead if self._projection is None else ahead @ np.float32(self._projection)
 
 
-@dataclass(frozen=True, eq=False)
-class Branches:
-    chances: Floats  # [batch, tried, outcome]
-    summaries: Floats  # [batch, tried, outcome, summary]
-    scores: Floats | None  # [batch, tried]: the expected score of the posterior, if it was asked for
+class WeightedSuccessors:
+    gains_are_changes = True
 
-
-class Successors:
-    def __init__(self, belief_filter: Filter, sets: list[tuple[int, ...]], events: list[Event]) -> None:
-        model = self._model = belief_filter.model
+    def __init__(self, belief_filter: Filter, sets: list[tuple[int, ...]]) -> None:
+        model = belief_filter.model
         groups = all_outcomes(model, tuple(sets), min(most_outcomes(model, sets), _MOST_OUTCOMES))
         self._tables = stack_tables([group.table for group in groups]).astype(np.float32)  # [set, outcome, row]
         self.outcomes = self._tables.shape[1]
@@ -69,7 +64,8 @@ class Successors:
         self._strides = np.array(
             [model.rows(np.eye(len(model.sizes), dtype=int), g.watches) for g in groups], np.float32
         )
-        self._ahead = _Ahead(model, events)
+        self._moments = Moments(model)
+        self._ahead = _Ahead(model, self._moments.events)
         self._grid = self._grid_ahead = self._grid_likelihoods = None
         if isinstance(belief_filter, ExactFilter):
             self._grid = np.stack([belief_filter.grid.digit(each) for each in range(len(model.sizes))], axis=1)
@@ -77,6 +73,10 @@ class Successors:
             if len(sets) * self.outcomes * len(self._grid) <= _MOST_KEPT_ENTRIES:
                 self._grid_likelihoods = self._likelihoods(self._grid[None], np.arange(len(sets))[None])[0]
         self.width = self._ahead(np.zeros((1, len(model.sizes)), int)).shape[1] - 1
+        sample = belief_filter.start(1)
+        assert isinstance(sample, Weighted)
+        self._last_ahead = self._ahead_of(sample)
+        self.microseconds = 0.6 + sample.weights.size * (6e-4 + 2e-5 * self.width)
 
     def _likelihoods(self, states: Ints, sets: Ints) -> Floats:
         """[batch, tried, outcome, member], for [batch or 1, member, variable] states and [batch, tried] sets."""
@@ -86,26 +86,27 @@ class Successors:
         likelihoods: Floats = self._tables.take(first[..., None] + rows[:, :, None])
         return likelihoods
 
-    def ahead_of(self, beliefs: Weighted) -> Floats:
+    def _ahead_of(self, beliefs: Weighted) -> Floats:
         """[member, summary + 1] on an exact filter, and [batch, member, summary + 1] for particles."""
         return self._ahead(beliefs.states) if self._grid_ahead is None else self._grid_ahead  # type: ignore[arg-type]
 
-    @staticmethod
-    def summarise(beliefs: Weighted, ahead: Floats) -> Floats:
-        """[batch, summary] of the beliefs themselves."""
-        weights = beliefs.weights.astype(np.float32)
-        summaries: Floats = weights @ ahead if ahead.ndim == 2 else (weights[:, None] @ ahead)[:, 0]
-        return summaries[:, :-1]
+    def summarise(self, posteriors: Weighted, renewed: Ints | None = None) -> Floats:
+        ahead = self._ahead_of(posteriors) if renewed is None else self._last_ahead
+        if renewed is not None and renewed.size and ahead.ndim == 3:  # a reading leaves the others' particles alone
+            ahead[renewed] = self._ahead_of(posteriors[renewed])
+        weights = posteriors.weights.astype(np.float32)
+        summaries = weights @ ahead if ahead.ndim == 2 else (weights[:, None] @ ahead)[:, 0]
+        return np.concatenate(self._moments(summaries[:, :-1]), axis=1)
 
-    def __call__(self, beliefs: Weighted, ahead: Floats, sets: Ints, score: Score | None) -> Branches:
-        """For [batch, tried] sets of sensors."""
+    def __call__(self, predicted: Weighted, sets: Ints, score: Score | None) -> Branches:
         batch, tried = sets.shape
-        weights, members = beliefs.weights.astype(np.float32), beliefs.weights.shape[1]
+        ahead = self._last_ahead = self._ahead_of(predicted)
+        weights, members = predicted.weights.astype(np.float32), predicted.weights.shape[1]
         sums = np.empty((batch, tried * self.outcomes, self.width + 1), np.float32)
         scores = np.empty((batch, tried))
         at_once = max(1, _CHUNK_ENTRIES // (tried * self.outcomes * members))
         for rows in (slice(start, start + at_once) for start in range(0, batch, at_once)):
-            states = None if beliefs.states is None else beliefs.states[rows]
+            states = None if predicted.states is None else predicted.states[rows]
             if self._grid_likelihoods is not None:
                 joint = self._grid_likelihoods.take(sets[rows], axis=0)
             else:
@@ -123,4 +124,5 @@ class Successors:
                 scores[rows] = score(each).reshape(len(joint), tried, -1).sum(axis=2)
         sums = sums.reshape(batch, tried, self.outcomes, -1)
         chances = sums[..., -1]
-        return Branches(chances, sums[..., :-1] / np.maximum(chances[..., None], 1e-30), scores if score else None)
+        summaries = np.concatenate(self._moments(sums[..., :-1] / np.maximum(chances[..., None], 1e-30)), axis=3)
+        return Branches(chances, summaries, scores if score else None)

@@ -1,0 +1,95 @@
+"""Discrete variables: under any filter, with a weight for every state, or with particles."""
+
+import math
+
+from edgesched.arrays import Floats, Ints
+from edgesched.filters import Filter, Particles
+from edgesched.filters.base import Own
+from edgesched.filters.discrete.outcomes import most_outcomes
+from edgesched.model import Model
+from edgesched.model.objectives import Objective, ObjectiveKind
+from edgesched.policies.rules import Rules
+from edgesched_train.simulation.goals import Goal, make_score
+from edgesched_train.spaces.base import Gauge, Space, Successors
+from edgesched_train.spaces.successors import WeightedSuccessors
+
+JOINT_STATES = 1 << 14
+"""Training reaches objectives over the whole joint distribution up to this many states."""
+
+_EXACT_IS_CHEAP_STATES = 1 << 11
+_FEW_CELLS = 256
+
+
+def needs_joint(model: Model, goal: Goal) -> bool:
+    """Whether the goal is over more combinations of values than particles can measure."""
+    if not isinstance(goal, Objective):
+        return True
+    blocks = goal.blocks(model)
+    return any(len(b) > 1 and math.prod(len(model.variables[v].values) for v in b) > _FEW_CELLS for b in blocks)
+
+
+class VariableSpace(Space):
+    objectives = ("entropy", "map", "marginal")
+
+    def branches(self, rules: Rules) -> int:
+        return len(rules.members) * most_outcomes(self.model, list(rules.choices.subsets))
+
+    @property
+    def default_objective(self) -> ObjectiveKind:
+        return "entropy" if self.is_listed else "marginal"
+
+    def affords(self, goal: Goal) -> bool:
+        return self.is_listed or not needs_joint(self.model, goal)
+
+    def to_learn_on(self, goal: Goal, particles: int) -> Space:
+        return ParticleSpace(self.model, Particles(particles), self.seed)
+
+    def gauge(self, belief_filter: Filter, goal: Goal) -> Gauge:
+        score = make_score(goal, belief_filter)
+        focus = list(goal.focus) if isinstance(goal, Objective) and goal.focus else slice(None)
+        same_as = goal.kind if goal in (Objective("entropy"), Objective("map")) else None
+
+        def measure(beliefs: Own, states: Ints) -> dict[str, Floats]:
+            truth, entropy = self.model.visible(states), belief_filter.entropy(beliefs)
+            mode, top = belief_filter.mode(beliefs)
+            return {
+                "entropy": entropy,
+                "map_probability": top,
+                "hit_rate": (mode == truth).all(axis=1),
+                "accuracy": (belief_filter.marginal_modes(beliefs)[0] == truth)[:, focus].mean(axis=1),
+                "objective": score(beliefs) if same_as is None else top if same_as == "map" else -entropy,
+            }
+
+        return measure
+
+
+class _WeightedSpace(VariableSpace):
+    def to_learn_on(self, goal: Goal, particles: int) -> Space:
+        return self.stand_in(goal, particles)
+
+    def successors(self, sets: list[tuple[int, ...]]) -> Successors:
+        return WeightedSuccessors(self.filter, sets)
+
+
+class ListedSpace(_WeightedSpace):
+    @property
+    def is_listed(self) -> bool:  # type: ignore[override]
+        return self.model.state_count <= JOINT_STATES
+
+    def stand_in(self, goal: Goal, particles: int) -> Space:
+        model = self.model
+        if model.state_count > _EXACT_IS_CHEAP_STATES and len(model.variables) > 1 and not needs_joint(model, goal):
+            return ParticleSpace(model, Particles(particles), self.seed)
+        return self
+
+
+class ParticleSpace(_WeightedSpace):
+    is_sampled = True
+    engine: Particles
+
+    @property
+    def entries(self) -> int:
+        return self.engine.count * len(self.model.variables)
+
+    def stand_in(self, goal: Goal, particles: int) -> Space:
+        return ParticleSpace(self.model, Particles(min(particles, self.engine.count)), self.seed)
