@@ -31,6 +31,8 @@ def test_train_then_eval_print_their_figures(tmp_path):
     [
         (["nowhere.toml", "-o", "site.msgpack"], "nowhere.toml: no such file"),
         (["station", "-o", "site.msgpack", "--budget", "1/day"], "Raise the budget"),
+        (["bag10", "-o", "site.msgpack"], "add --force"),
+        (["bag10", "-o", "site.msgpack", "--assets", "5"], "--assets needs --budget"),
         (["bag10", "-o", "site.toml"], "must end in .msgpack"),
         (["bag10", "-o", "missing/site.msgpack"], "Create that folder"),
     ],

@@ -1,6 +1,7 @@
 """Greedy policies: the subset with the best expected gain from the next reading, less its cost."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from edgesched.arrays import Floats
@@ -13,6 +14,7 @@ from edgesched.policies.lookahead import Lookahead
 from edgesched.policies.rules import Choices, Rules
 
 _COMMITMENT = 1e6  # outweighs any gain
+_FEW_CELLS = 256
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,16 @@ class Greedy:
     objective: Objective
     pricing: Pricing = field(default_factory=Pricing)
     commits: bool = False
+
+    @classmethod
+    def standing_in(cls, policy: object, model: Model, objective: Objective) -> "Greedy":
+        """For a policy that cannot serve. One reading seldom changes the likeliest value, so it goes by entropy."""
+        if isinstance(policy, Greedy):
+            return replace(policy, commits=True)
+        entropy = replace(objective, kind="entropy")
+        cells = math.prod(len(model.variables[each].values) for each in entropy.blocks(model)[0] if model.variables)
+        is_cheap = entropy.fits(model) and (cells <= _FEW_CELLS or entropy.covers_state(model))
+        return cls(entropy if is_cheap else objective, commits=True)
 
     def build(self, belief_filter: Filter, rules: Rules) -> "GreedyPolicy":
         return GreedyPolicy(self, belief_filter, rules)
