@@ -46,7 +46,11 @@ class Blueprint:
         A network knows only the choices that it was trained on, with or without a budget. So greedy stands in.
         """
         subsets = self.choices.subsets + ((),) * (() not in self.choices.subsets)
-        policy = self.policy if isinstance(self.policy, Timer) else Greedy(self.objective, commits=True)
+        policy = (
+            self.policy
+            if isinstance(self.policy, Timer)
+            else Greedy.standing_in(self.policy, self.model, self.objective)
+        )
         return replace(self, choices=replace(self.choices, subsets=subsets, budget=budget), policy=policy)
 
     def check(self) -> None:

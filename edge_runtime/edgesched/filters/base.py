@@ -150,6 +150,19 @@ class Filter(ABC):
         """The most probable visible state as [batch, variable] value indices, and its probability."""
         return np.empty((len(beliefs), 0), int), np.ones(len(beliefs))
 
+    def marginal_modes(self, beliefs: Own) -> tuple[Ints, Floats]:
+        """Each variable's most probable value and that value's probability, both [batch, variable]."""
+        marginals = self.marginals(beliefs)
+        modes = marginals.take(self._value_grid, axis=1).argmax(axis=2)
+        return modes, np.take_along_axis(marginals, self._value_grid[:, 0] + modes, axis=1)
+
+    @cached_property
+    def _value_grid(self) -> Ints:
+        """[variable, value] places in `marginals`. A variable with fewer values repeats its last."""
+        starts, stops = np.array([(each.start, each.stop) for each in self.value_slices]).T[..., None]
+        grid: Ints = np.minimum(starts + np.arange((stops - starts).max()), stops - 1)
+        return grid
+
     def joint(self, beliefs: Own) -> Floats:
         """[batch, visible state], with variables in the model's order, the last changing fastest."""
         raise InputError(f"{self.model.name}: its filter has no joint vector. Use the marginals or the estimates.")
