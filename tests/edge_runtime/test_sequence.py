@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hmmlearn import _hmmc
 
 import synthetic_logs
 from edgesched import InputError, Scheduler, filter_sequence
+from edgesched.filters.sequence import filter_codes
 from edgesched_models import compile_model, parse_model
 from edgesched_models.fitting import fit
 from random_models import random_model
@@ -76,3 +78,30 @@ def test_a_reading_that_the_belief_rules_out_is_applied_and_a_foreign_one_is_not
 def test_bad_readings_are_refused(readings, message):
     with pytest.raises(InputError, match=message):
         run(parse_model(SWITCH), readings)
+
+
+def test_masked_entries_and_a_frames_empty_cells_are_no_evidence():
+    model, hidden = parse_model(SWITCH), [False, True, False]
+    expected = run(model, {"faint": [1, None, 0], "sure": [None] * 3})["switch"]
+    forms = [
+        {"faint": np.ma.array([1, 1, 0], mask=hidden)},
+        {"faint": np.ma.array([1, "1", 0], object, mask=hidden), "sure": np.ma.masked_all(3)},
+        np.ma.array([[1, 1], [1, 1], [0, 1]], mask=np.transpose([hidden, [True] * 3])),
+        pd.DataFrame({"remark": list("abc"), "faint": [1, np.nan, 0]}, index=[7, 3, 5]),
+        pd.DataFrame({"faint": pd.array([1, None, 0], "Int64")}),
+    ]
+    assert expected[:, 1] == pytest.approx([0.501, 0.501, 0.5])
+    for form in forms:
+        assert run(model, form)["switch"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_windows_side_by_side_give_what_each_gives_alone(seed):
+    _, model, _ = random_model(seed)
+    rng, belief_filter = np.random.default_rng(seed), compile_model(model).build(model)
+    controls = rng.integers(-1, len(model.controls), (30, 4))
+    codes = {at: rng.choice([0, 1, np.nan], controls.shape, p=[0.4, 0.4, 0.2]) for at in range(len(model.sensors))}
+    together = filter_codes(belief_filter, codes, controls)
+    for window in range(4):
+        alone = filter_codes(belief_filter, {at: each[:, window] for at, each in codes.items()}, controls[:, window])
+        assert together[:, window] == pytest.approx(alone, abs=1e-12)
