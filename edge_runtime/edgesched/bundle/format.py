@@ -8,6 +8,7 @@ from edgesched.model import Alarm, Control, Model, Schedule, Variable
 from edgesched.model.numbers import Noisy, Number, Swing, Threshold, Warp
 from edgesched.model.objectives import Objective
 from edgesched.model.sensors import Binned, Categorical, Gaussian, Sensor, StuckLimit
+from edgesched.model.spiky import Spiky
 from edgesched.policies import Greedy, Network, Pricing, Timer
 from edgesched.policies.network import Inputs
 from edgesched.policies.rules import Choices
@@ -42,6 +43,7 @@ _RESPONSE = OneOf(
     Record("Categorical", Categorical, readings=VALUES, table=ARRAY),
     Record("Binned", Binned, edges=NUMBERS, table=ARRAY),
     Record("Gaussian", Gaussian, mean=ARRAY, sd=ARRAY),
+    Record("Spiky", Spiky, mean=ARRAY, sd=ARRAY, spikes=NUMBER),
     Record("Noisy", Noisy, sd=NUMBER),
 )
 _STUCK = Record("StuckLimit", StuckLimit, steps=INTEGER, reads=INTEGER)

@@ -208,9 +208,14 @@ class Gaussian(Response):
         """Over fine bins. The filter uses the exact density."""
         edges = np.unique(self.mean[:, None] + self.sd[:, None] * _GAUSSIAN_OFFSETS)
         edges = edges[np.unique(np.linspace(0, len(edges) - 1, _MOST_GAUSSIAN_EDGES).round().astype(int))]
-        scores = (edges - self.mean[:, None]) / (self.sd[:, None] * math.sqrt(2))
-        table: Floats = np.diff(0.5 * np.vectorize(math.erfc)(-scores), prepend=0.0, append=1.0)
+        table: Floats = np.diff(self.below(edges), prepend=0.0, append=1.0)
         return table
+
+    def below(self, codes: Floats) -> Floats:
+        """[row, code]: the chance of a lower reading."""
+        scores = (codes - self.mean[:, None]) / (self.sd[:, None] * math.sqrt(2))
+        chances: Floats = 0.5 * np.vectorize(math.erfc)(-scores)
+        return chances
 
     @cached_property
     def _reach(self) -> tuple[list[float], list[float]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Value
 from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Binned, Categorical, Gaussian, Response, Sensor, StuckLimit
+from edgesched.model.spiky import MOST_SPIKES, Spiky
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.steps import read_steps
 from edgesched_models.model_file.tables import Space, read_table, read_values
@@ -51,7 +52,7 @@ def read_common_keys(name: str, section: Section, watches: tuple[int, ...], resp
 
 def _read_response(section: Section, space: Space, watches: tuple[int, ...]) -> Response:
     if "mean" in section or "sd" in section:
-        section.allow(*COMMON_KEYS, "mean", "sd", *RANGE_KEYS)
+        section.allow(*COMMON_KEYS, "mean", "sd", "spikes", *RANGE_KEYS)
         return _read_gaussian(section, space, watches)
     if "edges" in section:
         section.allow(*COMMON_KEYS, "edges", "likelihood", *RANGE_KEYS)
@@ -75,7 +76,8 @@ def _read_gaussian(section: Section, space: Space, watches: tuple[int, ...]) -> 
             )
     if min(sd) < 1e-100:
         section.fail("sd", "must be above 0.")
-    return Gaussian(np.array(mean), np.array(sd))
+    spikes = section.number("spikes", 0, high=MOST_SPIKES)
+    return Spiky(np.array(mean), np.array(sd), spikes) if spikes else Gaussian(np.array(mean), np.array(sd))
 
 
 def _read_range(section: Section, key: str) -> tuple[float, float]:
