@@ -16,6 +16,7 @@ COMMANDS = {
     "eval": "evaluate",
     "fit": "fit",
     "replay": "replay",
+    "check": "check",
     "import": "import_model",
     "inspect": "inspect",
     "report": "report",

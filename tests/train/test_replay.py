@@ -217,10 +217,8 @@ def test_a_page_replaces_only_a_page_of_ours_unless_forced(blink, tmp_path):
 @pytest.mark.parametrize(
     ("log", "options", "message"),
     [
-        ("eye,ear\n0,0\n", {}, "no column of true states named lamp"),
         ("lamp,eye\n0,0\n", {}, "no readings of the sensor 'ear'"),
         ("lamp,eye,ear\n0,0,0\n2,0,0\n", {}, "line 3: unknown value of lamp"),
-        ("lamp,eye,ear\n,0,0\n", {}, "no column of true states"),
         ("lamp,eye,ear\n0,0,0\n", {"faults": ["stuck:nose"]}, "unknown sensor 'nose'"),
         ("lamp,eye,ear\n0,0,0\n", {"faults": ["melted"]}, "unknown fault"),
         ("lamp,eye,ear\n0,0,0\n", {"policies": ["best"]}, "unknown policy"),

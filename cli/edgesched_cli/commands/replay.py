@@ -11,6 +11,7 @@ from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, pri
 
 if TYPE_CHECKING:
     from edgesched_train.replay import Replay
+    from edgesched_train.replay.unlabelled import UnlabelledReplay
 
 _TRAINING_HELP = "A log that the model was fitted to. Adds plain classifiers as baselines. Repeatable."
 _FAULT_HELP = (
@@ -32,7 +33,7 @@ def command(
     json: JsonOption = False,
     **log_options: Any,
 ) -> None:
-    """Run a bundle and simpler policies over labelled logs, showing each only the readings it asks for."""
+    """Run a bundle and simpler policies over logs, showing each only the readings it asks for."""
     from edgesched import Bundle
     from edgesched_train.replay import replay
 
@@ -61,7 +62,7 @@ def command(
         note(f"Wrote {report}.")
 
 
-def _print_replay(result: "Replay") -> None:
+def _print_replay(result: "Replay | UnlabelledReplay") -> None:
     found = result.recommendation
     print(found.reason, *found.findings, *result.detections, sep="\n")
     if found.command:

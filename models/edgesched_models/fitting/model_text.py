@@ -1,6 +1,7 @@
 """A fitted model as a file that people can read and edit."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from itertools import zip_longest
 
 import numpy as np
@@ -100,7 +101,7 @@ def _sensor(sensor: Sensor, remark: str, space: Space) -> list[str]:
     }
     head = [*writing.comment(remark), writing.header("sensors", sensor.name), *writing.entries(entries)]
     if isinstance(response, Gaussian):
-        return head + writing.entries({"mean": response.mean, "sd": response.sd})
+        return head + writing.entries({each.name: getattr(response, each.name) for each in fields(response)})
     return head + _table("likelihood", response.table, sensor.watches, space)
 
 

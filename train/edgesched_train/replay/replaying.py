@@ -11,9 +11,10 @@ from edgesched.model import Model
 from edgesched_models.recordings import Log, LogOptions, Logs, Tape, read_tapes
 from edgesched_models.recordings.options import log_list
 from edgesched_sim.sensor_faults import parse_fault
-from edgesched_train.replay.labelled import replay_labelled, require_labels
+from edgesched_train.replay.labelled import labelled_variables, replay_labelled, require_labels
 from edgesched_train.replay.results import Replay
 from edgesched_train.replay.trial import Trial
+from edgesched_train.replay.unlabelled import UnlabelledReplay, as_logged, replay_unlabelled
 from edgesched_train.reports.page_path import check_page_path
 
 
@@ -30,7 +31,7 @@ def replay(
     progress: bool = False,
     tell: Callable[[str], object] = lambda message: None,
     **log_options: Any,
-) -> Replay:
+) -> Replay | UnlabelledReplay:
     """Each keyword is the `replay` option of the same name. `tell` is given the account of the logs."""
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     model, options = bundle.model, LogOptions(**log_options)
@@ -38,6 +39,11 @@ def replay(
         check_page_path(report, force=force)
     injected = [parse_fault(text, model) for text in faults]
     tapes = read_tapes(logs, model, options, tell=tell)
+    if model.variables and not labelled_variables(tapes) and options.labels is None and not log_list(training):
+        if any(tape.recording.sparse for tape in tapes):
+            bundle, tapes = as_logged(bundle, tapes)
+        trial = Trial(bundle, tapes, injected, options.asset is not None, seed, progress)
+        return replay_unlabelled(trial, policies, report)
     require_labels(model, tapes)
     learned = _training_tapes(log_list(training), log_list(logs), model, options, tell)
     trial = Trial(bundle, tapes, injected, options.asset is not None, seed, progress)

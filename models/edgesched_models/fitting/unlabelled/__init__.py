@@ -1,0 +1,1 @@
+"""Learning without labels: from healthy running, by finding states, or by updating a model from its own logs."""

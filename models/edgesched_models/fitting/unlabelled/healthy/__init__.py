@@ -1,0 +1,110 @@
+"""`fit --healthy`: from normal running alone, a model that says when something has changed."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edgesched.errors import InputError
+from edgesched.model.durations import format_duration
+from edgesched.model.sensors import Gaussian, Sensor
+from edgesched_models.fitting.dataset import gather
+from edgesched_models.fitting.model_text import model_text
+from edgesched_models.fitting.request import Draft, Request
+from edgesched_models.fitting.unlabelled.describing import describe_readings, in_words
+from edgesched_models.fitting.unlabelled.finishing import finished
+from edgesched_models.fitting.unlabelled.healthy.change_model import CONDITION, change_model
+from edgesched_models.fitting.unlabelled.healthy.false_alarms import DEFAULT_RATE, calibrate, parse_rate
+from edgesched_models.fitting.unlabelled.healthy.margins import Margin, find_margin
+from edgesched_models.fitting.unlabelled.healthy.modes import find_modes
+from edgesched_models.fitting.unlabelled.pooled import pooled_sensors
+from edgesched_models.fitting.unlabelled.readings import significant
+from edgesched_models.recordings.recording import plain_name
+
+FEWEST_READINGS = 60
+MOST_SENSORS = 60
+_MOST_CHANCE = 1e-3  # of a false alarm in one step; at more, a single odd reading would raise one
+
+
+def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
+    """`false_alarms` is the rate that the user accepts, such as "2/week"."""
+    accepted = (false_alarms or DEFAULT_RATE).strip()
+    rate, data = parse_rate(accepted), gather(request, keep_constant=True)
+    usable = {
+        name: column
+        for name, column in data.sensors.items()
+        if column.filled.sum() >= FEWEST_READINGS and plain_name(name) != CONDITION
+    }
+    _check_size(request, len(usable))
+    left_out = {
+        name: "it has the name of the state" if plain_name(name) == CONDITION else f"under {FEWEST_READINGS} readings"
+        for name in data.sensors
+        if name not in usable
+    }
+    data = replace(data, sensors=usable, always=tuple(each for each in data.always if each in usable))
+    sensors, series, notes = pooled_sensors(data)
+    chance = min(rate * data.step_seconds, _MOST_CHANCE)
+    modes = find_modes(sensors, series, request.seed, request.tell)
+    margins = [
+        find_margin(each, codes, series, modes, chance / len(sensors))
+        for each, codes in zip(sensors, series.codes, strict=True)
+    ]
+    request.tell("Counting the alarms that these logs would raise.")
+    margins, trial = calibrate(margins, modes, series, chance)
+    described = [
+        {
+            each.name: describe_readings(each, codes, modes.of_row == mode)
+            for each, codes in zip(sensors, series.codes, strict=True)
+        }
+        for mode in range(len(modes.shares))
+    ]
+    findings: dict[str, Any] = {
+        "rows": len(series),
+        "step": format_duration(data.step_seconds),
+        "modes": [
+            {"share": float(share), "readings": each} for share, each in zip(modes.shares, described, strict=True)
+        ],
+        "sensors": {each.name: each.describe() for each in margins},
+        "false_alarms": {
+            "accepted": accepted,
+            "in_logs": trial.alarms,
+            "seconds_tried": trial.steps * data.step_seconds,
+        },
+        "left_out": data.left_out | left_out,
+        "warnings": data.notes + notes + trial.warnings(margins, chance),
+    }
+    preface = (
+        f"Fitted by `edgesched fit --healthy` to {len(series):,} rows of {request.files}, for at most {accepted} "
+        "false alarms. `condition` says whether anything has changed, and its regimes are the modes of normal running. "
+        "`shown_by` says which sensor shows the change, and its regimes are a small change and a large one."
+    )
+    model = finished(change_model(margins, modes, chance), request, data, series)
+    model = replace(model, sensors=tuple(map(_with_room_for_changes, model.sensors)))
+    return Draft(model_text(model, preface, [_remark(each, described) for each in margins]), findings)
+
+
+def _with_room_for_changes(sensor: Sensor) -> Sensor:
+    """An outlier counts as the nearest usual reading, so the usual range must take in a large change."""
+    if not isinstance(response := sensor.response, Gaussian):
+        return sensor
+    ends = np.array([(response.mean - response.sd).min(), (response.mean + response.sd).max()])
+    low, high = significant(ends, ends[1] - ends[0], 3).tolist()
+    return replace(sensor, usual=(low, high))
+
+
+def _check_size(request: Request, sensors: int) -> None:
+    if not sensors:
+        raise InputError(
+            f"{request.files}: too little data: no sensor has {FEWEST_READINGS} readings, which is the least that "
+            "shows what is normal. Give longer logs, with every mode of normal running in them."
+        )
+    if sensors > MOST_SENSORS:
+        raise InputError(
+            f"{request.files}: has {sensors} sensors; the limit for --healthy is {MOST_SENSORS}. Choose with "
+            "--sensors, or give --asset if they belong to several like machines."
+        )
+
+
+def _remark(margin: Margin, modes: list[dict[str, Any]]) -> str:
+    normal = ", or ".join(dict.fromkeys(in_words(each[margin.name]) for each in modes))
+    return f"Normal is {normal}. A change is {margin.describe()['change']}."

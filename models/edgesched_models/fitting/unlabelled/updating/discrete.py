@@ -1,0 +1,99 @@
+"""The update of a model whose state is discrete variables."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edgesched.arrays import Floats
+from edgesched.model import Model
+from edgesched.model.sensors import Sensor
+from edgesched_models.fitting.unlabelled.healthy.change_model import is_change_model
+from edgesched_models.fitting.unlabelled.readings import present, significant, without_glitches
+from edgesched_models.fitting.unlabelled.series import Series
+from edgesched_models.fitting.unlabelled.smoothing import MOST_STATES
+from edgesched_models.fitting.unlabelled.updating.changes import edits, moved
+from edgesched_models.fitting.unlabelled.updating.choosing import Chosen, choose_update
+from edgesched_models.fitting.unlabelled.updating.editing import Document, Edits
+from edgesched_models.fitting.unlabelled.updating.objections import LASTING, drift_is_proven
+from edgesched_models.fitting.unlabelled.updating.refusal import Refusal
+from edgesched_models.fitting.unlabelled.windows import Windows
+
+_MOST_CELLS, _MOST_ROWS, _FEWEST_ROWS = 1 << 22, 400_000, 5000  # a cell is one state in one row
+_WINDOW = 1000
+_OUTLIERS = 0.01  # of the readings
+
+
+def update_variables(
+    old: Model, series: Series, document: Document, tell: Callable[[str], object]
+) -> tuple[Edits, dict[str, Any]]:
+    if old.state_count > MOST_STATES:
+        raise Refusal(
+            f"the model has over {MOST_STATES:,} states, which is the limit for an update. "
+            "If it describes several like machines, model one, and give --asset."
+        )
+    series, notes = without_glitches(series, old.sensors)
+    series = _affordable(series, max(min(_MOST_CELLS // old.state_count, _MOST_ROWS), _FEWEST_ROWS), tell)
+    # A shorthand has no table to change, and nor has a variable to which a control gives more parents.
+    written = [document.plain("variables", each.name, "transition") or () for each in old.variables]
+    movable = [index for index, each in enumerate(old.variables) if len(written[index]) == len(each.table)]
+    chosen = choose_update(old, series, movable, tell)
+    findings = {
+        "labelled_rows": int((series.labels >= 0).any(axis=0).sum()),
+        "moved": moved(old, chosen.candidate),
+        "held_out": chosen.held_out.as_json(),
+        "warnings": notes + _warnings(old, series, chosen),
+    }
+    new, codes = chosen.candidate.model, series.codes[:, chosen.candidate.current]
+    if findings["moved"] and not is_change_model(old):
+        new = replace(new, sensors=tuple(map(_with_usual, new.sensors, codes)))
+    return edits(old, new, document), findings
+
+
+def _with_usual(sensor: Sensor, codes: Floats) -> Sensor:
+    """Readings that the model has now learned from are no longer outliers."""
+    numbers, (low, high) = present(codes), sensor.usual
+    if np.count_nonzero((numbers < low) | (numbers > high)) < max(_OUTLIERS * len(numbers), LASTING):
+        return sensor
+    ends = np.quantile(numbers, [_OUTLIERS / 2, 1 - _OUTLIERS / 2])
+    room = (ends[1] - ends[0]) / 2 or abs(ends[0]) / 10 or 1.0
+    least, most = significant(ends + np.array([-room, room]), room, 2).tolist()
+    return replace(sensor, usual=(min(low, least), max(high, most)))
+
+
+def _affordable(series: Series, rows: int, tell: Callable[[str], object]) -> Series:
+    """Windows from all of the time, with each asset's last, and those that hold rare events."""
+    if len(series) <= rows:
+        return series
+    windows = Windows(series.steps, _WINDOW)
+    events = np.flatnonzero((series.labels >= 0).any(axis=0))
+    wanted = [
+        windows.sample(rows),
+        np.flatnonzero(np.diff(series.assets)),
+        events if len(events) < _WINDOW else events[:0],
+    ]
+    kept = series[np.isin(windows.of_row, windows.of_row[np.concatenate(wanted)])]
+    tell(f"Using {len(kept):,} of the {len(series):,} rows, from all parts of the time.")
+    return kept
+
+
+def _warnings(old: Model, series: Series, chosen: Chosen) -> list[str]:
+    candidate, found = chosen.candidate, []
+    for sensor, codes, offset in zip(old.sensors, series.codes, candidate.offsets, strict=True):
+        if np.isnan(codes).all():
+            found.append(f"{sensor.name} was never read, so it is as it was. A shadow run reads every sensor.")
+        if offset and not any(
+            drift_is_proven(old, at, series, chosen.values, candidate.current) for at in sensor.watches
+        ):
+            found.append(
+                f"{sensor.name} has moved by {offset:+.3g}, which was taken as drift. The state has not changed since, "
+                "so a slowly growing fault would look the same. Look at the machine before you deploy this."
+            )
+    for alarm in old.alarms:
+        if (chosen.values[alarm.variable, series.read][-LASTING:] == alarm.value).all():
+            found.append(
+                f"The alarm {alarm.name} stands at the end of the logs, and that time was not learned as normal. "
+                "If all was well, say so with --events."
+            )
+    return found

@@ -1,0 +1,56 @@
+"""Changing some numbers in a model file, and not one other character of it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tomlkit
+from tomlkit.items import Array, Item
+
+from edgesched_models.model_file import writing
+
+Edits = Mapping[tuple[str, ...], object]
+"""The path of each key, and its new plain value. None deletes the key."""
+
+_STAMP = "# Updated by `edgesched fit --update`"
+
+
+class Document:
+    def __init__(self, text: str) -> None:
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._top: Any = tomlkit.parse(text.replace("\r\n", "\n"))
+
+    def plain(self, *path: str) -> Any:
+        """A key's value; None if there is no such key."""
+        item = self._top
+        for name in path:
+            item = item.get(name) if item is not None else None
+        return item.unwrap() if isinstance(item, Item) else item
+
+    def edit(self, edits: Edits) -> None:
+        for (*tables, name), new in edits.items():
+            table = self._top
+            for each in tables:
+                table = table.setdefault(each, {})
+            if new is None:
+                table.pop(name, None)
+            else:
+                _assign(table, name, table.get(name), new)
+
+    def text(self, source: str) -> str:
+        """Its first line says what the last update learned from."""
+        old = self._top.as_string()
+        old = old.partition("\n")[2] if old.startswith(_STAMP) else old
+        stamp = f"{_STAMP} from {writing.value(source)}. Figures in comments may be older.\n"
+        return str(stamp + old).replace("\n", self._newline)
+
+
+def _assign(container: Any, place: str | int, old: Any, new: object) -> None:
+    """Entry by entry where the shape allows, since comments and layout stand between the entries."""
+    if isinstance(old, Array) and isinstance(new, list) and len(old) == len(new):
+        for index, each in enumerate(new):
+            _assign(old, index, old[index], each)
+    elif isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        for name, each in new.items():
+            _assign(old, name, old[name], each)
+    elif old != new:
+        container[place] = tomlkit.value(writing.value(new))

@@ -1,0 +1,173 @@
+"""Judging a trial whose logs have no true states. Reading every sensor in every step stands in for them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgesched.arrays import Floats
+from edgesched.bundle import Bundle
+from edgesched_models.recordings import Tape
+from edgesched_models.recordings.recording import DAY
+from edgesched_train.baselines import Baseline
+from edgesched_train.replay.blocks import Blocks
+from edgesched_train.replay.detection import Detection, detect
+from edgesched_train.replay.entries import make_entries
+from edgesched_train.replay.events import KnownRows
+from edgesched_train.replay.playback import Playback
+from edgesched_train.replay.results import Columns, Figures, figure_table
+from edgesched_train.replay.trial import Trial
+from edgesched_train.replay.verdict import Recommendation
+
+_ROWS_A_BLOCK = 500
+_COLUMNS: Columns = {
+    "agreement": ("agreement with all sensors", ".1%"),
+    "alarms_a_day": ("alarms a day", ".2f"),
+    "time_in_alarm": ("time in alarm", ".1%"),
+    "cost": ("cost a step", ".3g"),
+}
+_ALARM_COLUMNS: Columns = {
+    "alarms_a_day": _COLUMNS["alarms_a_day"],
+    "time_in_alarm": _COLUMNS["time_in_alarm"],
+    "alarm_agreement": ("agreement", ".1%"),
+    "alarms_missed": ("all sensors' alarms missed", ".0%"),
+    "alarm_delay": ("steps behind them", ".1f"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class UnlabelledReplay:
+    policies: Figures
+    reads: dict[str, dict[str, int]]  # policy -> sensor -> readings asked for
+    recommendation: Recommendation
+    detections: list[Detection]
+    alarms: list[str]
+    rows: int
+    recordings: int
+    blocks: int
+    read: str  # the account of the logs
+    notes: list[str]
+
+    @property
+    def description(self) -> str:
+        return (
+            f"{self.rows:,} rows in {self.recordings} log{'s' * (self.recordings > 1)}, with no labels. "
+            f"Means with 95% intervals, from resampling {self.blocks} blocks of time."
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        figures = {name: {key: each.as_json() for key, each in own.items()} for name, own in self.policies.items()}
+        return {
+            "recommendation": asdict(self.recommendation),
+            "policies": figures,
+            "faults": [asdict(each) for each in self.detections],
+            **{name: getattr(self, name) for name in ("reads", "rows", "recordings", "blocks", "read", "notes")},
+        }
+
+    def summary(self) -> list[list[str]]:
+        return self._table(_COLUMNS)
+
+    def tables(self) -> dict[str, list[list[str]]]:
+        return {
+            f"Alarm {name}": self._table({f"{key}:{name}": each for key, each in _ALARM_COLUMNS.items()})
+            for name in self.alarms
+        }
+
+    def _table(self, columns: Columns) -> list[list[str]]:
+        return figure_table(
+            self.policies, {key: each for key, each in columns.items() if key in self.policies["bundle"]}
+        )
+
+
+def as_logged(bundle: Bundle, tapes: list[Tape]) -> tuple[Bundle, list[Tape]]:
+    """For a gateway's own sparse logs: a bundle that takes just the readings that are there, and misses no other."""
+
+    def latest(tape: Tape) -> Tape:
+        rows = np.arange(len(tape))
+        samples = {
+            name: np.maximum.accumulate(np.where(each == each, rows, -1)) for name, each in tape.readings.items()
+        }
+        return replace(tape, samples=samples)
+
+    every = make_entries(bundle.contents, ["all_sensors"], 0, False)["all_sensors"]
+    contents = replace(bundle.contents, policy=every.spec, choices=every.choices)  # type: ignore[arg-type]
+    return replace(bundle, contents=contents), list(map(latest, tapes))
+
+
+def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str | Path | None) -> UnlabelledReplay:
+    model, is_sparse = trial.bundle.model, any(tape.recording.sparse for tape in trial.tapes)
+    blocks = Blocks(trial.rows, trial.rows // _ROWS_A_BLOCK, trial.seed)
+    entries: dict[str, Baseline] = {}
+    if not is_sparse:
+        entries = make_entries(
+            trial.bundle.contents, policies and [*policies, "all_sensors"], trial.seed, trial.progress
+        )
+    reference = trial.play("all_sensors", entries.pop("all_sensors")) if entries else None
+    figures, reads = {}, {}
+    for name, playback in (*trial.playbacks(entries), *([("all_sensors", reference)] if reference else [])):
+        figures[name] = {key: blocks.estimate(each) for key, each in _sums(trial, blocks, playback, reference).items()}
+        reads[name] = dict(playback.reads.most_common()) if reference else {}
+    result = UnlabelledReplay(
+        policies=figures,
+        reads=reads,
+        recommendation=_summary(figures["bundle"], bool(trial.own.flagged("misfit:").any())),
+        detections=[detect(fault, trial.tapes, trial.own, trial.clean, []) for fault in trial.faults],
+        alarms=[each.name for each in model.alarms],
+        rows=trial.rows,
+        recordings=len(trial.tapes),
+        blocks=blocks.count,
+        read=trial.account,
+        notes=trial.notes(),
+    )
+    if report is not None:
+        from edgesched_train.reports.unlabelled import write_report  # matplotlib is slow to import
+
+        write_report(report, trial, result, reference)
+    return result
+
+
+def _sums(trial: Trial, blocks: Blocks, playback: Playback, reference: Playback | None) -> dict[str, Floats]:
+    model, rows = trial.bundle.model, np.arange(trial.rows)
+    known, raised = KnownRows.of(trial.tapes, rows), playback.alarms
+    rises = raised & (~np.roll(raised, 1, axis=0) | known.breaks[:, None])
+    days = blocks.mean(rows, np.where(known.breaks, 1, _logged_gaps(trial)) * model.step_seconds / DAY)[0]
+
+    def a_day(counts: Floats) -> Floats:
+        return np.array([blocks.mean(rows, counts)[0], days])
+
+    sums = {"alarms_a_day": a_day(rises.sum(axis=1)), "time_in_alarm": blocks.mean(rows, raised.any(axis=1))}
+    for index, alarm in enumerate(model.alarms):
+        sums[f"alarms_a_day:{alarm.name}"] = a_day(rises[:, index])
+        sums[f"time_in_alarm:{alarm.name}"] = blocks.mean(rows, raised[:, index])
+        if reference:
+            sums[f"alarm_agreement:{alarm.name}"] = blocks.mean(rows, raised[:, index] == reference.alarms[:, index])
+            sums |= known.alarm_sums(blocks, alarm.name, reference.alarms[:, index], raised[:, index])
+    if reference:
+        ends = np.cumsum([len(each.values) for each in model.variables])[:-1]
+        own, every = (
+            [part.argmax(axis=1) for part in np.split(each.marginals, ends, axis=1)] for each in (playback, reference)
+        )
+        counted = list(trial.bundle.contents.objective.focus or range(len(own)))
+        sums["agreement"] = blocks.mean(rows, np.equal(own, every)[counted].mean(axis=0))
+        sums["cost"] = blocks.mean(rows, playback.costs)
+    return sums
+
+
+def _logged_gaps(trial: Trial) -> Floats:
+    """[row]: the steps that it stands for. An outage is not time in which an alarm could have been raised."""
+    gaps = np.concatenate([tape.gaps for tape in trial.tapes])
+    return np.where(gaps <= 50 * np.median(gaps), gaps, 1.0)
+
+
+def _summary(own: dict[str, Any], misfit: bool) -> Recommendation:
+    alarms, share = own["alarms_a_day"].mean, own["time_in_alarm"].mean
+    reason = f"The bundle raised {alarms:.3g} alarms a day, and was in alarm for {share:.1%} of the time."
+    if "agreement" in own:
+        reason += f" It agreed with reading every sensor in {own['agreement'].mean:.1%} of the steps."
+        finding = "The logs have no true states, so this cannot say whether the model is right. Give any with --labels."
+    else:
+        finding = "These logs hold only what a gateway chose to read. To compare policies, replay a shadow run's logs."
+    findings = (finding, *["Some readings did not fit the model: see `edgesched check`."] * misfit)
+    return Recommendation("not_compared", "bundle", reason, None, findings)
