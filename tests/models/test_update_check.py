@@ -6,8 +6,8 @@ from edgesched import InputError, filter_sequence
 from edgesched_models import compile_model, parse_model
 from edgesched_models.checking import check
 from edgesched_models.fitting import fit
-from edgesched_train import Settings, train
 from machines import CLOGGED, OK, PUMP, path, pump_log
+from number_models import number_bundle
 from support import quick_bundle
 
 STEPS = 5000
@@ -140,17 +140,14 @@ def test_an_update_that_is_worse_on_held_out_time_is_refused_and_a_better_one_ke
         level = rng.normal(0, np.repeat(drifts, 500)).cumsum()
         return pd.DataFrame({"time": pd.date_range("2024", periods=2000, freq="60s"), "sonar": rng.normal(level, 0.05)})
 
-    def trained(model):
-        return train(model, Settings(policy="timer", effort=0.01))
-
     (model := tmp_path / "tank.toml").write_text(TANK)
-    bundle = trained(model)
+    bundle = number_bundle(TANK)
     with pytest.raises(InputError, match="worse on held-out time"):
         fit(tank([0.2, 0.2, 0.2, 0.01]), update=model)
     assert check(bundle, tank([0.01] * 4)).fits
     assert check(bundle, tank([0.2] * 4)).misfits == ["sonar"]
     result = fit(tank([0.2] * 4), update=model)
-    assert check(trained(result.model), tank([0.2] * 4)).fits
+    assert check(number_bundle(result.text), tank([0.2] * 4)).fits
     assert all(line in result.text for line in TANK.splitlines() if not line.startswith("drift"))
     assert "# a guess" in result.text
 
