@@ -1,6 +1,6 @@
 """From settings to a site: its bundles, its period and its budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
@@ -56,6 +56,12 @@ def load_site(settings: Settings) -> Loaded:
     bundles = {each: each if isinstance(each, Bundle) else Bundle.load(each) for each in named}
     for bundle in bundles.values():
         settings.check_bundle(bundle)
+    if (
+        settings.assets is None
+        and not settings.is_real
+        and (count := bundles[settings.bundle].contents.choices.assets) > 1
+    ):
+        return load_site(replace(settings, assets=count))  # a bundle is best shown on the site that it was trained for
     site = Site(
         {asset: bundles[group.bundle] for group in groups for asset in group.assets},
         weights={asset: group.weight for group in groups for asset in group.assets},

@@ -209,7 +209,7 @@ class _Session:
         force, requests.force = requests.force, False
         problems.pop("reload", None)
         try:
-            new = load_site(self._settings)
+            new = load_site(old.settings)
             if new.hashes == old.hashes:
                 self._notify(f"{new.describe()} has not changed.")
                 return
