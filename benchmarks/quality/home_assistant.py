@@ -85,9 +85,7 @@ async def check(folder, port):
         print(f"{state.name}: {state.state} {state.attributes.get('unit_of_measurement', '')}")
     devices = len(device_registry.async_get(hass).devices)
     gone = sum(state.state == "unavailable" for state in hass.states.async_all())
-    print(
-        f"Home Assistant {const.__version__}: {devices} devices, {len(states)} entities, {gone} unavailable after a kill."
-    )
+    print(f"Version {const.__version__}: {devices} devices, {len(states)} entities, {gone} unavailable after a kill.")
     await hass.async_stop()
     return "\n".join(complaints.messages) or not 0 < len(states) == gone
 

@@ -1,6 +1,6 @@
 """From a link's reply to the readings that a site may be given."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from edgesched.arrays import Value
@@ -12,7 +12,7 @@ _LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}  # in ca
 
 
 class Heard(NamedTuple):
-    readings: dict[str, Value]  # those that were asked for and warm, or that come by themselves
+    readings: Mapping[str, Value]  # those that were asked for and warm, or that come by themselves
     flags: tuple[str, ...]  # for the rest
 
 
@@ -31,8 +31,11 @@ def report_failures(site: Site, asset: str, sensors: Sequence[str], reply: Reply
 
 def sift(site: Site, asset: str, sensors: Sequence[str], reply: Reply, powered_for: int | None) -> Heard:
     """In shadow mode, `powered_for` is the steps in a row for which all of the asset's sensors have been on."""
-    readings, model = reply.readings, site.find(asset)[0].bundle.model
-    welcome = [*site.ready(asset), *(model.sensors[index].name for index in model.schedule.passive)]
+    readings, welcome = reply.readings, site.ready(asset)
+    if list(readings) == welcome:
+        return Heard(readings, ())
+    model = site.find(asset)[0].bundle.model
+    welcome += (model.sensors[index].name for index in model.schedule.passive)
     welcome += filter(model.sensor_index.__contains__, reply.pushed)
     believed = {name: readings[name] for name in welcome if name in readings}
     others = [name for name in readings if name not in believed]

@@ -1,7 +1,7 @@
 """One step of a site: choose, ask the link, decide which readings to believe, update, and say what happened."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,8 +9,9 @@ from edgesched.gateway.believing import Heard, report_failures, sift
 from edgesched.gateway.changes import Changes, due_for_refresh
 from edgesched.links.base import Delivery, Reply, SiteLink
 from edgesched.logs.assets import LONE
+from edgesched.logs.beliefs import Belief, beliefs_in
 from edgesched.logs.steps import SiteStep, Step
-from edgesched.posterior import Posterior
+from edgesched.posterior import Posterior, Posteriors
 from edgesched.site import Site
 
 _QUIET, _UNHEARD = Reply(Delivery.ANSWERED), Heard({}, ())
@@ -77,35 +78,44 @@ class Stepper:
 
         news, self.news = self.news, News()
         changed = dict.fromkeys(self._changes.find(posteriors) if self._finds_changes else [LONE])
-        budget, is_lone = site.budget, LONE in posteriors
+        budget, is_lone = site.budget, LONE in site.assets
         balance = None if budget is None else site.balance
         told = [LONE] if is_lone else [*changed, *wanted, *controls, *due_for_refresh(posteriors, site.step)]
         told += (asset for asset, reply in replies.items() if reply.readings or reply.flags or heard[asset].flags)
         steps = {}
-        for asset in dict.fromkeys(told):
-            reply, own, posterior = replies.get(asset, _QUIET), heard.get(asset, _UNHEARD), posteriors[asset]
-            flags = (*news.flags * is_lone, *news.by_asset.get(asset, ()), *reply.flags, *own.flags, *posterior.flags)
+        for asset, posterior, belief in self._beliefs(posteriors, told):
+            reply, own = replies.get(asset, _QUIET), heard.get(asset, _UNHEARD)
+            flags = news.flags * is_lone + news.by_asset.get(asset, ()) + reply.flags + own.flags + posterior.flags
             steps[asset] = Step(
                 site.step,
                 time,
+                asset,
                 controls.get(asset),
                 wanted.get(asset, []),
                 reply.readings,
                 reply.delivery,
                 posterior,
-                posterior.entropy,
-                posterior.marginal_vector.tolist(),
+                belief,
                 site.cost_of(asset),
                 balance,
                 flags and tuple(dict.fromkeys(flags)),
                 posterior.alarms,
                 reply.truth,
                 list(own.readings) if self._shadow else None,
-                asset,
-                self._times_read(asset, posterior, time),
+                self._times_read(asset, belief, time) if belief.estimates else {},
                 asset in changed,
             )
-        return SiteStep(site.step, time, steps, site.cost, budget, balance, news.flags * (not is_lone), news.removed)
+        cost = steps[LONE].cost if is_lone else site.cost
+        return SiteStep(site.step, time, steps, cost, budget, balance, news.flags * (not is_lone), news.removed)
+
+    def _beliefs(self, posteriors: Posteriors, assets: list[str]) -> Iterator[tuple[str, Posterior, Belief]]:
+        """Each of these assets once, in the site's order."""
+        by_group: dict[object, set[int]] = {group: set() for group in self.site.groups}
+        for group, row in map(self.site.find, assets):
+            by_group[group].add(row)
+        for (names, findings), rows in zip(posteriors.batches, map(sorted, by_group.values()), strict=True):
+            for row, belief in zip(rows, beliefs_in(findings, rows), strict=True) if rows else ():
+                yield names[row], Posterior(findings, row), belief
 
     def _hear(self, asset: str, sensors: list[str], reply: Reply) -> Heard:
         failures, powered_for = report_failures(self.site, asset, sensors, reply), None
@@ -116,10 +126,10 @@ class Stepper:
         readings, doubts = sift(self.site, asset, sensors, reply, powered_for) if reply.readings else _UNHEARD
         return Heard(readings, failures + doubts)
 
-    def _times_read(self, asset: str, posterior: Posterior, time: float) -> dict[str, float]:
+    def _times_read(self, asset: str, belief: Belief, time: float) -> dict[str, float]:
         """A read from before this run is placed by its age in steps."""
         times, known = {}, self._last_read.get(asset, {})
-        for name, estimate in posterior.estimates.items():
+        for name, estimate in belief.estimates.items():
             if (age := estimate.steps_since_read) is not None:
                 times[name] = known[name] if age and name in known else max(time - age * self.site.step_seconds, 0)
         if times:

@@ -73,10 +73,10 @@ class RunTotals(Output):
     def _score(self, step: Step) -> None:
         """Only for a lone asset: a site's steps leave out the quiet assets, so their means would mislead."""
         self._entropy += step.entropy
-        self._map_probability += step.posterior.map_probability
+        self._map_probability += step.belief.map_probability
         if step.truth is not None and step.marginals:
             self._scored += 1
-            self._hits += step.truth == step.posterior.map_state
+            self._hits += step.truth == step.entry["map_state"]
 
     def figures(self) -> dict[str, Any]:
         """The summary as plain data. Means are over all steps, and None if there were none."""

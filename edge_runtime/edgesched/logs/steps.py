@@ -4,15 +4,14 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from edgesched.arrays import Value
 from edgesched.filters.base import Estimate
 from edgesched.links.base import Delivery
-from edgesched.logs.assets import LONE, Entry
+from edgesched.logs.assets import Entry
+from edgesched.logs.beliefs import Belief
 from edgesched.posterior import Posterior
-
-_DECIMALS = 8  # a ninth would take a bag10 step to 100 bytes under plain gzip
 
 
 @lru_cache(maxsize=2)
@@ -31,54 +30,58 @@ def _reading(value: Value) -> Value:
 
 def short(number: float) -> float:
     """Without the last digits, which are noise and do not compress."""
-    return float(f"{number:.9g}")
+    return float(f"{number:.9g}") if number % 1 else number
 
 
-@dataclass
+@dataclass(slots=True)
 class Step:
-    """All that happened to one asset in one step."""
+    """All that happened to one asset in one step. It is not frozen, as that would triple the time to build one."""
 
     number: int
     time: float  # seconds since 1970, by a clock that may jump
+    asset: str
     control: str | None
     sensors: list[str]
     readings: Mapping[str, Value]
     delivery: Delivery
     posterior: Posterior
-    entropy: float
-    marginals: list[float]  # every value of every variable, in the model's order
+    belief: Belief
     cost: float
     balance: float | None  # of the whole site; None without a budget
     flags: tuple[str, ...]
     alarms: tuple[str, ...]  # those that stand raised
-    truth: Mapping[str, Value] | None = None
-    seen: list[str] | None = None  # in shadow mode, the readings that the filter was given
-    asset: str = LONE
-    last_read: Mapping[str, float] = field(default_factory=dict)  # number -> when its own sensor was last believed
-    changed: bool = True  # the belief has moved, or an alarm or a sensor's health has changed
+    truth: Mapping[str, Value] | None
+    seen: list[str] | None  # in shadow mode, the readings that the filter was given
+    last_read: Mapping[str, float]  # number -> when its own sensor was last believed
+    changed: bool  # the belief has moved, or an alarm or a sensor's health has changed
+    entry: Entry = field(init=False)  # as the log has it, apart from what holds for the whole site
 
-    @cached_property
-    def entry(self) -> Entry:
-        """As the log has it, apart from what holds for the whole site. Every output shares it, so do not change it."""
-        posterior = self.posterior
-        entry = {
+    def __post_init__(self) -> None:
+        self.entry = entry = {
             "control": self.control,
             "sensors": self.sensors,
             "readings": {name: _reading(value) for name, value in self.readings.items()},
             "cost": short(self.cost),
             "flags": self.flags,
-            "map_state": posterior.map_state,
-            "truth": self.truth,
-            "alarms": self.alarms or None,
-            "seen": self.seen,
-            "estimates": {name: self._estimate(name, each) for name, each in posterior.estimates.items()} or None,
-            "map_probability": round(posterior.map_probability, _DECIMALS),
-            "entropy": round(self.entropy, _DECIMALS),
-            "marginals": {
-                name: [round(chance, _DECIMALS) for chance in each] for name, each in posterior.marginal_lists.items()
-            },
         }
-        return {key: value for key, value in entry.items() if value is not None or key == "control"}
+        if self.alarms:
+            entry["alarms"] = self.alarms
+        if self.seen is not None:
+            entry["seen"] = self.seen
+        if self.belief.estimates:
+            entry["estimates"] = {name: self._estimate(name, each) for name, each in self.belief.estimates.items()}
+        if self.truth is not None:
+            entry["truth"] = self.truth
+        entry.update(self.belief.logged)
+
+    @property
+    def entropy(self) -> float:
+        return self.belief.entropy
+
+    @property
+    def marginals(self) -> list[float]:
+        """Every value of every variable, in the model's order."""
+        return self.belief.marginals
 
     def _estimate(self, name: str, estimate: Estimate) -> Entry:
         return {

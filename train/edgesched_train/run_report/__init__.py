@@ -8,6 +8,7 @@ from edgesched.errors import InputError, unknown_name
 from edgesched.logs import read_log
 from edgesched.logs.names import SUFFIXES
 from edgesched.storage.files import check_replaceable, check_writable
+from edgesched_train.reports.page_path import check_page_path
 from edgesched_train.run_report.parts import Progress, read_parts
 from edgesched_train.run_report.site_history import SiteHistory
 from edgesched_train.run_report.table import is_table, write_csv
@@ -57,20 +58,14 @@ def report(
     return figures
 
 
-def _is_page(head: bytes) -> bool:
-    return b"<title>Gateway log: " in head
-
-
 def _check_outputs(logs: str | Path, html: str | Path | None, csv: str | Path | None, *, force: bool) -> None:
-    for output, suffix, what, is_ours in (
-        (html, ".html", "a log's report", _is_page),
-        (csv, ".csv", "a CSV", is_table),
-    ):
-        if not output:
-            continue
+    for output in filter(None, (html, csv)):
         if str(output).endswith(SUFFIXES) or Path(output).resolve() == Path(logs).resolve():
             raise InputError(f"{output}: is the name of a log. Give the report another.")
-        check_writable(output, suffix)
-        check_replaceable(output, what, is_ours, force=force)
     if html and csv and Path(html).resolve() == Path(csv).resolve():
         raise InputError(f"{csv}: cannot be both the page and the CSV file. Give them different names.")
+    if html:
+        check_page_path(html, force=force)
+    if csv:
+        check_writable(csv, ".csv")
+        check_replaceable(csv, "a table of steps", is_table, force=force)

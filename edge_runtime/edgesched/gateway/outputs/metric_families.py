@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import lru_cache
 
 from edgesched.gateway.problems import PARTS
 from edgesched.gateway.totals import RunTotals
@@ -100,16 +101,21 @@ def asset_families(assets: Mapping[str, Standing]) -> Iterator[Family]:
     """A lone asset's have no `asset` label."""
     yield "assets", "Assets with this status.", _by("status", count_statuses(assets.values()))
     for name, (meaning, samples_of) in _OF_AN_ASSET.items():
-        samples = [
+        samples = (
             ({"asset": asset, **labels} if asset else labels, value)
             for asset, standing in assets.items()
             for labels, value in samples_of(standing)
-        ]
+        )
         yield name, meaning, samples
 
 
+@lru_cache(maxsize=256, typed=True)
+def _label(key: str, value: object) -> str:
+    return f'{key}="{str(value).translate(_ESCAPES)}"'
+
+
 def _labels(labels: Mapping[str, object]) -> str:
-    pairs = ",".join(f'{key}="{str(value).translate(_ESCAPES)}"' for key, value in labels.items())
+    pairs = ",".join(map(_label, labels, labels.values()))
     return pairs and "{" + pairs + "}"
 
 
@@ -118,5 +124,5 @@ def render(families: Iterable[Family]) -> str:
     for name, meaning, samples in families:
         if own := [f"edgesched_{name}{_labels(labels)} {value:.15g}" for labels, value in samples]:
             kind = "counter" if name.endswith("_total") else "gauge"
-            lines += [f"# HELP edgesched_{name} {meaning}", f"# TYPE edgesched_{name} {kind}", *own]
+            lines += [f"# HELP edgesched_{name} {meaning}", f"# TYPE edgesched_{name} {kind}", "\n".join(own)]
     return "\n".join(lines) + "\n"

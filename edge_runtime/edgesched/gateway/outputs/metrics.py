@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from edgesched.errors import InputError
@@ -65,7 +66,7 @@ class MetricsFile(Output):
             self._worker.submit(partial(self._store, own, dict(self._totals.assets)))
 
     def _store(self, own: list[Family], assets: dict[str, Standing]) -> None:
-        text = render([*own, *asset_families(assets)])
+        text = render(chain(own, asset_families(assets)))
         try:
             write_atomically(self._path, text.encode(errors="replace"), durable=False)
         except InputError as error:
