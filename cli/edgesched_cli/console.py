@@ -47,13 +47,13 @@ class Console:
         self._descriptor, self.encoding = stream.fileno(), stream.encoding
         self.can_draw = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._worker = Worker("console")
-        self._height = 0
+        self._frame: list[str] = []
 
     def __enter__(self) -> "Console":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._worker.submit(lambda: self._write(""))
+        self._worker.submit(lambda: self._write("", []))
         self._worker.close()
 
     @property
@@ -70,15 +70,17 @@ class Console:
 
     def note(self, message: str) -> None:
         if self._worker.backlog < _MOST_WAITING:
-            self._worker.submit(lambda: self._write(message + "\n"))
+            self._worker.submit(lambda: self._write(message + "\n", self._frame))
 
     def draw(self, lines: list[str]) -> None:
-        self._worker.submit(lambda: self._write(_NO_WRAP + "\n".join([*lines, _WRAP]), len(lines)))
+        self._worker.submit(lambda: self._write("", lines))
 
-    def _write(self, text: str, height: int = 0) -> None:
-        """Replace the last frame by `text`, of which the next call will replace `height` lines."""
-        if self._height:  # erasing it all in one go would push each frame into tmux's history
-            text = f"\r\x1b[{self._height}A{_ERASE_LINE}\n{_ERASE_BELOW}\x1b[A{text}"
-        self._height = height
+    def _write(self, text: str, frame: list[str]) -> None:
+        """Replace the last frame by this text and a new frame."""
+        if frame:
+            text += _NO_WRAP + "\n".join([*frame, _WRAP])
+        if self._frame:  # erasing it all in one go would push each frame into tmux's history
+            text = f"\r\x1b[{len(self._frame)}A{_ERASE_LINE}\n{_ERASE_BELOW}\x1b[A{text}"
+        self._frame = frame
         with suppress(OSError):  # stderr may be a file on the very disk that is full
             os.write(self._descriptor, text.encode(self.encoding, "replace"))

@@ -206,5 +206,9 @@ class Settings:
                 f"{bundle.origin}: shadow mode powers every sensor, but the model has an exclusion: "
                 f"{names} may never be on together. Run it without --shadow."
             )
-        if self.log_joint and bundle.contents.filter_name != "exact":
-            raise InputError(f"{bundle.origin}: a particle filter has no joint vector. Leave out --log-joint.")
+        if self.log_joint:
+            belief_filter = bundle.contents.engine.build(model)
+            try:
+                belief_filter.joint(belief_filter.start(1))
+            except InputError as error:
+                raise InputError(f"{bundle.origin}: {error} Leave out --log-joint.") from None

@@ -52,7 +52,7 @@ class Charts:
             "Mean cost of a logged step": f"{figures['cost']:.4g}",
             "Budget": "none" if figures["budget"] is None else f"{figures['budget']:.4g}",
             "Filter": figures["filter"],
-            "Bundles (SHA-256)": ", ".join(each[:12] for each in figures["bundles"]),
+            "Latest bundles (SHA-256)": ", ".join(each[:12] for each in figures["bundles"][-3:]),
         }
         self.table(["Summary", ""], list(rows.items()), "")
         if width > 1:

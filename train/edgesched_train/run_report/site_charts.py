@@ -44,8 +44,8 @@ class SiteCharts(Charts):
             shares = (by_status.get("alarm", 0), by_status.get("blind", 0), about["steps_powered"])
             status = ", ".join(standing.notices()) if about["status"] != "removed" else ""
             figures = (f"{about['times_raised']:,}", *(f"{count / steps:.1%}" for count in shares))
-            rows.append([asset, status or about["status"], printable(standing.describe(), 70), *figures])
-        self.table(["Asset", "At the end", "Belief", "Alarms", "In alarm", "Blind", "Powered"], rows, "")
+            rows.append([asset, status or about["status"], *figures, printable(standing.describe(), 56)])
+        self.table(["Asset", "At the end", "Alarms", "In alarm", "Blind", "Powered", "Belief"], rows, "")
         if len(assets) > _MOST_ASSETS:
             self.page.text(
                 f"{len(assets) - _MOST_ASSETS:,} more are left out. --json lists all, and --asset charts any."

@@ -15,6 +15,7 @@ from edgesched_train.run_report.timeline import Timeline
 class AssetRecord:
     standing: Standing
     status: str = "ok"
+    is_blind: bool = False  # which the status does not show while an alarm is raised
     since: int = 0  # logged steps before the one in which it got that status
     steps_by_status: Counter[str] = field(default_factory=Counter)  # before that
     steps_powered: int = 0
@@ -67,27 +68,27 @@ class SiteHistory:
             self._counts[record.status] += 1
         record.standing = record.standing._replace(header=header).after(entry["step"], entry)
         record.steps_powered += bool(entry["sensors"])
-        self._set_status(record, record.standing.status)
+        self._set_status(record, record.standing.status, is_blind=record.standing.is_blind)
         for event in alarm_events(asset, entry) if entry["flags"] else ():
             self.alarm_events.append(event)
             record.times_raised += event[-1] == "raised"
 
-    def _set_status(self, record: AssetRecord, status: str) -> None:
-        if status != record.status:
-            record.steps_by_status[record.status] += self.timeline.steps - record.since
+    def _set_status(self, record: AssetRecord, status: str, *, is_blind: bool = False) -> None:
+        if (status, is_blind) != (record.status, record.is_blind):
+            record.steps_by_status = self._steps_by_status(record)
             self._counts[record.status] -= 1
             self._counts[status] += 1
-            record.status, record.since = status, self.timeline.steps
+            record.status, record.is_blind, record.since = status, is_blind, self.timeline.steps
 
-    def steps_by_status(self, asset: str) -> Counter[str]:
-        record = self.assets[asset]
-        return record.steps_by_status + Counter({record.status: self.timeline.steps - record.since})
+    def _steps_by_status(self, record: AssetRecord) -> Counter[str]:
+        statuses = [record.status, *["blind"] * record.is_blind]
+        return record.steps_by_status + Counter(dict.fromkeys(statuses, self.timeline.steps - record.since))
 
     def by_urgency(self) -> list[str]:
         """First those that are unwell at the end, then those that were longest in alarm or blind."""
 
         def rank(asset: str) -> tuple[int, int, int]:
-            steps = self.steps_by_status(asset)
+            steps = self._steps_by_status(self.assets[asset])
             return list(self._counts).index(self.assets[asset].status), -steps["alarm"], -steps["blind"]
 
         return sorted(by_urgency({asset: record.standing for asset, record in self.assets.items()}), key=rank)
@@ -107,5 +108,5 @@ class SiteHistory:
             "status": record.status,
             "steps_powered": record.steps_powered,
             "times_raised": record.times_raised,
-            "steps_by_status": dict(self.steps_by_status(asset)),
+            "steps_by_status": dict(self._steps_by_status(record)),
         }
