@@ -18,7 +18,8 @@ _FEWEST_READS = 5
 _FALSE_ALARMS = 1e-4  # the chance that so many scattered readings agree by accident
 _STRETCHES = np.array([1, 1.5, 2, 3, 4, 6])
 _SPARSE_STEPS = 20  # between readings, under a tight budget
-_MARGIN = 0.5  # of the range of the readings, on each side of it
+_MARGIN = 2.0  # times the range of the readings, on each side of it: an event may be worse than any in the logs
+_SPIKES = 0.002  # the share of the readings at each end that does not count toward that range
 _EVENT_STRETCH = 100  # the next event may peg a sensor for far longer than any in the logs
 _ABSURD = 1000  # times the largest reading
 
@@ -33,7 +34,7 @@ def with_limits(sensor: Sensor, data: Dataset) -> Sensor:
         codes, numbers = pd.factorize(column.numbers)
         values = numbers  # type: ignore[assignment]
         bound = 10.0 ** math.ceil(math.log10(_ABSURD * (np.abs(numbers).max() or 1)))
-        sensor = replace(sensor, valid=(-bound, bound), usual=_usual(numbers))
+        sensor = replace(sensor, valid=(-bound, bound), usual=_usual(column.numbers[column.filled]))
     if len(np.unique(codes[codes >= 0])) < 2:  # it never changed, so no rest is too long
         return sensor
     # Time in which nothing was logged shows nothing of how long a value lasts.
@@ -59,7 +60,7 @@ def with_limits(sensor: Sensor, data: Dataset) -> Sensor:
 
 def _usual(numbers: Floats) -> tuple[float, float]:
     """Well beyond all that was seen, in round numbers. A sensor that never changed gives no scale to judge by."""
-    margin = _MARGIN * float(np.ptp(numbers))
+    margin = _MARGIN * float(np.ptp(np.quantile(numbers, (_SPIKES, 1 - _SPIKES))) or np.ptp(numbers))
     if not margin:
         return -math.inf, math.inf
     digits = 1 - math.floor(math.log10(margin))

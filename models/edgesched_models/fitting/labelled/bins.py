@@ -1,6 +1,6 @@
 """Sorting a column's readings into bins, and blurring them as another day's readings would be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,15 @@ class Bins:
         distances = self.edges - (self.centres + shift)[:, None]
         below = 0.5 + 0.5 * distances / np.maximum(np.hypot(distances, width * 2**0.5), 1e-300)
         return np.maximum(np.diff(below, prepend=0, append=1), 0)
+
+    def no_finer_than(self, width: float) -> "Bins":
+        """A bin narrower than the blur says nothing more, and a reading that rests in it would seem a misfit."""
+        if self.edges is None:
+            return self
+        kept = self.edges[:1].tolist()
+        for edge in self.edges[1:].tolist():
+            kept += [edge] * (edge - kept[-1] >= width)
+        return replace(self, edges=np.array(kept))
 
     def places(self) -> list[Floats]:
         """Each [labelled row], from 0 to 1: a number's rank, or whether a reading is each of the list's."""

@@ -77,7 +77,7 @@ def _measure(name: str, data: Dataset, spells: Spells, joint: Ints) -> Channel:
     merits = scores.sum(axis=1) * _VOTES_A_SPELL * len(spells.firsts)
     width = float(normalised(np.exp(merits - merits.max())) @ widths)  # an average is steadier than a choice
     gains = dict(zip(watches, np.maximum(scores.max(axis=0), 0).tolist(), strict=True))
-    return Channel(name, bins, width, _lasting(bins, spells, joint), gains, {})
+    return Channel(name, bins.no_finer_than(width), width, _lasting(bins, spells, joint), gains, {})
 
 
 def _candidates(data: Dataset, bins: Bins) -> tuple[int, ...]:

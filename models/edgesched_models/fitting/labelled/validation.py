@@ -11,13 +11,14 @@ from edgesched.model.sensors import Categorical
 from edgesched.watch.misfit import least_slack
 from edgesched_models.compiler import compile_model
 from edgesched_models.fitting.dataset import Dataset
-from edgesched_models.fitting.labelled.channels import FOLDS, folds_of
+from edgesched_models.fitting.labelled.channels import FOLDS, Channel, folds_of
 from edgesched_models.fitting.labelled.estimation import Structure
 
 _PARTS = 4
 _MOST_WINDOWS, _READS_A_WINDOW = 8, 200  # in each part
 _READS_A_SPELL, _LONGEST_PAUSE = 40, 10
 _MOST_SENSORS = 32  # that are read; the weaker ones get the greatest slack of those
+_LASTING_SLACK, _TEMPERED_SLACK = 1.5, 3.0  # nats
 _MISFITS = 0.005  # the share of held-out readings that may be flagged
 
 
@@ -48,11 +49,15 @@ def validate(structure: Structure) -> Validation:
     trial, parts = _Trial(strongest[:_MOST_SENSORS], every), folds_of(data) * _PARTS // FOLDS
     for part in range(_PARTS):
         _filter(trial, data, structure.model(parts != part), _windows(data.labelled[parts == part], every))
-    slacks = {sensor: round(least_slack(trial.runs[sensor], _MISFITS), 2) for sensor in trial.sensors}
+    slacks = {at: least_slack(trial.runs[at], _MISFITS) for at in trial.sensors}
+    widened = [_for_drift(slacks.get(at, max(slacks.values())), channel) for at, channel in enumerate(channels)]
     accuracy, confidence, loss = np.hstack(trial.scores).mean(axis=1).tolist()
-    return Validation(
-        every, accuracy, confidence, loss, [slacks.get(at, max(slacks.values())) for at in range(len(channels))]
-    )
+    return Validation(every, accuracy, confidence, loss, [round(each, 2) for each in widened])
+
+
+def _for_drift(slack: float, channel: Channel) -> float:
+    """Lasting errors differ more on a new day than within the logs. The model allows for that where it tempers."""
+    return max(slack, _LASTING_SLACK * channel.lasting) + _TEMPERED_SLACK * channel.lasting * (1 - channel.temper)
 
 
 def _windows(labelled: Ints, every: int) -> Ints:
