@@ -221,6 +221,6 @@ class Assets:
                         snapshot.health.get(name, SensorHealth()).copy() for name in self.model.sensor_index
                     ]
             tracker.state = self._before = self.rules.idle(tracker.state, 0)
-            self.ward.review(set(self.ward.records))
+            self.ward.review(set(self.ward.records), self.rules.patrol)
 
         return apply

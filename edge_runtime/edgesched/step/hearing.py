@@ -78,7 +78,7 @@ class Hearing:
     def close(self) -> Findings:
         tracker, ward, alarms = self._tracker, self._ward, None
         if self._troubled:
-            ward.review(self._troubled)
+            ward.review(self._troubled, tracker.rules.patrol)
         changed = tracker.settle()
         if patrol := tracker.rules.patrol:
             alarms = AlarmFindings(tracker.alarms.raised, tracker.alarms.unseen >= patrol.blind_after, changed)

@@ -3,6 +3,7 @@
 Readings are few beside assets, and arrive as Python objects, so they are judged one by one.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 from edgesched.model.sensors import Sensor
@@ -31,8 +32,11 @@ class SensorHealth:
 
     @property
     def wants_probe(self) -> bool:
-        """From the step `probe_at` on."""
         return self.fault is not None or abs(self.outlying) == 1
+
+    def next_probe(self, longest_wait: float) -> float:
+        """The step from which it should be tried again."""
+        return self.probe_at - max(self.probe_wait - longest_wait, 0) if self.wants_probe else math.inf
 
     def copy(self) -> "SensorHealth":
         return replace(self, misfit=self.misfit and replace(self.misfit, counts=self.misfit.counts.copy()))

@@ -6,7 +6,8 @@ import numpy as np
 
 from edgesched.arrays import Bools, Ints
 from edgesched.model import Model
-from edgesched.watch.health import SensorHealth
+from edgesched.policies.patrol import Patrol
+from edgesched.watch.health import FIRST_PROBE_AFTER, SensorHealth
 
 
 class Ward:
@@ -30,13 +31,17 @@ class Ward:
         at = np.where(askable, self._probe_at, np.inf)
         return np.where(at.min(axis=1) <= step, at.argmin(axis=1), -1)
 
-    def review(self, rows: set[int]) -> None:
+    def review(self, rows: set[int], patrol: Patrol | None) -> None:
         """Take note of what has changed in these rows' records."""
-        changed = {}
+        changed, longest = {}, np.full(len(self._sensors), np.inf)
+        if patrol:  # an alarm must not stay blind for long after its sensor is mended
+            longest = np.where(patrol.shows, patrol.blind_after[:, None], np.inf).min(axis=0).clip(FIRST_PROBE_AFTER)
         for row in rows:
             records = self.records[row]
             self._unhealthy[row] = [record.fault is not None for record in records]
-            self._probe_at[row] = [record.probe_at if record.wants_probe else np.inf for record in records]
+            self._probe_at[row] = [
+                record.next_probe(most) for record, most in zip(records, longest.tolist(), strict=True)
+            ]
             (self._probed_rows.add if any(each.wants_probe for each in records) else self._probed_rows.discard)(row)
             flags = [
                 flag for record, sensor in zip(records, self._sensors, strict=True) for flag in record.flags(sensor)

@@ -141,3 +141,8 @@ def test_sensor_that_is_always_read_is_paid_for_first_and_a_passive_one_is_never
     assert [scheduler.observe({"smoke": 1}).alarms for _ in range(3)][-1] == ("fire",)
     with pytest.raises(InputError, match=r"schedule\.always"):
         scheduler.budget = 0.005
+
+
+def test_alarm_is_blind_for_no_longer_than_its_wait_after_its_sensor_is_mended():
+    trace = play(scheduler_of(HOUSE + "within = 25"), 1100, smoke=lambda step: 0 if step > 1000 else None)
+    assert 1000 <= steps_with(trace, "blind:fire")[-1] <= 1025
