@@ -102,6 +102,7 @@ class Broker:
     def start(self, will_topic: str | None = None, will: str = "") -> None:
         if will_topic is not None:
             self._client.will_set(will_topic, will, qos=1, retain=True)
+        self._client.is_closing = False
         self._client.connect_async(self._access.host, self._access.port, _KEEPALIVE_SECONDS)
         self._client.loop_start()
 

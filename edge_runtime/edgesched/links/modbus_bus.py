@@ -58,6 +58,7 @@ class Bus:
     def __init__(self, baud: int, timeout: float, pause: float = 0.0) -> None:
         self._timeout = timeout
         self._gap = max(3.5 * 11 / baud, 0.00175, pause)  # at least the silence that the standard requires
+        self.least_request_seconds = 17 * 11 / baud + self._gap  # a read of two registers, and its answer
         self._framer = FramerRTU(False, None)
         self._quiet_at = 0.0  # nothing is sent before this
         self._resting_until: dict[int, float] = {}

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from time import monotonic, sleep
 
@@ -89,11 +89,16 @@ class MqttLink:
     def close(self) -> None:
         self.broker.close()
 
-    def take_signs_of_life(self) -> tuple[set[Channel], Heard]:
-        """The sleeping sensors that have spoken since the last call, and what the coming step will get from them."""
+    def take_signs_of_life(self) -> set[Channel]:
+        """The sleeping sensors that have spoken since the last call."""
         with self._changed:
             awake, self._signs_of_life = self._signs_of_life, set()
-            return awake, self._heard.copy() if awake else {}
+            return awake
+
+    def heard_from(self, asset: str, sensors: Iterable[str]) -> dict[str, Value | None]:
+        """What the coming step will get from these sensors."""
+        with self._changed:
+            return {name: self._heard[asset, name] for name in sensors if (asset, name) in self._heard}
 
     def _ask(self, asked: Mapping[Channel, Question], start: float) -> set[Channel]:
         """Gives the sensors that were asked, and not left to rest."""
