@@ -3,7 +3,7 @@
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -17,14 +17,12 @@ _LOGS = Path("edgesched-logs")
 
 
 def run_demo(
-    start: Callable[[Path, Path], Simulator],
-    bundle: str,
-    link: Path | None,
-    log: Path | None,
-    steps: int,
-    period: float,
+    start: Callable[[Path, Path], Simulator], link: Path | None, log: Path | None, options: Mapping[str, object]
 ) -> int:
-    """The gateway's exit status. Its logs get a new folder, so no real gateway inherits its checkpoint."""
+    """The gateway's exit status. `options` are for `run`.
+
+    Its logs get a new folder, so no real gateway inherits its checkpoint.
+    """
     if log and log.exists():
         raise InputError(f"{log}: exists, and the demo is scored from a log of its own. Give --log a new file.")
     with TemporaryDirectory(prefix="edgesched-demo-") as scratch:
@@ -34,8 +32,8 @@ def run_demo(
             with file_errors(_LOGS, "make this folder"):
                 _LOGS.mkdir(exist_ok=True)
                 logs = _LOGS / Path(mkdtemp(prefix="demo-", dir=_LOGS)).name
-            options = {"bundle": bundle, "port": simulator.port, "steps": steps, "period": period, "log": logs}
-            arguments = [f"--{name}={value}" for name, value in options.items()]
+            given = {**options, "port": simulator.port, "log": logs}
+            arguments = [f"--{name}={value}" for name, value in given.items() if value is not None]
             with subprocess.Popen([sys.executable, "-m", "edgesched_cli", "run", *arguments]) as gateway:
                 for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                     signal.signal(each, lambda *_: gateway.terminate())

@@ -1,7 +1,8 @@
 """A simulated node on a pseudo-terminal, with its faults and its log of the truth."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
@@ -17,10 +18,12 @@ from edgesched_sim.board import Board
 from edgesched_sim.faults import Faults, boot_noise
 from edgesched_sim.node import Node
 from edgesched_sim.sensor_faults import FaultyWorld
+from edgesched_sim.shared_world import SharedWorld
 from edgesched_sim.terminal import Terminal
 from edgesched_sim.world import ModelWorld, World, WorldEnded
 
 LOG_FORMAT = 1
+_FIRST_LINE = re.compile(rb'|\{"step": \d+, "readings": .*', re.DOTALL)
 _POLL_SECONDS = 0.05
 _NO_FAULTS = Faults()
 
@@ -38,15 +41,24 @@ class Simulator:
         faults: Faults = _NO_FAULTS,
         device_id: str = "sim",
         world: World | None = None,
+        assets: Sequence[str] = (),
     ) -> None:
+        """With several `assets`, the node has each sensor of each, named ASSET/SENSOR."""
+        if len(assets) > 1:
+            world = SharedWorld(model, assets, seed)
+            model = world.model
         self._world = FaultyWorld(world or ModelWorld(model, seed), model, faults.fault, faults.length)
         self._node = Node(Board(model, self._world), device_id, self._record)
         if not device_id or len(self._node.greeting("0" * 8)) > LONGEST_FRAME:
-            raise InputError(f"The device id must not be empty, and all names must fit in {LONGEST_FRAME >> 10} KiB.")
+            raise InputError(
+                f"The device id must not be empty, and all names must fit in {LONGEST_FRAME >> 10} KiB. "
+                "For more assets than that, simulate in the gateway itself: `edgesched run --assets N`."
+            )
         if faults.unplug_every and link is None:
             raise InputError("--unplug-every needs --link, as the port comes back under another name.")
         if log:
             check_writable(log, ".jsonl")
+            _check_is_ours(log)
         self._link, self._log_path, self._faults, self._random = link, log, faults, Random(seed)
         self._stopping = Event()
         self._booting = faults.boot_noise
@@ -124,3 +136,11 @@ class Simulator:
         finally:
             self.stop()
             thread.join()
+
+
+def _check_is_ours(log: Path) -> None:
+    """It is appended to, and lines of ours would spoil any other file."""
+    if log.is_file():
+        with file_errors(log, "read"), open(log, "rb") as file:
+            if not _FIRST_LINE.fullmatch(file.read(100)):
+                raise InputError(f"{log}: exists, and is not a log from `edgesched sim`. Give --log another name.")

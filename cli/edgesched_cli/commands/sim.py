@@ -12,6 +12,7 @@ from edgesched_cli.printing import note
 
 _DEMO_BUNDLE = "bag10"
 _DEMO_STEPS = 100
+_MOST_ASSETS = 10_000  # their names are then past what a node can greet with, which the simulator says
 _FAULT_HELP = "Inject dead, out_of_range or stuck, as KIND:SENSOR[=VALUE][@PERCENT or @Nsteps]. Repeatable."
 
 
@@ -20,6 +21,7 @@ def command(
     bundle: Annotated[str | None, typer.Option(help="A bundle's path, or a built-in such as bag10.msgpack.")] = None,
     link: Annotated[Path | None, typer.Option(help="Make this path a symlink to the node's port.")] = None,
     log: Annotated[Path | None, typer.Option(help="Append each step's readings and truth to this file.")] = None,
+    assets: Annotated[int | None, typer.Option(min=1, help="Serve this many assets, for `run --assets`.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="The same seed gives the same world.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Play back this log in place of the model. Needs [train].")] = None,
     device_id: Annotated[str, typer.Option(help="The id that the node greets with.")] = "sim",
@@ -51,6 +53,8 @@ def command(
         raise InputError("--steps and --period belong to the gateway. Give them to `edgesched run`, or add --demo.")
     if log_options and not csv:
         raise InputError("The options for reading a log need a log. Give it with --csv.")
+    if csv and assets:
+        raise InputError("--csv plays back one asset, so it does not go with --assets.")
     name = bundle or _DEMO_BUNDLE
     loaded, world = Bundle.load(name), None
     if csv:
@@ -62,13 +66,25 @@ def command(
     length = (steps or _DEMO_STEPS) if demo else world.length if world else None
     faults = Faults(corrupt, drop, delay, boot_noise, reset_every, unplug_every, unplug_for, failing, length)
 
+    names = [f"asset{number}" for number in range(1, min(assets or 0, _MOST_ASSETS) + 1)]
+
     def start(link: Path | None, log: Path | None) -> Simulator:
-        return Simulator(loaded.model, link=link, log=log, seed=seed, faults=faults, device_id=device_id, world=world)
+        return Simulator(
+            loaded.model, link=link, log=log, seed=seed, faults=faults, device_id=device_id, world=world, assets=names
+        )
 
     if demo:
         from edgesched_cli.demo import run_demo
 
-        raise typer.Exit(run_demo(start, name, link, log, steps or _DEMO_STEPS, 0.1 if period is None else period))
+        budget = loaded.contents.choices.budget  # given outright, or the demo's quick steps would each get less of it
+        options = {
+            "bundle": name,
+            "assets": assets,
+            "budget": budget and budget * (assets or 1),
+            "steps": steps or _DEMO_STEPS,
+            "period": 0.1 if period is None else period,
+        }
+        raise typer.Exit(run_demo(start, link, log, options))
     simulator = start(link, log)
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # a link left behind could lead to another terminal
         signal.signal(each, lambda *_: simulator.stop())
