@@ -200,6 +200,11 @@ class Site:
         group, row, places = self._sensors(asset, sensors)
         group.assets.withhold(row, places)
 
+    def avoid(self, asset: str, sensors: Collection[str]) -> None:
+        """Until the next call for this asset, choose other sensors than these where there is a choice."""
+        group, row, places = self._sensors(asset, sensors)
+        group.assets.avoid(row, places)
+
     def expect(self, asset: str, sensors: Collection[str], cost: float = 0.0) -> None:
         """Before `observe`: these owe a reading though they were not chosen, and `cost` is charged for that."""
         group, row, places = self._sensors(asset, sensors)

@@ -96,7 +96,8 @@ class _RollCall:
             if delivery is not Delivery.ANSWERED or f"fault:{sensor.name}" in reply.flags:
                 break
         if (reading := reply.readings.get(sensor.name)) is None:
-            return Attempt(*channel, None, seconds, self._explain(link, channel, reply)), delivery
+            took = None if delivery is Delivery.CLOSED else seconds
+            return Attempt(*channel, None, took, self._explain(link, channel, reply)), delivery
         problem = _misfit(sensor, reading)
         if seconds > self._allowed:
             problem = problem or f"A step allows it only {self._allowed:.3g} s. Raise the period."

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from edgesched.errors import InputError
 from edgesched.gateway.bus_time import BusTime
+from edgesched.gateway.detours import Detours
 from edgesched.gateway.groups import Group
 from edgesched.gateway.problems import Notify
 from edgesched.gateway.settings import Settings
@@ -42,6 +43,7 @@ class Links:
         self._sleepers = _sleepers(self.mqtt, period) if self.mqtt else None
         timed = (plan for plan in wiring.ports.plans.values() if plan.bus_time)
         self._lines = {cast("ModbusLink", ports[id(plan)]): plan.bus_time or 0.0 for plan in timed}
+        self._detours: Detours | None = None
         self._bus_time: BusTime | None = None
         self._has_own_budget = settings.budget is not None
 
@@ -57,6 +59,7 @@ class Links:
         for (asset, name), sensor in self.wiring.mqtt.items():
             if sensor.ask is None and name not in passive_names(self.wiring.models[asset]):
                 site.withhold(asset, [name])
+        self._detours = Detours(site, self.routes)
         if self._lines:
             self._bus_time = BusTime(site, self._lines, self._notify, has_own_budget=self._has_own_budget)
         if self._sleepers:
@@ -66,6 +69,8 @@ class Links:
         replies = self.link.exchange(step, wanted)
         if self._sleepers:
             replies = self._sleepers.settle(wanted, replies)
+        if self._detours:
+            self._detours.note(step, wanted, replies)
         if self._bus_time:
             self._bus_time.count_step()
         return replies

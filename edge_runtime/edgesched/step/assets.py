@@ -31,6 +31,7 @@ class Assets:
         self.blueprint, self.model, self.batch = blueprint, blueprint.model, batch
         self.filter, self.rules, self.policy = blueprint.assemble(seed)
         self._withheld: Bools | None = None  # [batch, sensor]
+        self._avoided: Bools | None = None
         self.reset()
 
     def reset(self) -> None:
@@ -64,6 +65,17 @@ class Assets:
             self._withheld = np.zeros((self.batch, len(self.model.sensors)), bool)
         self._withheld[row, list(sensors)] = True
 
+    def avoid(self, row: int, sensors: Collection[int]) -> None:
+        """In this row, pass over just these sensors as if they were unhealthy, though nothing is held against them."""
+        avoided = np.zeros((self.batch, len(self.model.sensors)), bool) if self._avoided is None else self._avoided
+        avoided[row] = np.isin(np.arange(avoided.shape[1]), list(sensors))
+        self._avoided = avoided if sensors or avoided.any() else None
+
+    @property
+    def _shunned(self) -> Bools | None:
+        unhealthy, avoided = self.ward.unhealthy, self._avoided
+        return unhealthy if avoided is None else avoided if unhealthy is None else unhealthy | avoided
+
     def release(self, row: int) -> None:
         """Undo `withhold`."""
         if self._withheld is not None:
@@ -89,16 +101,16 @@ class Assets:
         return Situation(tracker.step + 1, predicted, tracker.beliefs, tracker.state)
 
     def demands(self, step: int) -> Demands | None:
-        unusable, probes = self.ward.unhealthy, None
-        if unusable is not None:
-            askable = self.rules.askable
+        unusable, probes = self._shunned, None
+        if self.ward.unhealthy is not None:
+            askable = self.rules.askable if self._avoided is None else self.rules.askable & ~self._avoided
             probes = self.ward.probes(step, askable if self._withheld is None else askable & ~self._withheld)
         if self._withheld is not None:
             unusable = self._withheld if unusable is None else unusable | self._withheld
         return self.tracker.demands(unusable, probes)
 
     def allowed(self, demands: Demands | None, state: RuleState | None = None) -> Bools | None:
-        return self.rules.allowed(state or self.tracker.state, demands, self.ward.unhealthy, self._withheld)
+        return self.rules.allowed(state or self.tracker.state, demands, self._shunned, self._withheld)
 
     def commit(self, subsets: Ints) -> dict[int, tuple[int, ...]]:
         """Charge for one subset in each row. Gives the sensors to power, for the rows that have any."""

@@ -2,11 +2,13 @@ import os
 import select
 import socket
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from edgesched.errors import LinkError
 from edgesched.links import booting, connection, serial
+from edgesched.links import port as port_module
 from edgesched.links.asking import Asker
 from edgesched.links.base import Delivery
 from edgesched.links.framing import frame
@@ -237,6 +239,36 @@ def test_a_second_gateway_is_refused_and_does_not_disturb_the_first(tmp_path):
         assert first.exchange(1, [HEAT]).flags == ()
 
 
+def test_a_second_reader_is_named_and_not_taken_for_an_unplugging(tmp_path, monkeypatch):
+    def robbed(*watched):
+        ready = select.select(*watched)
+        if ready[0]:
+            os.read(thief.fileno(), 4096)
+        return ready
+
+    notes = []
+    with (
+        node(tmp_path) as sim,
+        link_to(sim.port, notes=notes) as link,
+        open(os.open(sim.port, os.O_RDONLY | os.O_NOCTTY), "rb") as thief,
+    ):
+        link.open()
+        with monkeypatch.context() as patch:
+            patch.setattr(port_module, "select", SimpleNamespace(**vars(select) | {"select": robbed}))
+            assert link.exchange(1, [HEAT]).delivery is Delivery.LOST
+        assert until_answered(link, 2, [HEAT])[1].flags == ()
+    assert ["another program" in note for note in notes] == [True]
+
+
+def test_a_node_that_answers_too_late_for_each_step_is_not_called_silent(tmp_path):
+    notes = []
+    with node(tmp_path, delay=0.15) as sim, link_to(sim.port, notes=notes, timeout=0.1) as link:
+        link.open()
+        for step in range(1, 12):
+            link.exchange(step, [HEAT])
+    assert any("later than the 0.1 s" in note for note in notes)
+
+
 def test_a_newer_protocol_is_named(tmp_path):
     decoder = Decoder()
 
@@ -260,7 +292,9 @@ def test_a_strange_control_is_unknown_and_an_unasked_reading_is_dropped(tmp_path
     assert (reply.control, reply.readings, reply.flags) == (None, {}, ("invalid_control", f"fault:{HEAT}"))
 
 
-@pytest.mark.parametrize("port", [__file__, "/", os.devnull, "nosuch://x"])
+@pytest.mark.parametrize(
+    "port", [__file__, "/", os.devnull, "nosuch://x", "socket://127.0.0.1", "rfc2217://127.0.0.1:x"]
+)
 def test_what_can_never_be_a_port_is_refused(port):
     with link_to(port) as link, pytest.raises(LinkError, match="port"):
         link.open()
