@@ -146,17 +146,15 @@ def main():
 
     steps = len(scorer.wrong)
     wakes, wrong = sum(map(len, nodes.wakes.values())) / steps, float(np.mean(scorer.wrong[SCORED_FROM:]))
-    print(
-        f"{steps} steps ({totals.missed_steps} missed): {wakes:.2f} wakes and {scorer.charged / steps:.2f} charged a step, of {BUDGET}"
-    )
+    print(f"{steps} steps, of which {totals.missed_steps} were missed")
+    print(f"a step: {wakes:.2f} wakes, {scorer.charged / steps:.2f} charged, budget {BUDGET}")
     print(
         f"alarms: {len(scorer.events)} raised, of which {len(arrived.intersection(scorer.events))} reached a subscriber"
     )
     long = [delay for length, delay in spells(scorer.failing, scorer.raised) if length > WITHIN + 10]
     found = [delay for delay in long if delay is not None]
-    print(
-        f"failures of over {WITHIN + 10} steps: {len(found)} of {len(long)} alarmed, median delay {np.median(found):.0f} steps"
-    )
+    print(f"failures of over {WITHIN + 10} steps: {len(found)} of {len(long)} alarmed")
+    print(f"their median delay: {np.median(found):.0f} steps")
     print(f"wrong: {wrong:.2%}")
     for times in (1, 2, 3, 4):
         print(f"timer at {times} times the budget: {timer_errors(bundle, times * BUDGET):.2%} wrong")

@@ -31,7 +31,7 @@ class AssetTable:
         return Section({key: items[self.place]}, section.source, section.place)
 
     def text(self, key: str) -> str:
-        text = self.each_own(key).text(key)
+        text = str(self.each_own(key).get(key, str | Path, "text in quotes"))
         if not text.strip() or not text.isprintable():
             self.section.fail(key, "must be printable text, and not empty.")
         return self.fill(text)

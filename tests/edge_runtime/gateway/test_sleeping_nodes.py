@@ -2,16 +2,21 @@ import json
 import random
 import time
 from contextlib import ExitStack
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from broker_rig import device, free_port, mosquitto
 from edgesched import InputError, Site
+from edgesched.bundle import Blueprint
 from edgesched.gateway import Output, Requests, Settings, run
 from edgesched.gateway.sleep.appointments import Appointments, Node
 from edgesched.gateway.sleep.calendar import Calendar
-from edgesched_models import load_model
+from edgesched.model.objectives import Objective
+from edgesched.policies import Greedy
+from edgesched_export import make_bundle
+from edgesched_models import compile_model, load_model, make_choices
 from edgesched_sim.world import ModelWorld
 from gateway_rig import wait_until
 from sensor_rigs import local_broker
@@ -88,7 +93,7 @@ def test_a_suspicious_reading_is_followed_up_sooner_than_a_calm_one():
     waits = {0: [], 1: []}
     for asset in map(str, range(20)):
         reads = [(at, each[0][asset]["s"], each[3][asset].alarms) for at, each in enumerate(steps) if asset in each[0]]
-        for (at, reading, alarms), (then, *_) in zip(reads, reads[1:], strict=False):
+        for (at, reading, alarms), (then, *_) in pairwise(reads):
             waits[reading] += [then - at] * (not alarms)
     assert np.median(waits[1]) <= 2 < 8 <= np.median(waits[0])
 
@@ -108,15 +113,9 @@ def test_a_late_node_is_charged_once_an_early_one_is_believed_and_one_that_never
 
 
 def test_a_lone_node_that_tracks_a_number_keeps_its_budget():
-    from edgesched.bundle import Blueprint
-    from edgesched.model.objectives import Objective
-    from edgesched.policies import Greedy
-    from edgesched_export import make_bundle
-    from edgesched_models import compile_model, make_choices
-
     model = load_model("tank")
     cost = sum(each.cost + each.switch_on_cost for each in model.sensors)
-    objective = Objective("entropy")
+    objective = Objective("error")
     blueprint = Blueprint(model, compile_model(model), make_choices(model, cost / 10, 0), objective, Greedy(objective))
     assert 25 <= sum(len(readings) for readings, *_ in play(make_bundle(blueprint), 1, cost / 10, 400)) <= 40
 

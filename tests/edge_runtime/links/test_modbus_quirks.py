@@ -36,7 +36,8 @@ def test_a_relay_board_may_switch_by_function_6(tmp_path):
             line.units[9][request[2]] = int(request[3] == 0x100)
         return answer
 
-    text = "relays.9 = { function = 6, on = 0x100, off = 0x200 }\nsensors.a = { unit = 1, register = 0, coil = 1, coil_unit = 9 }"
+    text = "relays.9 = { function = 6, on = 0x100, off = 0x200 }\n"
+    text += "sensors.a = { unit = 1, register = 0, coil = 1, coil_unit = 9 }"
     with on_line(tmp_path, PATIENT + text, {1: {0: 7}, 9: {}}) as (line, links):
         line._quirk = reads_back_as_a_bit
         replies = [links.exchange(step, {"": ["a"]})[""] for step in (1, 2)]

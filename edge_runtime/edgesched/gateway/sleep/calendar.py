@@ -26,7 +26,7 @@ class Calendar:
         if not short.size:
             return step
         # After the last step that is short, the balance rises evenly until the next promise, and is enough by then.
-        return self.step + math.ceil((cost + owed[short[-1]] - self.balance) / self.income - 1e-9)
+        return self.step + math.ceil((cost + float(owed[short[-1]]) - self.balance) / self.income - 1e-9)
 
     def book(self, step: int, cost: float) -> None:
         self._booked[step] = self._booked.get(step, 0.0) + cost

@@ -12,7 +12,8 @@ _PLANS_KEPT = (200, 2000)  # at least and at most; else four for each node
 
 def sleeps_at(worth: Floats, price: float) -> Ints:
     """For [plan, lag] worths that never fall: the first lag at which a wake is worth its price."""
-    return LAGS[(worth >= price).argmax(axis=1)]
+    sleeps: Ints = LAGS[(worth >= price).argmax(axis=1)]
+    return sleeps
 
 
 class Pricing:

@@ -71,7 +71,7 @@ class LocalConfig:
 
 def _words(table: AssetTable, key: str) -> tuple[str, ...]:
     section = table.section
-    words = section.get(key, list, 'a list of words, such as ["./read-pm", "--json"], as no shell is used')
+    words = section.get(key, list | tuple, 'a list of words, such as ["./read-pm", "--json"], as no shell is used')
     if not words or not all(isinstance(word, str) and "\0" not in word for word in words):
         section.fail(key, 'must be a program and its arguments, each in quotes, such as ["sleep", "1"].')
     program, *arguments = map(table.fill, words)
