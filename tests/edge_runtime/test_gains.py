@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edgesched.filters import ExactFilter, ParticleFilter
-from edgesched.filters.discrete import gains, outlook
+from edgesched.filters.discrete import gains, members
 from edgesched.filters.discrete.outcomes import all_outcomes
 from edgesched.model import Schedule
 from edgesched.model.objectives import Objective
@@ -95,7 +95,7 @@ def test_lookahead_counts_only_the_sensors_that_are_warm(seed, kind):
 
 
 def test_lookahead_sums_single_gains_where_joint_ones_cost_too_much(monkeypatch):
-    monkeypatch.setattr(outlook, "_JOINT_WORK", 0)
+    monkeypatch.setattr(members, "_JOINT_WORK", 0)
     case, objective = Case(3), Objective("entropy")
     rules = with_warm_ups(case)
     singles = case.brute_force(objective, [(0,), (1,), (2,)])

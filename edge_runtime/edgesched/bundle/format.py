@@ -3,6 +3,7 @@
 from edgesched.bundle.selftest import SelfTest
 from edgesched.filters.discrete.operators import Branch, Contraction, Dense, Operators, Sparse
 from edgesched.filters.discrete.particles import Particles
+from edgesched.filters.discrete.product import Product
 from edgesched.filters.kalman import Kalman
 from edgesched.model import Alarm, Control, Model, Schedule, Variable
 from edgesched.model.numbers import Noisy, Number, Swing, Threshold, Warp
@@ -131,9 +132,13 @@ _STAGE = OneOf(
     Record("Contraction", Contraction, shape=INTEGERS, order=INTEGERS, kernel=ARRAY),
 )
 _BRANCH = Record("Branch", Branch, weight=NUMBER, route=INTEGERS)
-FILTER = OneOf(
+_WHOLE_FILTERS = (
     Record("Operators", Operators, layout=INTEGERS, stages=Many(_STAGE), routes=_GROUPS, unknown=Many(_BRANCH)),
     Record("Particles", Particles, count=INTEGER),
+)
+FILTER = OneOf(
+    *_WHOLE_FILTERS,
+    Record("Product", Product, groups=_GROUPS, filters=Many(Maybe(OneOf(*_WHOLE_FILTERS))), is_tied=FLAG),
     Record("Kalman", Kalman),
 )
 

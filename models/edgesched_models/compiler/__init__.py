@@ -1,36 +1,22 @@
 """Choosing the cheapest way to run a model, from its structure."""
 
-from collections.abc import Callable
-
 from edgesched.errors import InputError, ModelError, unknown_name
 from edgesched.filters import FilterSpec, Kalman, Particles
-from edgesched.filters.discrete.operators import MOST_EXACT_STATES
 from edgesched.filters.discrete.particles import MOST_PARTICLES
 from edgesched.model import Model
-from edgesched_models.compiler.contractions import plan_contractions
-from edgesched_models.compiler.gather import plan_gather
-from edgesched_models.compiler.matrices import plan_dense, plan_sparse
-from edgesched_models.compiler.plan import Plan, assemble
+from edgesched_models.compiler.apart import compile_parts, control_ties, controlled, find_groups
+from edgesched_models.compiler.plan import assemble
+from edgesched_models.compiler.whole import AUTO, FORCED, PLANNERS, Limits, best_plan
+
+__all__ = ["FILTERS", "PLANNERS", "assemble", "compile_model"]
 
 FILTERS = ("auto", "exact", "particles")
 DEFAULT_PARTICLES = 2000
-_MOST_EXACT_BYTES = 1 << 30
-
-# Left to choose, the compiler stays exact within these bounds.
-_AUTO_STATES = 1 << 20
-_AUTO_MICROSECONDS = 500_000
-_AUTO_BYTES = 160 << 20  # with the libraries and the beliefs, a gateway then stays under 300 MiB
-
-PLANNERS: dict[str, Callable[[Model], Plan | None]] = {
-    "dense": plan_dense,
-    "sparse": plan_sparse,
-    "gather": plan_gather,
-    "contractions": plan_contractions,
-}
+_WHOLE_STATES = 1 << 14  # up to here one grid is about as quick as its parts, and training can use all of it
 
 
 def compile_model(model: Model, method: str = "auto", particles: int | None = None) -> FilterSpec:
-    """Exact operators or a particle filter. Sizes are estimated before anything large is built."""
+    """Exact operators, a particle filter, or a product of independent parts that each have one of those."""
     if method not in FILTERS:
         raise InputError(f"--filter: {unknown_name('filter', method, FILTERS)}")
     if particles is not None and not 16 <= particles <= MOST_PARTICLES:
@@ -39,17 +25,27 @@ def compile_model(model: Model, method: str = "auto", particles: int | None = No
         if method != "auto" or particles:
             raise InputError(f"{model.name} has numbers, so its filter is Kalman's. Drop --filter and --particles.")
         return Kalman()
-    forced = method == "exact"
-    if method != "particles" and model.state_count <= (MOST_EXACT_STATES if forced else _AUTO_STATES):
-        plans = [plan for planner in PLANNERS.values() if (plan := planner(model))]
-        plans = [plan for plan in plans if plan.bytes <= (_MOST_EXACT_BYTES if forced else _AUTO_BYTES)]
-        best = min(plans, key=lambda plan: plan.microseconds, default=None)
-        if best and (forced or best.microseconds <= _AUTO_MICROSECONDS):
-            return assemble(model, best)
-    if forced:
+    sampled = Particles(particles or DEFAULT_PARTICLES)
+    if method == "particles":
+        return sampled
+    if exact := _exact(model, FORCED if method == "exact" else AUTO, sampled):
+        return exact
+    if method == "exact":
         raise ModelError(
-            f"{model.name}: too large for the exact filter, which holds up to 2^24 states and 1 GiB; this model has "
-            f"{len(model.variables)} variables and about 2^{model.state_count.bit_length() - 1} states. "
+            f"{model.name}: too large for the exact filter, which holds up to 2^24 connected states and 1 GiB; this "
+            f"model has {len(model.variables)} variables and about 2^{model.state_count.bit_length() - 1} states. "
             "Use the particle filter (--filter particles)."
         )
-    return Particles(particles or DEFAULT_PARTICLES)
+    # Parts that different controls change are tied only in that one control excludes another. Particles lose more.
+    groups = find_groups(model, control_ties(model))
+    return compile_parts(model, groups, AUTO, sampled) if len(groups) > 1 else sampled
+
+
+def _exact(model: Model, limits: Limits, sampled: Particles) -> FilterSpec | None:
+    groups = find_groups(model, [controlled(model)])
+    if len(groups) > 1 and model.state_count > _WHOLE_STATES:
+        product = compile_parts(model, groups, limits, sampled)
+        if not product.sampled:
+            return product
+    plan = best_plan(model, limits)
+    return plan and assemble(model, plan)

@@ -10,11 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from edgesched.arrays import Floats
+from edgesched.filters.discrete.grid import joint_table
 from edgesched.filters.discrete.operators import Contraction
-from edgesched.model import Model, align
+from edgesched.model import Model
 from edgesched_models.compiler.plan import Plan, Step, View, variant_count
 
 _MOST_KERNEL_ENTRIES = 1 << 16
@@ -37,15 +36,6 @@ def contraction_microseconds(width: int, contexts: int, consumed: int, new: int)
     reordering = 1e-3 * width if contexts > 1 else 0
     products = 0.1 * contexts + 1e-4 * contexts * consumed * new + 4e-5 * width * new
     return 1.5 + reordering + products + 5e-4 * (width + width // consumed * new)
-
-
-def joint_table(model: Model, tables: list[Floats], moved: tuple[int, ...], over: tuple[int, ...]) -> Floats:
-    """[old states of `over`, new states of `moved`]."""
-    joint = np.ones((model.combinations(over), 1))
-    for variable in moved:
-        table = align(tables[variable], model.variables[variable].parents, over, model.sizes)
-        joint = (joint[:, :, None] * table[:, None, :]).reshape(len(joint), -1)
-    return joint
 
 
 def plan_contractions(model: Model) -> Plan:

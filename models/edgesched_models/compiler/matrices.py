@@ -3,10 +3,9 @@
 import numpy as np
 
 from edgesched.arrays import Floats
-from edgesched.filters.discrete.grid import Grid
+from edgesched.filters.discrete.grid import Grid, joint_table
 from edgesched.filters.discrete.operators import Dense, Sparse
 from edgesched.model import Model
-from edgesched_models.compiler.contractions import joint_table
 from edgesched_models.compiler.plan import Plan, Step, variant_count
 
 _MOST_SPARSE_STATES = 1 << 16

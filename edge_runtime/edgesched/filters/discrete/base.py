@@ -1,7 +1,7 @@
 """What the discrete filters share: each holds weights on states, and reads the chances of events off them."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +11,9 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.filters.base import Filter, Outlook, SavedBelief, View
 from edgesched.filters.discrete import saving
 from edgesched.filters.discrete.events import Event, state_events, value_events
-from edgesched.filters.discrete.gains import Method, event_methods
+from edgesched.filters.discrete.gains import Gains
 from edgesched.filters.discrete.outlook import DiscreteOutlook
-from edgesched.filters.discrete.scores import scored_events, weighted_score
-from edgesched.filters.discrete.weights import Reader, Weighted, condition, lift
+from edgesched.filters.discrete.weights import Reader, Weighted
 from edgesched.model import Model
 from edgesched.model.objectives import Objective
 from edgesched.model.sensors import Grades, Sensor
@@ -24,7 +23,9 @@ LOOSENING = 0.04
 
 
 @dataclass(slots=True)
-class _Evidence:
+class Heard:
+    """The evidence of one reading in each row."""
+
     filter: "DiscreteFilter"
     predicted: Weighted
     sensor: Sensor
@@ -46,7 +47,7 @@ class _Evidence:
 class DiscreteFilter(Filter):
     def __init__(self, model: Model, width: int) -> None:
         super().__init__(model)
-        self.width = width  # members in a belief
+        self.width = width  # weights in a belief
         self._readers: dict[tuple[int, ...], Reader] = {}
 
     @property
@@ -65,53 +66,46 @@ class DiscreteFilter(Filter):
     def forget(self, beliefs: Weighted, watches: tuple[int, ...]) -> Weighted: ...
 
     @abstractmethod
-    def spread(self, beliefs: Weighted, variables: tuple[int, ...], tables: Floats) -> Floats:
-        """Look up each member in [batch, ..., row] tables over `variables`: [batch, ..., member]."""
+    def skip(self, beliefs: Weighted, steps: int) -> Weighted: ...
+
+    @abstractmethod
+    def loosen(self, beliefs: Weighted) -> Weighted: ...
+
+    @abstractmethod
+    def condition(
+        self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats, again: bool = False
+    ) -> tuple[Weighted, Floats]:
+        """The posterior for [batch, row] likelihoods over `variables`, and the [batch] chance of each reading.
+
+        Where that chance is 0, those variables are forgotten first. A reading that no state could give changes nothing.
+        """
+
+    @abstractmethod
+    def plan_gains(self, objective: Objective, sets: list[tuple[int, ...]]) -> tuple[Gains, bool]:
+        """How to find the gains, and whether they are of these sets. If not, they are of single sensors."""
+
+    @abstractmethod
+    def holds(self, beliefs: Weighted) -> bool:
+        """Whether arrays of the right shapes, from a file, are a belief."""
 
     @abstractmethod
     def reader(self, events: list[Event]) -> Reader:
         """Compile a function that gives the probabilities of these events."""
 
     @abstractmethod
-    def _fixed_belief(self, weights: Floats) -> Weighted:
+    def fixed_belief(self, weights: Floats) -> Weighted:
         """For the self-test: these [1, member] weights, on states that owe nothing to chance."""
 
-    def _fixed_move(self, beliefs: Weighted, control: int) -> Weighted:
+    def fixed_move(self, beliefs: Weighted, control: int) -> Weighted:
         return self.predict(beliefs, control)
 
     def start(self, batch: int) -> Weighted:
         return self.independent([variable.initial for variable in self.model.variables], batch)
 
-    def likelihoods(self, beliefs: Weighted, sensor: int, codes: Floats) -> Floats:
-        """[batch, member], in a new array."""
+    def update(self, beliefs: Weighted, sensor: int, codes: Floats, again: bool = False) -> tuple[Weighted, Heard]:
         chosen = self.model.sensors[sensor]
-        return self.spread(beliefs, chosen.watches, chosen.response.likelihood(codes))
-
-    def update(self, beliefs: Weighted, sensor: int, codes: Floats, again: bool = False) -> tuple[Weighted, _Evidence]:
-        if again:  # many sharp readings in one step could underflow
-            beliefs = Weighted(lift(beliefs.weights.copy()), beliefs.states)
-        chosen = self.model.sensors[sensor]
-        weights, chances = condition(beliefs.weights, self.likelihoods(beliefs, sensor, codes))
-        if weights is not None:
-            return Weighted(weights, beliefs.states), _Evidence(self, beliefs, chosen, codes, chances, None)
-        posterior, _ = self.condition(beliefs, chosen.watches, chosen.response.likelihood(codes))
-        return posterior, _Evidence(self, beliefs, chosen, codes, chances, chances == 0)
-
-    def condition(self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats) -> tuple[Weighted, Floats]:
-        """The posterior for [batch, row] likelihoods over `variables`, and the [batch] chance of each reading.
-
-        Where that chance is 0, those variables are forgotten first. A reading that no state could give changes nothing.
-        """
-        weights, chances = condition(beliefs.weights, self.spread(beliefs, variables, likelihood))
-        if weights is None:
-            beliefs = beliefs[np.arange(len(chances))]
-            if (rows := np.flatnonzero((chances == 0) & likelihood.any(axis=1))).size:
-                beliefs[rows] = self.forget(beliefs[rows], variables)
-            by_member = self.spread(beliefs, variables, likelihood)
-            by_member[np.vecdot(beliefs.weights, by_member) == 0] = 1
-            weights, _ = condition(beliefs.weights, by_member)
-            assert weights is not None
-        return Weighted(weights, beliefs.states), chances
+        posterior, chances = self.condition(beliefs, chosen.watches, chosen.response.likelihood(codes), again)
+        return posterior, Heard(self, beliefs, chosen, codes, chances, None if chances.all() else chances == 0)
 
     def stand_in(self, beliefs: Weighted, row: int, sensor: int, code: float) -> float | None:
         return self.model.sensors[sensor].response.stand_in(code)
@@ -144,28 +138,18 @@ class DiscreteFilter(Filter):
         return grid
 
     def alarm_log_odds(self, beliefs: Weighted) -> Floats:
-        logs = np.log(self.marginals(beliefs).dot(self._alarm_sums) + 1e-300)
-        odds: Floats = logs[:, ::2] - logs[:, 1::2]
+        places, sides = self._alarm_values
+        logs = np.log(np.vecdot(self.marginals(beliefs).take(places, axis=1), sides) + 1e-300)
+        odds: Floats = logs[:, 0] - logs[:, 1]
         return odds
 
     @cached_property
-    def _alarm_sums(self) -> Floats:
-        """[value, 2 x alarm]: each alarm's own value, and then its variable's others."""
-        sums = np.zeros((self.value_slices[-1].stop, len(self.model.alarms), 2))
-        for index, alarm in enumerate(self.model.alarms):
-            values = sums[self.value_slices[alarm.variable], index]
-            values[:], values[alarm.value] = (0, 1), (1, 0)
-        return sums.reshape(len(sums), 2 * len(self.model.alarms))
-
-    def scorer(self, objective: Objective) -> Callable[[Weighted], Floats]:
-        """Weights that sum to p give p times their score."""
-        events, shape = scored_events(objective, self.model)
-        read = self.reader(events)
-        return lambda beliefs: weighted_score(objective, read(beliefs).reshape(-1, *shape))
-
-    def gain_methods(self, objective: Objective, watches: list[tuple[int, ...]], outcomes: int) -> list[Method]:
-        """The ways to find the gains of groups with these watched variables and at most so many outcomes each."""
-        return event_methods(self.model, objective, watches, outcomes)
+    def _alarm_values(self) -> tuple[Ints, Floats]:
+        """[1, alarm, value] places in `marginals`, and [2, alarm, value] ones at the alarm's value and at the others."""
+        alarms = self.model.alarms
+        places = self._value_grid[[alarm.variable for alarm in alarms]]
+        is_own = np.arange(places.shape[1]) == np.array([alarm.value for alarm in alarms])[:, None]
+        return places[None], np.array([is_own, ~is_own & (np.diff(places, prepend=-1) > 0)], float)
 
     def outlook(self, objective: Objective | None, sets: list[tuple[int, ...]], view: View | None) -> Outlook:
         return DiscreteOutlook(self, objective, sets, view)
@@ -179,9 +163,9 @@ class DiscreteFilter(Filter):
     def rehearse(self) -> Iterator[tuple[Weighted, Weighted, Floats]]:
         """No random numbers are used, since their streams may differ between versions of numpy."""
         model, ramp = self.model, 1.0 + np.arange(self.width) % 7
-        beliefs = self._fixed_belief(ramp[None] / ramp.sum())
+        beliefs = self.fixed_belief(ramp[None] / ramp.sum())
         for step, control in enumerate((0, len(model.controls) - 1), start=1):
             previous, sensor = beliefs, model.sensors[step % len(model.sensors)]
-            predicted = self._fixed_move(previous, control)
+            predicted = self.fixed_move(previous, control)
             beliefs, _ = self.condition(predicted, sensor.watches, 0.1 + sensor.response.table.T[:1])
             yield predicted, previous, self.marginals(beliefs)[0]

@@ -2,6 +2,9 @@
 
 from itertools import product
 
+import numpy as np
+
+from edgesched.arrays import Ints
 from edgesched.model import Model
 
 Condition = tuple[int, int, int]
@@ -31,3 +34,9 @@ def number(events: list[Event]) -> tuple[list[Event], list[int]]:
     places: dict[Event, int] = {}
     numbers = [places.setdefault(event, len(places)) for event in events]
     return list(places), numbers
+
+
+def padded(rows: list[list[int]], filler: int) -> Ints:
+    """[depth, row]: lists of unequal length as columns, each filled up with `filler`."""
+    depth = max(1, *map(len, rows))
+    return np.array([row + [filler] * (depth - len(row)) for row in rows], np.intp).T.copy()

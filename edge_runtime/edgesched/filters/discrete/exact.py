@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.filters.discrete.base import LOOSENING, DiscreteFilter
+from edgesched.filters.discrete.base import LOOSENING, Heard
 from edgesched.filters.discrete.events import Event
 from edgesched.filters.discrete.gains import Method, grid_methods
 from edgesched.filters.discrete.grid import Grid
+from edgesched.filters.discrete.members import MemberFilter
 from edgesched.filters.discrete.scores import weighted_score
-from edgesched.filters.discrete.weights import FLOOR, Reader, Weighted, lift, sum_p_log_p
+from edgesched.filters.discrete.weights import FLOOR, Reader, Weighted, condition, leap, lift, sum_p_log_p
 from edgesched.model import UNKNOWN, Model, align
 from edgesched.model.objectives import Objective
 
@@ -27,7 +28,7 @@ _SETTLED = 1e-14  # total change in a step that counts as none
 _MOST_SKIP_WORK = 1 << 30  # states x steps; only models too large to square can reach it
 
 
-class ExactFilter(DiscreteFilter):
+class ExactFilter(MemberFilter):
     def __init__(self, model: Model, operators: "Operators") -> None:
         super().__init__(model, model.state_count)
         self.operators = operators
@@ -54,7 +55,7 @@ class ExactFilter(DiscreteFilter):
         joint = reduce(np.multiply.outer, (chances[variable] for variable in self.grid.variables))
         return Weighted(joint.reshape(1, -1).repeat(batch, axis=0))
 
-    def _fixed_belief(self, weights: Floats) -> Weighted:
+    def fixed_belief(self, weights: Floats) -> Weighted:
         return Weighted(weights)
 
     def predict(self, beliefs: Weighted, controls: int | Ints, time: float | Floats | None = None) -> Weighted:
@@ -80,13 +81,7 @@ class ExactFilter(DiscreteFilter):
                 return Weighted(weights)
         remaining = steps - one_by_one
         if remaining and can_square:
-            matrix = self.operators.apply(np.eye(self.width), UNKNOWN)
-            while remaining:
-                if remaining & 1:
-                    weights = lift(weights @ matrix)
-                remaining >>= 1
-                matrix = matrix @ matrix
-                matrix = lift(matrix / matrix.sum(axis=1, keepdims=True))
+            weights = leap(weights, self.operators.apply(np.eye(self.width), UNKNOWN), remaining)
         return Weighted(weights)
 
     def spread(self, beliefs: Weighted, variables: tuple[int, ...], tables: Floats) -> Floats:
@@ -97,15 +92,17 @@ class ExactFilter(DiscreteFilter):
             self._rows[variables] = self.grid.rows(variables)
         return tables.take(self._rows[variables], axis=-1)
 
-    def likelihoods(self, beliefs: Weighted, sensor: int, codes: Floats) -> Floats:
-        if sensor not in self._prepared:
-            chosen = self.model.sensors[sensor]
-            entries = self.width * chosen.response.table.shape[1]
-            if entries > self._room:
-                return super().likelihoods(beliefs, sensor, codes)
+    def update(self, beliefs: Weighted, sensor: int, codes: Floats, again: bool = False) -> tuple[Weighted, Heard]:
+        """With likelihoods that are kept for every state, while there is room for them."""
+        chosen = self.model.sensors[sensor]
+        if sensor not in self._prepared and (entries := self.width * chosen.response.table.shape[1]) <= self._room:
             self._room -= entries
             self._prepared[sensor] = chosen.response.likelihood_by(self.grid.rows(chosen.watches))
-        return self._prepared[sensor](codes)
+        if prepared := self._prepared.get(sensor):
+            weights, chances = condition(lift(beliefs.weights.copy()) if again else beliefs.weights, prepared(codes))
+            if weights is not None:
+                return Weighted(weights), Heard(self, beliefs, chosen, codes, chances, None)
+        return super().update(beliefs, sensor, codes, again)
 
     def loosen(self, beliefs: Weighted) -> Weighted:
         for variable in self.grid.variables:

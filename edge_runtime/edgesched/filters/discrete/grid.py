@@ -8,6 +8,7 @@ import numpy as np
 from edgesched.arrays import Floats, Ints
 from edgesched.filters.discrete.events import Event, number
 from edgesched.filters.discrete.weights import Reader, Weighted
+from edgesched.model import Model, align
 
 _ONE_MATRIX_ENTRIES = 1 << 14  # below this, one states x events matrix beats two smaller products
 _ONE_BLOCK_ENTRIES = 1 << 12  # of weights; with so few, the number of calls is what counts
@@ -95,3 +96,12 @@ class Grid:
             return probabilities
 
         return read
+
+
+def joint_table(model: Model, tables: list[Floats], moved: tuple[int, ...], over: tuple[int, ...]) -> Floats:
+    """[old states of `over`, new states of `moved`]."""
+    joint = np.ones((model.combinations(over), 1))
+    for variable in moved:
+        table = align(tables[variable], model.variables[variable].parents, over, model.sizes)
+        joint = (joint[:, :, None] * table[:, None, :]).reshape(len(joint), -1)
+    return joint

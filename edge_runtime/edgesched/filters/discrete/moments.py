@@ -14,12 +14,10 @@ _MOST_PAIRS = 200
 
 def _moment_events(model: Model) -> list[Event]:
     """Each variable's states but the first, then pairs of those while they are few."""
-    everything = range(len(model.variables))
-    singles = [state_events(model, (variable,))[1:] for variable in everything]
+    singles = [events for index in range(len(model.variables)) if (events := state_events(model, (index,))[1:])]
     events = [event for each in singles for event in each]
-    pairs = list(combinations(everything, 2))
-    if sum(len(singles[a]) * len(singles[b]) for a, b in pairs) <= _MOST_PAIRS:
-        events += [first + second for a, b in pairs for first, second in product(singles[a], singles[b])]
+    if len(events) ** 2 - sum(len(each) ** 2 for each in singles) <= 2 * _MOST_PAIRS:
+        events += [first + second for pair in combinations(singles, 2) for first, second in product(*pair)]
     return events
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.errors import InputError, require
-from edgesched.filters.discrete.base import LOOSENING, DiscreteFilter
+from edgesched.filters.discrete.base import LOOSENING
 from edgesched.filters.discrete.counting import EventCounter
 from edgesched.filters.discrete.events import Event
+from edgesched.filters.discrete.members import MemberFilter
 from edgesched.filters.discrete.weights import Reader, Weighted, sum_p_log_p
 from edgesched.model import UNKNOWN, Model
 from edgesched.model.sampling import Sampler
@@ -47,7 +48,7 @@ def _states(beliefs: Weighted) -> Ints:
     return cast(Ints, beliefs.states)
 
 
-class ParticleFilter(DiscreteFilter):
+class ParticleFilter(MemberFilter):
     """A bootstrap filter with systematic resampling.
 
     A sample cannot measure a joint distribution this large. So `entropy` is the sum of the
@@ -66,11 +67,11 @@ class ParticleFilter(DiscreteFilter):
     def independent(self, chances: list[Floats], batch: int) -> Weighted:
         return self._equally_weighted(self._sampler.draw(chances, (batch, self.width), self._rng))
 
-    def _fixed_belief(self, weights: Floats) -> Weighted:
+    def fixed_belief(self, weights: Floats) -> Weighted:
         pattern = np.arange(self.width)[:, None] // (1 + np.arange(len(self.model.sizes)) % 11)
         return Weighted(weights, (pattern % self.model.sizes)[None].astype(self._sampler.dtype))
 
-    def _fixed_move(self, beliefs: Weighted, control: int) -> Weighted:
+    def fixed_move(self, beliefs: Weighted, control: int) -> Weighted:
         return beliefs
 
     def predict(self, beliefs: Weighted, controls: int | Ints, time: float | Floats | None = None) -> Weighted:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edgesched.arrays import Floats, Value, is_stochastic
+from edgesched.arrays import Floats, Value
 from edgesched.errors import InputError
 from edgesched.filters.base import SavedBelief
 from edgesched.filters.discrete.weights import Weighted
@@ -45,10 +45,8 @@ def load(belief_filter: "DiscreteFilter", saved: SavedBelief) -> Weighted:
         raise InputError(
             f"The saved belief is of another model than {model.name}: its variables or their values differ."
         )
-    chances = [
-        _by_state(each, saved.marginals[each.name]) if each in shared else each.initial for each in model.variables
-    ]
-    return belief_filter.independent(chances, 1)
+    kept = {each.name: _by_state(each, saved.marginals[each.name]) for each in shared}
+    return belief_filter.independent([kept.get(each.name, each.initial) for each in model.variables], 1)
 
 
 def _nested(one: Collection[object], other: Collection[object]) -> bool:
@@ -63,12 +61,11 @@ def _by_state(variable: Variable, by_value: Mapping[Value, float]) -> Floats:
 
 
 def _whole(belief_filter: "DiscreteFilter", arrays: Mapping[str, Floats]) -> Weighted:
-    beliefs, sizes = belief_filter.start(1), belief_filter.model.sizes
-    weights, states = arrays.get("weights", np.empty(0)), arrays.get("states", np.empty(0))
-    is_sound = beliefs.states is None or (
-        states.shape == beliefs.states.shape[1:] and states.min() >= 0 and (states < sizes).all()
-    )
-    if not (is_sound and is_stochastic(weights, belief_filter.width)):
+    beliefs = belief_filter.start(1)
+    weights, states = arrays.get("weights", np.empty(0))[None], arrays.get("states", np.empty(0))[None]
+    saved = Weighted(weights, None if beliefs.states is None else states)
+    fits = weights.shape == beliefs.weights.shape and (beliefs.states is None or states.shape == beliefs.states.shape)
+    if not (fits and belief_filter.holds(saved)):
         raise InputError("The saved belief holds figures that are out of range.")
-    beliefs[:] = Weighted(weights, states)
+    beliefs[:] = saved
     return beliefs

@@ -13,7 +13,7 @@ FLOOR = 1e-150
 
 @dataclass(slots=True)
 class Weighted:
-    """A batch of distributions."""
+    """A batch of distributions. A product of parts lays its parts' arrays side by side."""
 
     weights: Floats  # [batch, member]; each row sums to 1
     states: Ints | None = None  # [batch, member, variable]; None when the members are all states
@@ -52,6 +52,17 @@ def lift(weights: Floats) -> Floats:
     positive = np.ceil(weights)
     positive *= FLOOR
     weights += positive
+    return weights
+
+
+def leap(weights: Floats, matrix: Floats, steps: int) -> Floats:
+    """[..., batch, state] weights after many steps by [..., from, to] matrices, by repeated squaring."""
+    while steps:
+        if steps & 1:
+            weights = lift(weights @ matrix)
+        if steps := steps >> 1:
+            matrix = matrix @ matrix
+            matrix = lift(matrix / matrix.sum(axis=-1, keepdims=True))
     return weights
 
 
