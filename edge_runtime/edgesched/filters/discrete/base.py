@@ -145,7 +145,7 @@ class DiscreteFilter(Filter):
 
     @cached_property
     def _alarm_values(self) -> tuple[Ints, Floats]:
-        """[1, alarm, value] places in `marginals`, and [2, alarm, value] ones at the alarm's value and at the others."""
+        """[1, alarm, value] places in `marginals`, and [2, alarm, value] ones at its value, and at the others."""
         alarms = self.model.alarms
         places = self._value_grid[[alarm.variable for alarm in alarms]]
         is_own = np.arange(places.shape[1]) == np.array([alarm.value for alarm in alarms])[:, None]
