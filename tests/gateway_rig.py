@@ -181,7 +181,7 @@ def require_private_mounts():
 
 
 def benchmark(name, *arguments):
-    command = [sys.executable, ROOT / "benchmarks" / name, *map(str, arguments)]
+    command = [sys.executable, ROOT / "benchmarks/endurance" / name, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)

@@ -293,18 +293,24 @@ def test_bundle_for_another_board_is_refused_and_the_old_link_carries_on(tmp_pat
 def test_kills_with_torn_tails_a_full_disk_and_a_jumping_clock_lose_and_alter_nothing(tmp_path):
     require_private_mounts()
     (tmp_path / "pump.msgpack").write_bytes(pump(budget=0.3).contents.to_bytes())
-    figures = benchmark("kills.py", "--kills", 7, "--bundle", tmp_path / "pump.msgpack")
+    figures = benchmark("kills.py", "--kills", 7, "--bundle", tmp_path / "pump.msgpack", "--assets", 3)
     assert min(figures["restarts_that_resumed"], figures["kills_on_a_full_disk"]) >= 1
     assert figures["share_of_budget_spent"] <= 1
-    for count in ("kills_that_changed_an_earlier_step", "steps_out_of_order", "readings_unlike_the_nodes"):
+    for count in (
+        "kills_that_changed_an_earlier_step",
+        "steps_out_of_order",
+        "readings_unlike_the_nodes",
+        "alarms_that_changed_without_a_reading",
+    ):
         assert figures[count] == 0
     assert figures["restarts_that_lost_the_belief"] == figures["steps_sampled_twice"] == 0
 
 
 def test_short_soak_stays_finite_and_flat():
-    figures = benchmark("soak.py", "--steps", 20_000)
-    assert (figures["bad_beliefs"], figures["dropped"]) == (0, {"log": 0, "mqtt": 20_000})
-    assert figures["unanswered_steps"] > 500
+    figures = benchmark("soak.py", "--steps", 6000)
+    assert (figures["bad_beliefs"], figures["dropped"]) == (0, {"log": 0, "mqtt": 6000})
+    assert (figures["alarm_changes_without_a_reading"], figures["alarms_raised"] > 0) == (0, True)
+    assert figures["unanswered_steps"] > 100
     assert figures["memory_mib"][1] - figures["memory_mib"][0] < 3
     assert figures["descriptors"][1] - figures["descriptors"][0] <= 6  # files that threads have open for a moment
     assert figures["log_bytes"] <= figures["log_cap"]

@@ -9,11 +9,20 @@ import tempfile
 import time
 from pathlib import Path
 
+from edgesched import Bundle
 from edgesched.logs.housekeeping import compress
-from link_node import EDGESCHED, simulator, wait_until
+from edgesched_sim.simulator import Simulator
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+EDGESCHED = [sys.executable, "-m", "edgesched_cli"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
 
 
 def seconds_to_first_line(command):
@@ -52,8 +61,8 @@ def simulating(bundle, folder):
             gateway.terminate()
 
 
-def at_one_hertz(seconds):
-    with simulator("bag10") as folder:
+def at_one_hertz(folder, seconds):
+    with Simulator(Bundle.load("bag10").model, link=folder / "port", seed=1).in_background():
         options = ["--port=port", "--period=1", "--metrics=edgesched.prom"]
         with subprocess.Popen([*EDGESCHED, "run", "--bundle", "bag10", *options], cwd=folder, **QUIET) as gateway:
             try:
@@ -78,13 +87,36 @@ def disk(folder, steps=10_000):
     print("bytes a step: {:.0f} plain, {:.1f} as stored, {:.1f} by gzip -6".format(*(size / steps for size in sizes)))
 
 
+def site(folder, assets):
+    """Simulated pumps, with a tenth of them read in each step. The time of a step includes the simulator's."""
+
+    def usage(steps):
+        options = [f"--assets={assets}", f"--steps={steps}", f"--log={folder}/{steps}", f"--metrics={folder}.prom"]
+        process = subprocess.Popen([*EDGESCHED, "run", "--bundle=pump", "--seed=1", *options], **QUIET)
+        used = os.wait4(process.pid, 0)[2]
+        process.wait()
+        return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+
+    steps = 300_000 // assets
+    (start, _), (whole, peak) = usage(1), usage(steps + 1)
+    for path in folder.glob("*/*.jsonl"):
+        compress(path)
+    first, stored = (sum(path.stat().st_size for path in (folder / str(n)).iterdir()) for n in (1, steps + 1))
+    print(
+        f"{assets:,} pumps: {(whole - start) / steps * 1e3:.1f} ms of processor time a step, peak {peak:.0f} MiB, "
+        f"{(stored - first) / steps / 1e3:.1f} kB a step as stored"
+    )
+
+
 def main(seconds=65):
     start_up()
     with tempfile.TemporaryDirectory() as name:
         disk(Path(name))
         for bundle in ("bag10", "cellcycle10"):
             simulating(bundle, Path(name, bundle))
-    at_one_hertz(seconds)
+        for assets in (100, 1000, 10_000):
+            site(Path(name, f"site{assets}"), assets)
+        at_one_hertz(Path(name), seconds)
 
 
 if __name__ == "__main__":

@@ -14,10 +14,13 @@ import sys
 import time
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from edgesched import Bundle
 from edgesched.logs import read_log
-from link_node import simulator, wait_until
+from edgesched.logs.assets import asset_entries
+from edgesched_sim.simulator import Simulator
 
 PERIOD, DISK_BYTES = 0.01, 16 << 20
 TAILS = (b"", b"", b'{"step":99999999,"time":"20', b"\0" * 4096, b'{"step":9' + b"\0" * 300)
@@ -37,6 +40,13 @@ time.time = lambda real=time.time: real() + random.choice([0, 0, 86_400, -10**8]
 from edgesched_cli.main import main
 main()
 """
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
 
 
 def fill(path):
@@ -74,7 +84,7 @@ def kill_many(folder, bundle, kills):
     for turn in range(kills):
         fills, before = {1: "during", 5: "before"}.get(turn % 8), len(samples(folder))
         kill_once(folder, bundle, rng, fills)
-        now = [entry for _, entry in read_log(folder / "logs")]
+        now = [line | {"assets": asset_entries(header, line)} for header, line in read_log(folder / "logs")]
         changed += now[: len(written)] != written
         on_full_disk += bool(fills)
         if not fills:
@@ -90,49 +100,68 @@ def kill_many(folder, bundle, kills):
     }
 
 
-def measure(kills, name):
-    bundle = Bundle.load(name)
+def groundless_changes(steps, lost):
+    """Alarms that changed with no reading, other than just after steps that were served and never logged."""
+    alarms, count = {}, 0
+    for before, now in pairwise([steps[0], *steps]):
+        is_whole = lost.isdisjoint(range(before["step"], now["step"]))
+        for asset, entry in now["assets"].items():
+            count += is_whole and entry.get("alarms") != alarms.get(asset) and not entry["readings"]
+            alarms[asset] = entry.get("alarms")
+    return count
+
+
+def readings_in(step):
+    """Named as the node names them."""
+    own = step["assets"].items()
+    return {f"{asset}/{name}".lstrip("/"): value for asset, entry in own for name, value in entry["readings"].items()}
+
+
+def measure(kills, name, assets):
+    bundle, names = Bundle.load(name), [f"asset{number}" for number in range(1, assets + 1)]
     name = os.path.abspath(name) if os.path.exists(name) else name
-    with simulator(name, "--log=node.jsonl") as folder:
-        (folder / "run.toml").write_text(CONFIG)
+    budget = bundle.contents.choices.budget * max(assets, 1)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "run.toml").write_text(f"{CONFIG}budget = {budget}\n" + f"assets = {assets}" * bool(assets))
         (folder / "logs").mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK_BYTES}", "none", folder / "logs"], check=True)
+        node = Simulator(bundle.model, link=folder / "port", log=folder / "node.jsonl", seed=1, assets=names)
         try:
-            started = time.monotonic()
-            steps, figures = kill_many(folder, name, kills)
-            periods = (time.monotonic() - started) / PERIOD
+            with node.in_background():
+                started = time.monotonic()
+                steps, figures = kill_many(folder, name, kills)
+                periods = (time.monotonic() - started) / PERIOD
         finally:
             subprocess.run(["umount", folder / "logs"], check=True)
         served = samples(folder)
     readings = {each["step"]: each["readings"] for each in served}
-    prices, budget = {each.name: each.cost for each in bundle.model.sensors}, bundle.contents.choices.budget
-    costs = {step: sum(map(prices.get, read)) for step, read in readings.items()}  # for steps that the log lacks
+    prices = {each.name: each.cost for each in bundle.model.sensors}
+    costs = {step: sum(prices[name.rpartition("/")[2]] for name in read) for step, read in readings.items()}
+    lost = costs.keys() - {each["step"] for each in steps}
     costs |= {each["step"]: each["cost"] for each in steps}
     return figures | {
         "steps": len(steps),
         "steps_out_of_order": sum(one["step"] >= other["step"] for one, other in pairwise(steps)),
         "steps_sampled_twice": len(served) - len(readings),
         "readings_unlike_the_nodes": sum(
-            bool(each["readings"]) and each["readings"] != readings[each["step"]] for each in steps
+            bool(readings_in(each)) and readings_in(each) != readings[each["step"]] for each in steps
         ),
         "restarts_that_resumed": sum("restart" in each["flags"] for each in steps),
-        "restarts_that_lost_the_belief": sum("belief_reset" in each["flags"] for each in steps),
-        "share_of_budget_spent": budget and sum(costs.values()) / (budget * periods),
+        "restarts_that_lost_the_belief": sum("unknown_downtime" in each["flags"] for each in steps),
+        "alarms_that_changed_without_a_reading": groundless_changes(steps, lost),
+        "share_of_budget_spent": sum(costs.values()) / (budget * periods),
     }
-
-
-def main(kills=200, bundle="station"):
-    command = [sys.executable, __file__, f"--kills={kills}", f"--bundle={bundle}", "--in-namespace"]
-    subprocess.run(["unshare", "-Urm", *command], check=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--bundle", default="station")
+    parser.add_argument("--bundle", default="pump", help="one with a budget")
+    parser.add_argument("--assets", type=int, default=12, help="0 is a lone asset")
     parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.in_namespace:
-        print(json.dumps(measure(options.kills, options.bundle)))
+        print(json.dumps(measure(options.kills, options.bundle, options.assets)))
     else:
-        main(options.kills, options.bundle)
+        subprocess.run(["unshare", "-Urm", sys.executable, *sys.argv, "--in-namespace"], check=True)

@@ -7,24 +7,26 @@ import gzip
 import json
 import resource
 import sys
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edgesched import Bundle, InputError, Scheduler
+from fuzz_files import MOST_BYTES, damage_bytes, damage_tree, fuzz
+
+from edgesched import Bundle, InputError, Site
 from edgesched.gateway import Output, Settings, run
 from edgesched.gateway.clock import Clock
 from edgesched.gateway.recovery.restart import resume
-from edgesched_sim.in_process import SimulatedLink
+from edgesched_sim.in_process import SimulatedSite
 from edgesched_train.run_report import report
-from fuzz_files import MOST_BYTES, damage_bytes, damage_tree, fuzz
 
 
-class RealLooking(SimulatedLink):
+class RealLooking(SimulatedSite):
     source = "fuzz"  # a restart passes over simulated logs
 
 
-def crashed_run(bundle, folder):
+def crashed_run(bundle, assets, folder):
     """The lines of a short run, with the checkpoint from before its first step left in `folder`."""
     path, saved = folder / "checkpoint.msgpack", []
 
@@ -32,7 +34,8 @@ def crashed_run(bundle, folder):
         def write(self, step):
             saved.append(path.read_bytes())
 
-    run(Settings(bundle, port="fuzz", steps=6, period=0, seed=1, log=folder), RealLooking, outputs=[Keeper()])
+    settings = Settings(bundle, port="fuzz", assets=assets, steps=6, period=0, seed=1, log=folder)
+    run(settings, site_link=RealLooking, outputs=[Keeper()])
     path.write_bytes(saved[0])
     (log,) = folder.glob("*.jsonl")
     return log.read_bytes().splitlines()
@@ -49,26 +52,29 @@ def damaged_log(lines, rng):
     return suffix, damage_bytes(data, rng) if rng.random() < 0.4 else data
 
 
-def attempt(bundle, folder, lines, rng):
+def attempt(bundle, assets, folder, lines, rng):
     for old in folder.glob("*.jsonl*"):
         old.unlink()
     suffix, data = damaged_log(lines, rng)
     (folder / f"edgesched-00000001{suffix}").write_bytes(data)
-    scheduler, checkpoint = Scheduler(bundle), rng.choice(["checkpoint.msgpack"] * 3 + ["absent"])
+    site, checkpoint = Site.load(bundle, assets or [""]), rng.choice(["checkpoint.msgpack", "absent"])
     try:
-        resume(scheduler, folder / checkpoint, folder, 0, Clock().moment())
+        resume(site, folder / checkpoint, folder, 0, Clock().moment())
     except InputError as error:
         raise AssertionError(f"the restart was refused: {error}") from None
-    scheduler.choose()
+    site.choose()
     figures = report(folder, folder / "page.html" if rng.random() < 0.003 else None, folder / "steps.csv")
-    json.dumps([figures, scheduler.observe({}).marginal_lists], allow_nan=False)
+    beliefs = [(each.marginal_lists, list(map(astuple, each.estimates.values()))) for each in site.observe({}).values()]
+    json.dumps([figures, beliefs], allow_nan=False)
 
 
-def main(seconds=60, seed=0):
+def main(seconds=30, seed=0):
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, resource.getrlimit(resource.RLIMIT_AS)[1]))
-    bundle = Bundle.load("station")
-    with TemporaryDirectory() as name:
-        fuzz("log", seconds, seed, partial(attempt, bundle, Path(name), crashed_run(bundle, Path(name))))
+    for name, assets in (("station", None), ("tank", None), ("pump", ["a", "b"]), ("tank", ["a", "b"])):
+        with TemporaryDirectory() as scratch:
+            bundle, folder = Bundle.load(name), Path(scratch)
+            case = partial(attempt, bundle, assets, folder, crashed_run(bundle, assets, folder))
+            fuzz(f"log of {name}{' site' * bool(assets)}", seconds, seed, case)
 
 
 if __name__ == "__main__":
