@@ -64,7 +64,7 @@ def gas_log(rows=3000, seed=0):
     rng, times = np.random.default_rng(seed), pd.date_range("2024-01-01", periods=rows, freq="h")
     proxy = 20 + lfilter([1], [1, -0.9], rng.normal(size=rows))
     gas = 60 + 2 * proxy + 5 * np.cos(2 * np.pi * times.hour / 24) + rng.normal(0, 0.2, rows).cumsum()
-    return pd.DataFrame({"time": times, "gas": gas, "proxy": proxy, "static": rng.normal(size=rows)}).round(3)
+    return pd.DataFrame({"gas": gas, "proxy": proxy, "static": rng.normal(size=rows)}).round(3).assign(time=times)
 
 
 def walk_log(rows=3000, seed=0, drift=0.5):

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from edgesched_cli.force_option import ForceOption
+from edgesched_cli.limit_options import limit_option, parse_limits
 from edgesched_cli.log_options import LogsArgument, with_log_options
 from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
 
 if TYPE_CHECKING:
     from edgesched_train.replay import Replay
+    from edgesched_train.replay.numbers.results import NumberReplay
     from edgesched_train.replay.unlabelled import UnlabelledReplay
 
 _TRAINING_HELP = "A log that the model was fitted to. Adds plain classifiers as baselines. Repeatable."
@@ -28,6 +30,8 @@ def command(
     policies: Annotated[str | None, typer.Option(metavar="A,B", help="Only these, and the bundle.")] = None,
     fault: Annotated[list[str] | None, typer.Option(metavar="KIND", help=_FAULT_HELP)] = None,
     training: Annotated[list[Path] | None, typer.Option(metavar="LOG", help=_TRAINING_HELP)] = None,
+    above: Annotated[list[str] | None, limit_option("above")] = None,
+    below: Annotated[list[str] | None, limit_option("below")] = None,
     force: ForceOption = False,
     seed: SeedOption = 0,
     json: JsonOption = False,
@@ -45,6 +49,8 @@ def command(
         policies=comma_list(policies),
         faults=fault or (),
         training=training or (),
+        above=parse_limits("above", above),
+        below=parse_limits("below", below),
         force=force,
         seed=seed,
         report=report,
@@ -62,7 +68,7 @@ def command(
         note(f"Wrote {report}.")
 
 
-def _print_replay(result: "Replay | UnlabelledReplay") -> None:
+def _print_replay(result: "Replay | NumberReplay | UnlabelledReplay") -> None:
     found = result.recommendation
     print(found.reason, *found.findings, *result.detections, sep="\n")
     if found.command:

@@ -44,6 +44,7 @@ class System:
         self.warp = Warp(*np.array([(each.warp.floor, each.warp.knee) for each in numbers]).T)
         self.start = self.warp(np.array([each.start for each in numbers]))
         self._bounds = np.array([each.range for each in numbers]).T
+        self._is_bounded = bool(np.isfinite(self._bounds).any())
         self.range = self.warp(self._bounds)  # [2, number]
         for turns in range(1, self.harmonics + 1):
             self._add_part(2 * turns - 2, _CLOCK_HALF_LIFE / step_seconds, DAY / turns / step_seconds, 0.5)
@@ -95,6 +96,8 @@ class System:
 
     def in_units(self, warped: Floats, read: Floats | None = None) -> Floats:
         """[..., number] warped values in the user's units. They keep within range, unless what was `read` did not."""
+        if not self._is_bounded:
+            return self.warp.undo(warped)
         lowest, highest = self._bounds
         if read is not None:
             lowest = np.where(read < self.range[0] - self.step_sd, -np.inf, lowest)

@@ -10,7 +10,8 @@ from edgesched.model.linear import System, fading
 from edgesched.model.numbers import DAY, UNREST_HALF_LIFE, harmonics
 
 _UNREST_SD = 0.6  # of the logarithm of the noise scale, about as in logs of air and river water
-_REACH = 2.0  # spreads from its start, at which a level turns back
+_SPREADS, _DRIFTS = 2, 30  # a level turns back at the further of these from its start
+_CEILING = 3  # spreads
 
 
 class NumberSampler:
@@ -21,17 +22,23 @@ class NumberSampler:
         system = self._system = System(model.numbers, model.step_seconds)
         self._size, self._restless = len(system.move), _UNREST_SD * np.array([each.adapts for each in model.numbers])
         self._own_sds = system.owns * np.sqrt(system.noise)
-        # A level that drifted for ever would leave all that the model describes.
-        reach = _REACH * np.sqrt(system.prior[system.levels]) + 100 * np.sqrt(system.noise[system.levels])
-        self._lowest = np.maximum(-reach, system.range[0] - system.start)
-        self._width = np.maximum(np.minimum(reach, system.range[1] - system.start) - self._lowest, 1e-100)
+        # A level that drifted for ever would leave all that the model describes, so it keeps to its range or near by.
+        spreads, drifts = np.sqrt([system.prior[system.levels], system.noise[system.levels]])
+        is_free = np.isfinite(system.range).all(axis=0) | [each.half_life is not None for each in model.numbers]
+        reach = np.maximum(_SPREADS * spreads, _DRIFTS * drifts) * np.where(is_free, 100, 1)
+        self._lowest, highest = np.clip(system.range - system.start, -reach, reach)
+        self._width = np.maximum(highest - self._lowest, 1e-100)
+        # On a proportional scale, the rare sum of all parts at their highest would be absurd.
+        days = np.abs(system.show[:, system.clock]).sum(axis=1)
+        is_straight = [each.warp.is_straight for each in model.numbers]
+        self._ceilings = np.where(is_straight, np.inf, np.maximum(_CEILING * spreads, _DRIFTS * drifts) + days)
 
     def start(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         sds = np.concatenate([np.sqrt(self._system.prior), self._restless])
         states = sds * rng.standard_normal((*shape, len(sds)))
         states[..., self._system.clock] = harmonics(rng.random(shape) * DAY, self._system.harmonics)
         states[..., : self._size] = self._turned_back(states)[..., : self._size] @ self._system.settled.T
-        return states
+        return self._turned_back(states)
 
     def controls(self, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
         return np.zeros(shape, np.intp)
@@ -54,6 +61,8 @@ class NumberSampler:
     def _turned_back(self, states: Floats) -> Floats:
         folded = (states[..., self._system.levels] - self._lowest) % (2 * self._width)
         states[..., self._system.levels] = self._lowest + np.minimum(folded, 2 * self._width - folded)
+        excess = np.maximum(states[..., : self._size] @ self._system.show.T - self._ceilings, 0)
+        states[..., self._system.levels] -= np.minimum(2 * excess, excess + self._system.step_sd)
         return states
 
     def values(self, states: Floats) -> Floats:

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.model.alarms import PLAIN_SIGHT, Alarm
-from edgesched.model.sensors import Response
+from edgesched.model.sensors import Response, Sensor
 
 if TYPE_CHECKING:
     from edgesched.model import Model
@@ -32,22 +33,20 @@ class Warp:
     floor: float | Floats = 0.0
     knee: float | Floats = _STRAIGHT
 
-    @property
+    @cached_property
     def is_straight(self) -> bool:
         return bool(np.all(self.knee == _STRAIGHT))
 
-    def __call__(self, values: float | Floats) -> Floats:
-        warped: Floats = self.floor + self.knee * np.arcsinh((values - self.floor) / self.knee)
-        return warped
+    def __call__(self, values: Any) -> Any:
+        return values if self.is_straight else self.floor + self.knee * np.arcsinh((values - self.floor) / self.knee)
 
     def undo(self, warped: Floats) -> Floats:
-        values: Floats = self.floor + self.knee * np.sinh(self._bend(warped))
+        values: Floats = warped if self.is_straight else self.floor + self.knee * np.sinh(self._bend(warped))
         return values
 
-    def slope(self, warped: Floats) -> Floats:
+    def slope(self, warped: Floats) -> Any:
         """The user's units in one warped unit."""
-        slope: Floats = np.cosh(self._bend(warped))
-        return slope
+        return 1.0 if self.is_straight else np.cosh(self._bend(warped))
 
     def _bend(self, warped: Floats) -> Floats:
         bend: Floats = np.maximum(np.minimum((warped - self.floor) / self.knee, _MOST_BEND), -_MOST_BEND)
@@ -169,6 +168,11 @@ class Threshold(Alarm):
 def sensor_sd(response: Response) -> float:
     assert isinstance(response, Noisy), "a model of numbers has no other sensors"
     return response.sd
+
+
+def read_cost(sensor: Sensor) -> float:
+    """Of one reading, from cold."""
+    return sensor.switch_on_cost + sensor.cost * (sensor.warmup + 1)
 
 
 def harmonics(time: float | Floats, count: int) -> Floats:

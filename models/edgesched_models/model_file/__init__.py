@@ -75,7 +75,9 @@ def _read(top: Section, default_name: str) -> ModelFile:
         schedule=read_schedule(top.section("schedule"), model.sensor_index, step),
         step_seconds=step,
         episode_steps=steps,
-        score_from=read_steps(episode, "score_from", step, 1, low=1, high=steps),
+        score_from=read_steps(
+            episode, "score_from", step, model.score_from if model.score_from < steps else 1, low=1, high=steps
+        ),
     )
     particles = top.integer("particles", low=16, high=MOST_PARTICLES) if "particles" in top else None
     return ModelFile(model, top.source, top.choice("filter", FILTERS, "auto"), particles)

@@ -14,7 +14,7 @@ from edgesched_models.model_file.schedule_sections import ALARM_KEYS, read_alarm
 from edgesched_models.model_file.sensor_sections import COMMON_KEYS, RANGE_KEYS, _read_range, read_common_keys
 
 _LEAST = 1 / LARGEST
-_EPISODE_STEPS = 1000
+_EPISODE_STEPS, _SETTLING_STEPS = 1000, 200  # until its first reading, an estimate is only `start`
 _DEFAULT_SPREAD = 30  # times the drift
 _KEYS = ("unit", "start", "spread", "drift", "trend", "half_life", "range", "tolerance", "adapts", "helper")
 
@@ -35,6 +35,7 @@ def read_model_of_numbers(top: Section, name: str, step: float) -> Model:
         sensors=tuple(_read_sensor(*each, index, step) for each in top.sections("sensors").items()),
         alarms=tuple(_read_alarm(*each, index, step) for each in top.sections("alarms").items()),
         episode_steps=_EPISODE_STEPS,
+        score_from=_SETTLING_STEPS,
         timezone=zone,
     )
 

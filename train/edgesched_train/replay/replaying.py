@@ -12,6 +12,9 @@ from edgesched_models.recordings import Log, LogOptions, Logs, Tape, read_tapes
 from edgesched_models.recordings.options import log_list
 from edgesched_sim.sensor_faults import parse_fault
 from edgesched_train.replay.labelled import labelled_variables, replay_labelled, require_labels
+from edgesched_train.replay.numbers.excursions import Limits, given_bands
+from edgesched_train.replay.numbers.judging import replay_numbers
+from edgesched_train.replay.numbers.results import NumberReplay
 from edgesched_train.replay.results import Replay
 from edgesched_train.replay.trial import Trial
 from edgesched_train.replay.unlabelled import UnlabelledReplay, as_logged, replay_unlabelled
@@ -25,21 +28,27 @@ def replay(
     policies: Sequence[str] | None = None,
     faults: Sequence[str] = (),
     training: Logs = (),
+    above: Limits = None,
+    below: Limits = None,
     seed: int = 0,
     report: str | Path | None = None,
     force: bool = False,
     progress: bool = False,
     tell: Callable[[str], object] = lambda message: None,
     **log_options: Any,
-) -> Replay | UnlabelledReplay:
+) -> Replay | NumberReplay | UnlabelledReplay:
     """Each keyword is the `replay` option of the same name. `tell` is given the account of the logs."""
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     model, options = bundle.model, LogOptions(**log_options)
     if report is not None:
         check_page_path(report, force=force)
     injected = [parse_fault(text, model) for text in faults]
+    bands = given_bands(model, above, below)
     tapes = read_tapes(logs, model, options, tell=tell)
-    if model.variables and not labelled_variables(tapes) and options.labels is None and not log_list(training):
+    if model.numbers:
+        trial = Trial(bundle, tapes, injected, options.asset is not None, seed, progress)
+        return replay_numbers(trial, policies, bands, report)
+    if not labelled_variables(tapes) and options.labels is None and not log_list(training):
         if any(tape.recording.sparse for tape in tapes):
             bundle, tapes = as_logged(bundle, tapes)
         trial = Trial(bundle, tapes, injected, options.asset is not None, seed, progress)

@@ -1,57 +1,67 @@
 """How a number adapts to its readings: in its noise scale, in sudden jumps, and in how far the model is trusted.
 
 A plain Kalman filter's covariance does not depend on the readings, so on its own it can only ask for a timer.
+Here a figure is a [batch] array or, for a batch of one, a scalar. A `record` is one number's, as [column, ...].
 """
 
 import numpy as np
 
 from edgesched.arrays import Floats
+from edgesched.filters.kalman.beliefs import AGE, HELD, LASTING, MISSES, NEVER, PASSING, TRUST
 from edgesched.filters.kalman.errors import FREEDOM, T_KNEE, T_SCALE
 from edgesched.model.numbers import UNREST_HALF_LIFE
 
 SHARES = np.linspace(0, 1, 5)
 """The degrees of trust that are scored, from holding the last value to following the model."""
+MOST_UNREST = 3.0  # of each part of the logarithm of the noise scale
 
-_RATES = np.array([0.15, 0.015])  # how far one reading moves the passing and the lasting part of the scale
-_MOST_UNREST = np.log([20.0, 10.0])
-_FADING = np.array([0.5 ** (1 / UNREST_HALF_LIFE), 1.0])
+_COLUMNS = np.arange(MISSES.start + len(SHARES))
+_FADING, _AGEING = np.where(_COLUMNS == PASSING, 0.5 ** (1 / UNREST_HALF_LIFE), 1), 1.0 * (_COLUMNS == AGE)
+_RATES = {PASSING: 0.15, LASTING: 0.015}  # how far one reading moves each
 _JUMPINESS = 0.5
 _MEMORY = 30  # readings
 _SHARPNESS = 20.0  # a trust whose error is a twentieth more than the best gets 1/e of its weight
 _WILDEST_MISS = 4.0  # times the usual one
+_ONES = np.ones(len(SHARES))
 
 
-def calmed(unrest: Floats, steps: float = 1) -> Floats:
-    calm: Floats = unrest * (_FADING if steps == 1 else _FADING**steps)
-    return calm
+def first_records(start: Floats, step_sd: Floats) -> Floats:
+    """[number, column]. The misses are few, and in the model's favour."""
+    records = np.zeros((len(start), len(_COLUMNS)))
+    records[:, AGE], records[:, HELD], records[:, TRUST] = NEVER, start, 1
+    records[:, MISSES] = step_sd[:, None] * (10 - 2 * SHARES)
+    return records
 
 
-def stirred(unrest: Floats, squares: Floats, share: Floats) -> Floats:
-    """[batch, 2], after squared surprises in standard deviations, of whose variance this `share` is the number's.
+def aged(records: Floats, steps: float = 1) -> Floats:
+    """[..., column] records, so many steps on."""
+    later: Floats = records * _FADING + _AGEING if steps == 1 else records * _FADING**steps + _AGEING * steps
+    return later
+
+
+def stir(record: Floats, squares: Floats, share: Floats) -> None:
+    """Follow squared surprises, in standard deviations, of whose variance this `share` is the number's own.
 
     It climbs the t distribution's likelihood. That slope is bounded, so one wild reading cannot move it far.
     """
     slope = share * ((FREEDOM + 1) * squares / (T_KNEE + squares) - 1)
-    after: Floats = np.minimum(np.maximum(unrest + slope[:, None] * _RATES, -_MOST_UNREST), _MOST_UNREST)
-    return after
+    for column, rate in _RATES.items():
+        moved = record[column] + rate * slope
+        record[column] = (abs(moved + MOST_UNREST) - abs(moved - MOST_UNREST)) / 2  # clipped
 
 
 def jump_variance(squares: Floats, variance: Floats) -> Floats:
     """A great surprise is put down to a jump of the level, so that it does not set the swings ringing."""
-    jump: Floats = np.maximum(squares / T_SCALE**2 - 1, 0) * (_JUMPINESS / (FREEDOM + 1)) * variance
+    excess = squares / T_SCALE**2 - 1
+    jump: Floats = (excess > 0) * excess * (_JUMPINESS / (FREEDOM + 1)) * variance
     return jump
 
 
-def first_misses(step_sd: Floats) -> Floats:
-    """[number, share]: a short record, in the model's favour."""
-    misses: Floats = step_sd[:, None] * (10 - 2 * SHARES)
-    return misses
-
-
-def scored(misses: Floats, modelled: Floats, actual: Floats) -> tuple[Floats, Floats]:
-    """The [batch, share] misses and the [batch] trust, after a change since the last reading and its forecast."""
-    latest = np.abs(actual[:, None] - modelled[:, None] * SHARES)
-    most = misses.sum(axis=1, keepdims=True) * (_WILDEST_MISS / _MEMORY) + 1e-100
-    misses = misses * (1 - 1 / _MEMORY) + latest * (most / np.maximum(latest.sum(axis=1, keepdims=True), most)) + 1e-100
-    weights = np.exp(misses * (-_SHARPNESS * len(SHARES) / misses.sum(axis=1, keepdims=True)))
-    return misses, weights @ SHARES / weights.sum(axis=1)
+def judge(record: Floats, modelled: Floats, actual: Floats) -> None:
+    """Score each degree of trust by the change since the last reading and its forecast, and settle on one."""
+    misses, latest = record[MISSES], abs(np.multiply.outer(SHARES, modelled) - actual) + 1e-100
+    most, total = _ONES.dot(misses) * (_WILDEST_MISS / _MEMORY), _ONES.dot(latest)
+    misses *= 1 - 1 / _MEMORY
+    misses += latest * (2 * most / (total + most + abs(total - most)))  # scaled down to `most`
+    weights = np.exp(misses * (-_SHARPNESS * len(SHARES) / _ONES.dot(misses)))
+    record[TRUST] = SHARES.dot(weights) / _ONES.dot(weights)

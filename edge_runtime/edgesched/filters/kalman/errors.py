@@ -30,10 +30,11 @@ def _t_log_density(scores: Floats) -> Floats:
 
 def _t_tail(scores: Floats) -> Floats:
     """In a form that keeps its digits far out."""
-    reach = np.sqrt(scores**2 + T_KNEE)
-    rest = T_KNEE / (reach * (reach + np.abs(scores)))
-    tail = rest**2 * (3 - rest) / 4
-    return np.where(scores > 0, tail, 1 - tail)
+    reach = (scores**2 + T_KNEE) ** 0.5
+    rest = T_KNEE / (reach * (reach + abs(scores)))
+    beyond = rest**2 * (3 - rest) / 4
+    tail: Floats = beyond + (scores < 0) * (1 - 2 * beyond)
+    return tail
 
 
 NORMAL = Errors(

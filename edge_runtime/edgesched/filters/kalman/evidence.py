@@ -14,20 +14,22 @@ _MOST_EXCUSED = math.log(5)
 
 @dataclass(slots=True)
 class Surprise:
+    """Each figure is a [batch] array or, for a batch of one, a scalar."""
+
     errors: Errors
-    miss: Floats  # [batch] the warped reading less its estimate
-    variance: Floats  # [batch] of that
+    miss: Floats  # the warped reading less its estimate
+    variance: Floats  # of that
     slope: Floats | float  # of the warp at the reading
-    unrest: Floats  # [batch, 2] before it
-    share: Floats  # [batch] of the variance that is the number's own, and not the sensor's
+    unrest: Floats  # the logarithm of the noise scale before it
+    share: Floats  # of the variance that is the number's own, and not the sensor's
     ruled_out: Bools | None = None  # no reading is impossible
 
     def log_density(self) -> Floats:
-        sd = np.sqrt(self.variance)
-        density: Floats = self.errors.log_density(self.miss / sd) - np.log(sd * self.slope)
-        return density
+        sd = self.variance**0.5
+        return np.atleast_1d(self.errors.log_density(self.miss / sd) - np.log(sd * self.slope))
 
     def grades(self) -> Grades:
         """The noise scale would swallow a sensor that has turned to noise, so here it counts only up to a point."""
-        excused = np.exp(2 * np.minimum(_MOST_EXCUSED - self.unrest.sum(axis=1), 0))
-        return grade_ranks(self.errors.tail(-self.miss / np.sqrt(self.variance * (1 + self.share * (excused - 1)))))
+        excess = self.unrest - _MOST_EXCUSED
+        variance = self.variance * (1 + self.share * (math.e ** -(excess + abs(excess)) - 1))
+        return grade_ranks(self.errors.tail(-self.miss / variance**0.5).reshape(-1))

@@ -11,7 +11,18 @@ from edgesched.arrays import Floats, Ints
 from edgesched.errors import require
 from edgesched.filters.base import Estimate, Filter, SavedBelief, View
 from edgesched.filters.kalman import adapting, saving
-from edgesched.filters.kalman.beliefs import NEVER, Normals, condition, outer, replaced, with_noise
+from edgesched.filters.kalman.beliefs import (
+    AGE,
+    HELD,
+    LASTING,
+    NEVER,
+    PASSING,
+    TRUST,
+    Normals,
+    condition,
+    outer,
+    with_noise,
+)
 from edgesched.filters.kalman.errors import NORMAL, STUDENT
 from edgesched.filters.kalman.evidence import Surprise
 from edgesched.filters.kalman.outlook import KalmanOutlook, Losses
@@ -49,6 +60,12 @@ class Kalman:
         return {"filter": self.name, "method": "a Kalman filter"}
 
 
+def _centres(means: Floats, records: Floats) -> Floats:
+    """The means, drawn toward the held values where the model has done worse than those."""
+    centres: Floats = means + (records[..., TRUST] - 1) * (means - records[..., HELD])
+    return centres
+
+
 class KalmanFilter(Filter):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
@@ -59,7 +76,9 @@ class KalmanFilter(Filter):
         self._reaches = np.multiply.outer([0, -1, 1], [each.reach for each in self.errors])[:, None]
         self._own_noise, self._clock_noise = system.owns * system.noise, system.noise * (1 - system.owns.sum(axis=0))
         self._moved, self._shown = system.move.T.copy(), system.show.T.copy()
-        self._is_straight = [each.warp.is_straight for each in model.numbers]
+        self._half_move, self._log_variance = system.move / 2, np.zeros(self.start(1).record.shape[2])
+        self._log_variance[[PASSING, LASTING]] = 2
+        self._squared = outer(system.show).reshape(len(model.numbers), -1).T.copy()
         self._limits = [self._limits_of(index) for index in range(len(model.sensors))]
 
     def _limits_of(self, index: int) -> tuple[float, float]:
@@ -70,25 +89,24 @@ class KalmanFilter(Filter):
         return number.start - far, number.start + far
 
     def start(self, batch: int) -> Normals:
-        system, count = self.system, len(self.model.numbers)
-        one = (np.zeros(len(system.prior)), system.prior_covariance, np.full(count, NEVER), np.zeros((count, 2)))
-        habits = (system.start, adapting.first_misses(system.step_sd), np.ones(count))
-        return Normals(*(each[None].repeat(batch, axis=0) for each in (*one, *habits)))
+        system = self.system
+        one = np.zeros(len(system.prior)), system.prior_covariance, adapting.first_records(system.start, system.step_sd)
+        return Normals(*(each[None].repeat(batch, axis=0) for each in one))
 
-    def noise(self, unrest: Floats) -> Floats:
+    def _noise(self, records: Floats) -> Floats:
         """[batch, state] variances of one step."""
-        noise: Floats = np.exp(2 * (unrest[..., 0] + unrest[..., 1])).dot(self._own_noise) + self._clock_noise
+        noise: Floats = np.exp(records.dot(self._log_variance)).dot(self._own_noise) + self._clock_noise
         return noise
 
     def predict(self, beliefs: Normals, controls: int | Ints, time: float | Floats | None = None) -> Normals:
-        system, unrest = self.system, adapting.calmed(beliefs.unrest)
+        system, records = self.system, adapting.aged(beliefs.record)
         mean = beliefs.mean.dot(self._moved) + system.trend
-        half = (0.5 * system.move) @ beliefs.covariance @ self._moved
+        half = self._half_move @ beliefs.covariance @ self._moved
         covariance = half + half.swapaxes(1, 2)  # no later step would undo the asymmetry that rounding leaves
-        covariance.reshape(len(mean), -1)[:, :: mean.shape[1] + 1] += self.noise(unrest)
+        covariance.reshape(len(mean), -1)[:, :: mean.shape[1] + 1] += self._noise(records)
         if system.harmonics and time is not None:
             self.set_clock(mean, covariance, time)
-        return Normals(mean, covariance, beliefs.age + 1, unrest, beliefs.held, beliefs.misses, beliefs.trust)
+        return Normals(mean, covariance, records)
 
     def set_clock(self, mean: Floats, covariance: Floats, time: float | Floats) -> None:
         """In place, in the rows whose time is known."""
@@ -105,64 +123,54 @@ class KalmanFilter(Filter):
     def skip(self, beliefs: Normals, steps: int) -> Normals:
         if steps < 1:
             return beliefs
-        move, trend, noise = self.system.leap(steps, self.noise(adapting.calmed(beliefs.unrest, (steps + 1) / 2)))
-        return replace(
-            beliefs,
-            mean=beliefs.mean @ move.T + trend,
-            covariance=move @ beliefs.covariance @ move.T + noise,
-            age=beliefs.age + steps,
-            unrest=adapting.calmed(beliefs.unrest, steps),
-        )
+        move, trend, noise = self.system.leap(steps, self._noise(adapting.aged(beliefs.record, (steps + 1) / 2)))
+        covariance = move @ beliefs.covariance @ move.T + noise
+        return Normals(beliefs.mean @ move.T + trend, covariance, adapting.aged(beliefs.record, steps))
 
     def update(self, beliefs: Normals, sensor: int, codes: Floats, again: bool = False) -> tuple[Normals, Surprise]:
-        index = self.model.sensors[sensor].watches[0]
-        number, show, start = self.model.numbers[index], self.system.show[index], self.system.start[index]
-        reading, slope = self._warped(sensor, codes)
-        shared = beliefs.covariance.dot(show)
-        variance = np.maximum(shared.dot(show), 0)
+        # Vectors are [state, batch] here. A lone row drops that axis: scalars are ten times as quick as arrays.
+        rows, index = 0 if len(codes) == 1 else slice(None), self.model.sensors[sensor].watches[0]
+        number, show, records = self.model.numbers[index], self.system.show[index], beliefs.record.copy()
+        record, (reading, slope) = records[rows, index].T, self._warped(sensor, codes[rows])
+        shared = beliefs.covariance[rows].dot(show).T
+        variance = abs(show.dot(shared))
         total = with_noise(variance, self.noises[sensor] / slope**2)
-        expected, gain = beliefs.mean.dot(show) + start, shared / total[:, None]
-        covariance, innovation = condition(beliefs.covariance, shared, total), reading - expected
-        miss, unrest, held, misses, trust = innovation, beliefs.unrest, beliefs.held, beliefs.misses, beliefs.trust
+        expected = beliefs.mean[rows].dot(show) + self.system.start[index]
+        gain, covariance = shared / total, condition(beliefs.covariance[rows], shared.T, total)
+        miss = innovation = reading - expected
 
         if number.adapts and not number.helper:
-            jump = adapting.jump_variance(innovation**2 / total, variance)
             # This is the update with `jump` added to the level's variance, in a form that subtracts nothing large.
-            share, rest = jump / (total + jump), -gain
-            rest[:, self.system.levels[index]] += 1
-            gain += share[:, None] * rest
-            covariance += outer(rest * np.sqrt(share * total)[:, None])
-            modelled, actual = expected - held[:, index], reading - held[:, index]
-            miss = actual - trust[:, index] * modelled
-            record, earned = adapting.scored(misses[:, index], modelled, actual)
-            misses, trust = replaced(misses, index, record), replaced(trust, index, earned)
-            held = replaced(held, index, expected + gain.dot(show) * innovation)
-        own_share = variance / total
+            jump, rest = adapting.jump_variance(innovation**2 / total, variance), -gain
+            share = jump / (total + jump)
+            rest[self.system.levels[index]] += 1
+            gain += share * rest
+            covariance += outer((rest * (share * total) ** 0.5).T)
+            modelled, actual = expected - record[HELD], reading - record[HELD]
+            miss = actual - record[TRUST] * modelled
+            adapting.judge(record, modelled, actual)
+        surprise = Surprise(self.errors[index], miss, total, slope, record[PASSING] + record[LASTING], variance / total)
         if number.adapts:
-            unrest = replaced(unrest, index, adapting.stirred(unrest[:, index], miss**2 / total, own_share))
+            adapting.stir(record, miss**2 / total, surprise.share)
+        record[AGE], record[HELD] = 0, expected + show.dot(gain) * innovation
+        mean = beliefs.mean + (gain * innovation).T
+        return Normals(mean, covariance.reshape(beliefs.covariance.shape), records), surprise
 
-        mean, age = beliefs.mean + gain * innovation[:, None], replaced(beliefs.age, index, 0)
-        after = Normals(mean, covariance, age, unrest, held, misses, trust)
-        return after, Surprise(self.errors[index], miss, total, slope, beliefs.unrest[:, index], own_share)
-
-    def _warped(self, sensor: int, codes: Floats) -> tuple[Floats, Floats | float]:
+    def _warped(self, sensor: int, codes: Any) -> tuple[Floats, Floats | float]:
         """The readings on their number's scale, and the slope of its warp there."""
-        index, (low, high) = self.model.sensors[sensor].watches[0], self._limits[sensor]
-        codes = np.minimum(np.maximum(codes, low), high)
-        if self._is_straight[index]:
-            return codes, 1.0
-        warp = self.model.numbers[index].warp
-        warped = warp(codes)
+        warp, (low, high) = self.model.numbers[self.model.sensors[sensor].watches[0]].warp, self._limits[sensor]
+        warped = warp(codes * ((low <= codes) & (codes <= high)) + low * (codes < low) + high * (codes > high))
         return warped, warp.slope(warped)
 
     def stand_in(self, beliefs: Normals, row: int, sensor: int, code: float) -> float | None:
         """A number may really jump to anything, so an outlier that repeats is believed as it is."""
-        index, one = self.model.sensors[sensor].watches[0], beliefs[row : row + 1]
+        index = self.model.sensors[sensor].watches[0]
         if self.model.numbers[index].helper:  # switching on a light is no outlier, and the next reading undoes a glitch
             return None
-        reading, slope = self._warped(sensor, np.array([code]))
-        variance = self.variances(one)[:, index] + self.noises[sensor] / slope**2
-        return code if (reading - self.centres(one)[:, index]) ** 2 > _OUTLYING_SDS**2 * variance else None
+        show, record, (reading, slope) = self.system.show[index], beliefs.record[row, index], self._warped(sensor, code)
+        variance = beliefs.covariance[row].dot(show).dot(show) + self.noises[sensor] / slope**2
+        centre = _centres(beliefs.mean[row].dot(show) + self.system.start[index], record)
+        return code if (reading - centre) ** 2 > _OUTLYING_SDS**2 * variance else None
 
     def forget(self, beliefs: Normals, watches: tuple[int, ...]) -> Normals:
         levels, covariance = self.system.levels[list(watches)], beliefs.covariance.copy()
@@ -173,10 +181,8 @@ class KalmanFilter(Filter):
         return replace(beliefs, covariance=beliefs.covariance + self.system.prior_covariance)
 
     def centres(self, beliefs: Normals) -> Floats:
-        """[batch, number] warped estimates: the mean, drawn toward the held value where the model has done worse."""
-        means = beliefs.mean.dot(self._shown) + self.system.start
-        centres: Floats = means + (beliefs.trust - 1) * (means - beliefs.held)
-        return centres
+        """[batch, number] warped estimates."""
+        return _centres(beliefs.mean.dot(self._shown) + self.system.start, beliefs.record)
 
     def covariances(self, beliefs: Normals) -> Floats:
         """[batch, number, number], warped."""
@@ -184,23 +190,23 @@ class KalmanFilter(Filter):
         return covariances
 
     def variances(self, beliefs: Normals) -> Floats:
-        variances: Floats = np.maximum(self.covariances(beliefs).diagonal(axis1=1, axis2=2), 1e-200)
+        variances: Floats = np.maximum(beliefs.covariance.reshape(len(beliefs), -1).dot(self._squared), 1e-200)
         return variances
 
     def intervals(self, beliefs: Normals) -> Floats:
         """[3, batch, number] in the user's units: the estimates, and the low and high ends of their 90% intervals."""
         ends = self.centres(beliefs) + self._reaches * np.sqrt(self.variances(beliefs))
-        return self.system.in_units(ends, beliefs.held)
+        return self.system.in_units(ends, beliefs.record[..., HELD])
 
     def estimates(self, beliefs: Normals) -> list[dict[str, Estimate]]:
-        rows = np.stack([*self.intervals(beliefs), beliefs.age], axis=2).tolist()
+        figures, ages = self.intervals(beliefs).transpose(1, 2, 0).tolist(), beliefs.record[..., AGE].tolist()
         return [
             {
                 number.name: Estimate(value, low, high, number.unit, int(age) if age < NEVER else None)
-                for number, (value, low, high, age) in zip(self.model.numbers, row, strict=True)
+                for number, (value, low, high), age in zip(self.model.numbers, *row, strict=True)
                 if not number.helper
             }
-            for row in rows
+            for row in zip(figures, ages, strict=True)
         ]
 
     def alarm_odds(self, centres: Floats, sds: Floats) -> tuple[Floats, Floats]:
@@ -228,7 +234,15 @@ class KalmanFilter(Filter):
 
     def scorer(self, objective: Objective) -> Callable[[Normals], Floats]:
         losses = Losses(self, objective)
-        return lambda beliefs: -losses(self.centres(beliefs), np.sqrt(self.variances(beliefs))).sum(axis=1)
+
+        def score(beliefs: Normals) -> Floats:
+            centres = self.centres(beliefs)
+            total: Floats = losses(centres, np.sqrt(self.variances(beliefs)), self.system.warp.slope(centres)).sum(
+                axis=1
+            )
+            return -total
+
+        return score
 
     def outlook(self, objective: Objective | None, sets: list[tuple[int, ...]], view: View | None) -> KalmanOutlook:
         return KalmanOutlook(self, objective, sets, view)

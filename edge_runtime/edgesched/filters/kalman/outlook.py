@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.filters.base import View
-from edgesched.filters.kalman.beliefs import NEVER, Normals, condition, with_noise
+from edgesched.filters.kalman.beliefs import AGE, LASTING, NEVER, PASSING, TRUST, Normals, condition, with_noise
 from edgesched.model.objectives import Objective
 
 if TYPE_CHECKING:
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 _MEAN_ERROR = math.sqrt(2 / math.pi)  # in standard deviations
 _WRONG_ALARM = 4.0  # a step with an alarm in the wrong state costs as much as an error of so many tolerances
 _UNREAD = 300.0  # steps; a number that has never been read counts as this old
-_FEATURES = ("log doubt", "log age", "passing unrest", "lasting unrest", "log slope", "trust")
+_FEATURES = ("log doubt", "log age", "log slope", "passing unrest", "lasting unrest", "trust")
+_RECORDED = np.array([AGE, AGE, AGE, PASSING, LASTING, TRUST])  # the first three are then written over
 
 
 class Losses:
@@ -28,8 +29,8 @@ class Losses:
         self._weights = _MEAN_ERROR * np.array(counts) / [each.tolerance for each in numbers]
         self._alarms = _WRONG_ALARM * np.eye(len(numbers))[[each.variable for each in belief_filter.thresholds]]
 
-    def __call__(self, centres: Floats, sds: Floats) -> Floats:
-        losses: Floats = self._weights * sds * self._filter.system.warp.slope(centres)
+    def __call__(self, centres: Floats, sds: Floats, slopes: Floats) -> Floats:
+        losses: Floats = self._weights * slopes * sds
         if len(self._alarms):
             losses += np.minimum(*self._filter.alarm_odds(centres, sds)).dot(self._alarms)
         return losses
@@ -48,42 +49,50 @@ class KalmanOutlook:
         self, belief_filter: "KalmanFilter", objective: Objective | None, sets: list[tuple[int, ...]], view: View | None
     ) -> None:
         model = belief_filter.model
-        self._filter, self._sets, self._has_view = belief_filter, sets, view is not None
+        self._filter, self._has_view = belief_filter, view is not None
+        self._places, self._ones = np.arange(len(sets)), np.ones(len(model.numbers))
         self._losses = Losses(belief_filter, objective) if objective else None
-        self._watched = [each.watches[0] for each in model.sensors]
-        self._shown = np.array(sorted({self._watched[sensor] for each in sets for sensor in each}), int)
+        watched = np.array([each.watches[0] for each in model.sensors])
+        self._watched, self._shown = watched, np.unique(watched[[sensor for each in sets for sensor in each]])
+        # All sets are worked out at once, a sensor of each at a time. A short set is padded with endless noise.
+        depth = max(1, *map(len, sets))
+        layers = np.array([(*each, *[-1] * (depth - len(each))) for each in sets]).T
+        self._layers = [(watched[each], np.where(each < 0, np.inf, belief_filter.noises[each])) for each in layers]
         self._ages = np.zeros((len(model.numbers), len(sets)))  # averages over the numbers that a set reads
         for column, sensors in zip(self._ages.T, sets, strict=True):
-            np.add.at(column, [self._watched[each] for each in sensors], 1 / (3 * len(sensors) or 1))
+            np.add.at(column, watched[list(sensors)], 1 / (3 * len(sensors) or 1))
 
     def __call__(self, beliefs: Normals) -> tuple[list[Floats], Floats | None]:
         centres, covariances = self._filter.centres(beliefs), self._filter.covariances(beliefs)
-        slopes = self._filter.system.warp.slope(centres)
-        covariances = self._after(covariances, self._filter.model.schedule.always, slopes)
-        sds, ages = _sds(covariances), np.where(beliefs.age < NEVER, beliefs.age, _UNREAD)
+        slopes = self._filter.system.warp.slope(centres) * self._ones
+        for sensor in self._filter.model.schedule.always:  # they will be read whatever is chosen
+            index = self._watched[sensor]
+            noise, shared = self._filter.noises[sensor] / slopes[..., index] ** 2, covariances[:, index]
+            covariances = condition(covariances, shared, with_noise(abs(shared[:, index]), noise))
+        variances = np.maximum(covariances.diagonal(axis1=1, axis2=2), 1e-200)
+        sds, ages = np.sqrt(variances), beliefs.record[..., AGE]
+        ages = np.where(ages < NEVER, ages, _UNREAD)
         features = self._features(beliefs, centres, sds, ages, slopes) if self._has_view else []
         if self._losses is None:
             return features, None
-        losses, gains = self._losses(centres, sds), np.zeros((len(sds), len(self._sets)))
-        for column, sensors in enumerate(self._sets):
-            if sensors:
-                gains[:, column] = np.vecdot(losses, 1 - _sds(self._after(covariances, sensors, slopes)) / sds)
-        return features, gains * np.maximum(ages, 1).dot(self._ages)
+        left = np.sqrt(np.maximum(1 - self._explained(covariances, slopes) / variances[:, None], 0))
+        return features, np.vecdot(1 - left, self._losses(centres, sds, slopes)[:, None]) * ages.dot(self._ages)
 
-    def _after(self, covariances: Floats, sensors: tuple[int, ...], slopes: Floats) -> Floats:
-        """The [batch, number, number] covariances after these sensors have been read, whatever they read."""
-        for sensor in sensors:
-            index = self._watched[sensor]
-            shared = covariances[:, index]
-            total = with_noise(np.abs(shared[:, index]), self._filter.noises[sensor] / slopes[:, index] ** 2)
-            covariances = condition(covariances, shared, total)
-        return covariances
+    def _explained(self, covariances: Floats, slopes: Floats) -> Floats:
+        """[batch, set, number]: the variance that a set's readings would remove, whatever they were."""
+        taken: list[Floats] = []  # [batch, set, number] for each layer: it subtracts this times itself
+        for numbers, noises in self._layers:
+            shared = covariances.take(numbers, axis=1)
+            for each in taken:
+                shared -= each * each[:, self._places, numbers, None]
+            total = with_noise(abs(shared[:, self._places, numbers]), noises / slopes.take(numbers, axis=-1) ** 2)
+            taken.append(shared / np.sqrt(total)[..., None])
+        return sum((each**2 for each in taken[1:]), taken[0] ** 2)
 
     def _features(self, beliefs: Normals, centres: Floats, sds: Floats, ages: Floats, slopes: Floats) -> list[Floats]:
-        system, unrest = self._filter.system, beliefs.unrest
-        doubts = np.log1p(sds / system.step_sd)
-        each = np.array([doubts, np.log1p(ages), unrest[..., 0], unrest[..., 1], np.log(slopes), beliefs.trust])
-        features = [each.take(self._shown, axis=2).swapaxes(0, 1).reshape(len(sds), -1)]
+        system, each = self._filter.system, beliefs.record[..., _RECORDED]
+        each[..., 0], each[..., 1], each[..., 2] = np.log1p(sds / system.step_sd), np.log1p(ages), np.log(slopes)
+        features = [each.take(self._shown, axis=1).reshape(len(sds), -1)]
         if system.harmonics:
             features.append(beliefs.mean[:, :2])
         if self._filter.thresholds:
@@ -92,11 +101,6 @@ class KalmanOutlook:
 
     def feature_names(self) -> list[str]:
         model = self._filter.model
-        names = [f"{what} of {model.numbers[index].name}" for what in _FEATURES for index in self._shown]
+        names = [f"{what} of {model.numbers[index].name}" for index in self._shown for what in _FEATURES]
         clock = ["cosine of the time of day", "sine of the time of day"] if self._filter.system.harmonics else []
         return [*names, *clock, *(f"P({alarm.name})" for alarm in model.alarms)]
-
-
-def _sds(covariances: Floats) -> Floats:
-    sds: Floats = np.sqrt(np.maximum(covariances.diagonal(axis1=1, axis2=2), 1e-200))
-    return sds

@@ -10,7 +10,8 @@ import numpy as np
 from edgesched.arrays import Value
 from edgesched.errors import InputError
 from edgesched.filters.base import SavedBelief
-from edgesched.filters.kalman.beliefs import NEVER, Normals
+from edgesched.filters.kalman.adapting import MOST_UNREST
+from edgesched.filters.kalman.beliefs import AGE, HELD, LASTING, MISSES, NEVER, PASSING, TRUST, Normals
 
 if TYPE_CHECKING:
     from edgesched.filters.kalman.filter import KalmanFilter
@@ -35,7 +36,7 @@ def save(belief_filter: "KalmanFilter", beliefs: Normals) -> list[SavedBelief]:
     warp, centres = system.warp, belief_filter.centres(beliefs)
     sds = np.sqrt(belief_filter.variances(beliefs)) * warp.slope(centres)
     saved = []
-    for at, row in enumerate(np.stack([warp.undo(centres), sds, beliefs.age], axis=2).tolist()):
+    for at, row in enumerate(np.stack([warp.undo(centres), sds, beliefs.record[..., AGE]], axis=2).tolist()):
         plain: dict[str, dict[Value, float]] = {
             number.name: {"value": value, "sd": sd, "age": age}
             for number, (value, sd, age) in zip(belief_filter.model.numbers, row, strict=True)
@@ -67,7 +68,7 @@ def load(belief_filter: "KalmanFilter", saved: SavedBelief) -> Normals:
             rest, sd = np.eye(len(show)) - np.outer(gain, show), figures["sd"] / number.warp.slope(warped)
             beliefs.mean[0] += gain * (warped - system.start[index] - show @ beliefs.mean[0])
             beliefs.covariance[0] = rest @ beliefs.covariance[0] @ rest.T + np.outer(sd * gain, sd * gain)
-            beliefs.held[0, index], beliefs.age[0, index] = warped, max(figures.get("age", NEVER), 0)
+            beliefs.record[0, index, [HELD, AGE]] = warped, max(figures.get("age", NEVER), 0)
     return beliefs
 
 
@@ -78,8 +79,9 @@ def _whole(belief_filter: "KalmanFilter", saved: SavedBelief) -> Normals:
         if stored.shape != array.shape[1:] or not (np.abs(stored) < 1e100).all():
             raise InputError(_OUT_OF_RANGE)
         array[0] = stored
-    variances = np.linalg.eigvalsh(beliefs.covariance[0])
-    shares = np.concatenate([beliefs.trust, np.abs(beliefs.unrest[:, :, 0]) / 10, np.abs(beliefs.unrest[:, :, 1]) / 10])
-    if variances[0] < -1e-6 * variances[-1] or min(beliefs.age.min(), beliefs.misses.min()) < 0 or shares.max() > 1.01:
+    variances, record = np.linalg.eigvalsh(beliefs.covariance[0]), beliefs.record[0]
+    shares = np.concatenate([record[:, TRUST], record[:, PASSING] / MOST_UNREST, record[:, LASTING] / MOST_UNREST])
+    is_sound = record[:, AGE].min() >= 0 and record[:, MISSES].min() > 0 and np.abs(shares).max() < 1.01
+    if not is_sound or variances[0] < -1e-6 * variances[-1]:
         raise InputError(_OUT_OF_RANGE)
     return beliefs

@@ -47,7 +47,10 @@ def choose_helper(
         swings = () if is_always else (Swing(1.0, 1.0), Swing(16.0, 1.0))
         form = replace(form, daily=_daily(series, step_seconds), swings=swings)
     windows = draw_windows(rows, series.steps, gaps, rng)
-    return _pruned(estimate(form, index, (), series, windows, reading_sd(series.values[:, index])))
+    found = _pruned(estimate(form, index, (), series, windows, reading_sd(series.values[:, index])))
+    # A helper comes back at the pace that keeps it to its spread. Wind that drifted freely would soon be a gale.
+    half_life = float(f"{math.log(4) * (found.number.spread / found.number.drift) ** 2:.2g}")
+    return replace(found, number=replace(found.number, half_life=round(min(half_life, 1e9))))
 
 
 def choose_tracked(

@@ -48,7 +48,7 @@ def estimate(
     variances, weights, misses, shares = _alternate(form, windows, windows.changes(warped), inputs, noise)
     read = values[windows.rows]
     error = np.abs(form.warp.undo(form.warp(read[:, 1:]) - misses) - read[:, 1:])
-    number = _filled(form, variances, weights, warped - inputs.columns @ weights)
+    number = _filled(form, variances, weights, warped, warped - inputs.columns @ weights)
     hold = np.abs(np.diff(read))
     most = np.quantile(hold, 0.999) or np.inf  # one glitch must not outweigh all else
     return Estimated(number, float(np.minimum(error, most).mean()), float(np.minimum(hold, most).mean()), shares)
@@ -117,17 +117,17 @@ def _weigh(surprises: Floats, scales: Floats) -> tuple[Floats, Floats]:
     return belief, scales
 
 
-def _filled(form: Number, variances: Floats, weights: Floats, rest: Floats) -> Number:
-    """The form with these figures. `rest` is what the inputs leave of the warped readings."""
+def _filled(form: Number, variances: Floats, weights: Floats, warped: Floats, rest: Floats) -> Number:
+    """The form with these figures. `rest` is what the inputs leave of the `warped` readings."""
     taken = iter(weights.tolist())
     follows = [{other: next(taken) for other in part.follows} for part in (form, *form.swings)]
     sds = np.sqrt(variances).tolist()
-    low, middle, high = np.nanquantile(rest, [0.02, 0.5, 0.98]).tolist()
+    middle, (low, high) = np.nanmedian(rest), np.nanquantile(warped, [0.02, 0.98]).tolist()
     drift = sds[0] * (1 if form.half_life is None else np.sqrt(1 - fading(form.half_life).item() ** 2))
     return replace(
         form,
         start=float(np.clip(form.warp.undo(np.array(middle)), *form.range)),
-        spread=max((high - low) / 2, 3 * drift),
+        spread=max((high - low) / 4, 2 * drift),
         drift=float(drift),
         follows=follows[0],
         swings=tuple(replace(s, sd=sd, follows=f) for s, sd, f in zip(form.swings, sds[1:], follows[1:], strict=True)),

@@ -38,6 +38,7 @@ def _lines(number: Number, model: Model) -> list[str]:
         "proportional": None if warp.is_straight else {"floor": _short(warp.floor, 10), "knee": _short(warp.knee)},
         "start": _short(number.start, max(4, 4 + math.ceil(math.log10(abs(number.start) / number.spread + 1e-9)))),
         "spread": _short(number.spread, 2),
+        "half_life": _duration(number.half_life, model),
     }
     figures = estimated_keys(number, model)
     swings = figures.pop("swings")
@@ -50,13 +51,10 @@ def estimated_keys(number: Number, model: Model) -> dict[str, object]:
     def follows(weights: dict[int, float]) -> dict[str, float] | None:
         return {model.numbers[other].name: _short(weight) for other, weight in weights.items()} or None
 
-    def duration(steps: float | None) -> str | None:
-        return None if steps is None else format_duration(round(steps * model.step_seconds, 6))
-
     swings = [
         {
-            "half_life": duration(s.half_life),
-            "period": duration(s.period),
+            "half_life": _duration(s.half_life, model),
+            "period": _duration(s.period, model),
             "sd": _short(s.sd, 3),
             "follows": follows(s.follows),
         }
@@ -68,6 +66,10 @@ def estimated_keys(number: Number, model: Model) -> dict[str, object]:
         "follows": follows(number.follows),
         "swings": [{key: value for key, value in each.items() if value is not None} for each in swings] or None,
     }
+
+
+def _duration(steps: float | None, model: Model) -> str | None:
+    return None if steps is None else format_duration(round(steps * model.step_seconds, 6))
 
 
 def _short(figure: object, digits: int = 4) -> float:

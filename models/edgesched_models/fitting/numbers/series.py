@@ -14,6 +14,7 @@ from edgesched.model.zones import named_zone
 from edgesched_models.recordings import Recording
 
 LONGEST_GAP = 10_000  # steps; nothing is remembered across a longer one
+_GLITCH = 8  # times a large change
 _LONGEST_FILLED = 16  # steps of a gap, through which running means go on
 
 
@@ -55,8 +56,19 @@ def wall_times(recording: Recording, timezone: str | None) -> Floats | None:
     return replace(recording, zone=named_zone(timezone) if timezone and recording.zone else recording.zone).local_times
 
 
+def _without_glitches(values: Floats) -> Floats:
+    """Up to two readings in a row that lie far from those around them would outweigh all others in a mean error."""
+    known = pd.Series(values).dropna()
+    changes = known.diff().abs()
+    far = (known - known.rolling(5, center=True, min_periods=1).median()).abs() > _GLITCH * changes[
+        changes > 0
+    ].quantile(0.95)
+    return np.where(np.isin(np.arange(len(values)), known.index[far]), np.nan, values)
+
+
 def joined_series(values: Floats, steps: Ints, recordings: Sequence[Recording], timezone: str | None) -> Series:
     """For the rows of these recordings, end to end."""
     times = [clock for each in recordings if (clock := wall_times(each, timezone)) is not None]
     steps = np.minimum(np.diff(steps, prepend=steps[0]), LONGEST_GAP).cumsum()
+    values = np.column_stack([_without_glitches(each) for each in values.T])
     return Series(values, steps, np.concatenate(times) if len(times) == len(recordings) else None)

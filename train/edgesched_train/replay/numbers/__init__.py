@@ -1,0 +1,1 @@
+"""Judging a bundle of numbers against their full logs, in the user's units."""
