@@ -15,8 +15,8 @@ from edgesched.gateway.loading import Loaded, load_site
 from edgesched.gateway.loop import Loop
 from edgesched.gateway.outputs.announcer import Announcer
 from edgesched.gateway.outputs.base import Output
-from edgesched.gateway.outputs.metrics import MetricsFile, check_metrics_path
-from edgesched.gateway.outputs.recorder import Recorder
+from edgesched.gateway.outputs.metrics import check_metrics_path
+from edgesched.gateway.outputs.standard import monitors, recorder
 from edgesched.gateway.problems import Notify
 from edgesched.gateway.recovery.checkpointer import Checkpointer, check_checkpoint_path, claim
 from edgesched.gateway.recovery.format_1 import fingerprint
@@ -27,9 +27,7 @@ from edgesched.gateway.settings import Settings
 from edgesched.gateway.stepper import News, Stepper
 from edgesched.gateway.totals import RunTotals
 from edgesched.links.base import SiteLink
-from edgesched.logs.background import BackgroundSink
 from edgesched.logs.lines import make_header
-from edgesched.logs.writer import FolderSink, Sink, StreamSink
 
 if TYPE_CHECKING:
     from edgesched.gateway.linking import Links
@@ -92,13 +90,13 @@ class _Session:
         stepper, loop = self._stepper, self._loop
         for line in introduction(self._loaded, stepper.link.source):
             self._notify(line)
-        self._add_monitors()
+        for output in monitors(self._settings, loop, self.totals, self._notify):
+            self._add(output)
         with ExitStack() as link:  # it closes first, so that no sensor stays on while a slow output closes
             link.callback(lambda: stepper.link.close())
             stepper.controls = stepper.link.open()
             self._add_memory()
-            self._add_log()
-            for output in (Announcer(self.totals, self._notify), *outputs):
+            for output in (recorder(self._settings, loop, self.totals), Announcer(self.totals, self._notify), *outputs):
                 self._add(output)
             self._begin()
             started = self._clock.monotonic()
@@ -125,22 +123,6 @@ class _Session:
         self._stack.callback(output.close)
         output.attach(self.totals)
 
-    def _add_monitors(self) -> None:
-        settings, totals, monotonic = self._settings, self.totals, self._clock.monotonic
-        if settings.metrics is not None:
-            self._add(MetricsFile(Path(settings.metrics), settings.metrics_seconds, totals, monotonic))
-        if settings.mqtt is not None:
-            from edgesched.gateway.outputs.mqtt.publisher import Publisher
-
-            assets = self._loaded.site.assets
-            publisher = Publisher(settings.mqtt, os.environ, assets, totals, self._requests, self._notify, monotonic)
-            self._stepper.outside_controls = publisher.take_controls
-            self._add(publisher)
-        if os.environ.get("NOTIFY_SOCKET"):
-            from edgesched.gateway.outputs.systemd import Systemd
-
-            self._add(Systemd(os.environ, monotonic))
-
     def _add_memory(self) -> None:
         settings, site, period = self._settings, self._loaded.site, self._loaded.period
         path, due = settings.checkpoint_path, None
@@ -157,18 +139,6 @@ class _Session:
         self._loop.pacer = Pacer(period, self._clock, due)
         if period and (wait := self._loop.pacer.remaining()) > 2:
             self._notify(f"The next step is due in {wait:.0f} s.")
-
-    def _add_log(self) -> None:
-        settings, folder = self._settings, self._settings.log_folder
-        sink: Sink
-        if folder is None:
-            sink = StreamSink(1, on_closed=lambda: setattr(self._requests, "stop", True))
-        else:
-            sink = FolderSink(folder, settings.log_limits, self._clock.monotonic)
-            self.totals.log_path = str(folder)
-        if self._loaded.period:  # an unpaced run has no deadline, and would outrun any queue
-            sink = BackgroundSink(sink)
-        self._add(Recorder(sink, self.totals, joint=settings.log_joint))
 
     def _begin(self) -> None:
         loaded, link = self._loaded, self._stepper.link

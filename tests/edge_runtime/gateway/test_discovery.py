@@ -21,14 +21,18 @@ def announce(tmp_path):
 
     def shown(script, steps, bundle, **settings):
         mqtt = MqttSettings(f"mqtt://127.0.0.1:{port}", topic="g", home_assistant=True)
+        retained.pop("g/status", None)
         drive(tmp_path, script, steps, bundle, mqtt=mqtt, **settings)
         wait_until(lambda: retained.get("g/status", {}).get("state") == "stopped")
         configs = {topic: each for topic, each in retained.items() if topic.startswith("homeassistant/")}
         assert all(re.fullmatch(r"homeassistant/device/\w+/config", topic, re.ASCII) for topic in configs)
-        return {each["device"]["name"]: dict(entities(each)) for each in configs.values()}
+        return {each["device"]["name"]: dict(entities(each)) for each in configs.values() if each}
 
     def entities(config):
         for entity in config["components"].values():
+            if list(entity) == ["platform"]:
+                yield "deleted", entity["platform"]
+                continue
             data = retained[entity.get("state_topic", config["state_topic"])]
             render = ImmutableSandboxedEnvironment().from_string
             assert isinstance(
@@ -39,7 +43,7 @@ def announce(tmp_path):
             yield entity["name"], f"{value} {entity.get('unit_of_measurement', '')}".strip()
 
     def keep(_, message):
-        retained[message.topic] = json.loads(message.payload)
+        retained[message.topic] = json.loads(message.payload or "null")
 
     with mosquitto(tmp_path, port), device(port, "#", keep):
         yield shown
@@ -67,6 +71,12 @@ def test_silent_asset_of_a_site_is_unknown_and_not_ok(announce):
     states = {name: [shown[name][key] for key in ("state", "wear alarm", "Blind")] for name in ("mute", "well")}
     assert states == {"mute": ["None", "None", "ON"], "well": ["ok", "OFF", "OFF"]}
     assert shown["g"] == {"Gateway problem": "OFF", "Assets in alarm": "0", "Assets blind": "1"}
+
+
+def test_removed_alarms_and_assets_are_deleted(announce):
+    announce(lambda *_: 1, 5, pump(), assets=["a", "b"])
+    shown = announce(lambda *_: 1, 2, pump(PUMP[: PUMP.index("[alarms")]), assets=["a"])
+    assert (sorted(shown), "wear alarm" in shown["a"], shown["a"]["deleted"]) == (["a", "g"], False, "binary_sensor")
 
 
 def test_number_appears_in_its_unit(announce):

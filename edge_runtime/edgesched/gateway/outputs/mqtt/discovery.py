@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from edgesched.gateway.outputs.mqtt.topics import Topics
 from edgesched.logs.assets import Entry, asset_headers, is_site
@@ -53,7 +53,8 @@ def _beliefs(header: Entry) -> Components:
 def _alarms(header: Entry) -> Components:
     for name in header["alarms"]:
         is_blind = f"{_quoted(name)} in {_field('blind_alarms')}"
-        value = f"'ON' if {_field('alarms', name)} else None if {is_blind} else 'OFF'"
+        is_raised = f"{_field('alarms')}.get({_quoted(name)})"  # None for one that was removed, which is no all-clear
+        value = f"'ON' if {is_raised} else None if {is_blind} or {is_raised} is none else 'OFF'"
         attributes = "{'blind': " + is_blind + "}"
         yield f"alarm {name}", _entity("binary_sensor", f"{name} alarm", value, attributes, device_class="problem")
 
@@ -77,10 +78,15 @@ def _health(header: Entry) -> Components:
 class Discovery:
     def __init__(self, prefix: str, topics: Topics) -> None:
         self._prefix, self._topics = prefix, topics
-        self._platforms: dict[str, dict[str, str]] = {}  # by asset and id, as last announced
+        self._platforms: dict[str, dict[str, str]] = {}  # by asset and id, of all that were ever announced
 
     def topic(self, asset: str) -> str:
         return f"{self._prefix}/device/{_identify(self._topics.root, asset)}/config"
+
+    def recall(self, asset: str, alarms: Iterable[str]) -> None:
+        """An earlier run announced these."""
+        known = self._platforms.setdefault(asset, {})
+        known |= {_identify(self._topics.root, asset, f"alarm {name}"): "binary_sensor" for name in alarms}
 
     def messages(self, header: Entry) -> Iterator[tuple[str, Entry]]:
         gateway = [("gateway", self._gateway())]
@@ -107,9 +113,9 @@ class Discovery:
             components[unique] = entity | {"unique_id": unique}
             if "json_attributes_template" in entity:
                 components[unique]["json_attributes_topic"] = entity.get("state_topic", state)
-        before = self._platforms.get(asset, {})
-        self._platforms[asset] = {unique: entity["platform"] for unique, entity in components.items()}
-        gone = {unique: {"platform": platform} for unique, platform in before.items()}  # a bare one is deleted
+        known = self._platforms.setdefault(asset, {})
+        known |= {unique: entity["platform"] for unique, entity in components.items()}
+        bare = {unique: {"platform": platform} for unique, platform in known.items()}  # Home Assistant deletes these
         return self.topic(asset), {
             "device": {
                 "identifiers": [_identify(root, asset)],
@@ -122,5 +128,5 @@ class Discovery:
             "availability_topic": self._topics.status,
             "availability_template": "{{ 'online' if value_json['state'] == 'online' else 'offline' }}",
             "qos": 1,
-            "components": gone | components,
+            "components": bare | components,
         }

@@ -55,8 +55,7 @@ class Publisher(Output):
         is_first, self._header = self._header is None, header
         self._controls = {asset: own["controls"] for asset, own in asset_headers(header).items()}
         self._reporter.begin(header)
-        for topic, config in self._discovery.messages(header) if self._discovery else ():
-            self._outbox.retain(topic, to_json(config))
+        self._announce(header, {})
         if is_first:
             self._totals.dropped["mqtt"] = 0
             self._broker.start(self._topics.status, '{"state": "offline"}')
@@ -64,9 +63,8 @@ class Publisher(Output):
 
     def write_site(self, step: SiteStep) -> None:
         self._reporter.report(step)
-        for asset in step.removed:
-            if self._discovery and asset and asset not in self._controls:
-                self._outbox.retain(self._discovery.topic(asset), b"")
+        if step.removed and self._header:
+            self._announce(self._header, step.removed)
         self._totals.dropped["mqtt"] = self._outbox.dropped
         self.idle()
 
@@ -87,6 +85,14 @@ class Publisher(Output):
 
     def take_controls(self) -> dict[str, str]:
         return self._inbox.take_controls(self._controls, self._notify)
+
+    def _announce(self, header: dict[str, Any], removed: Mapping[str, Iterable[str]]) -> None:
+        if discovery := self._discovery:
+            for asset, alarms in removed.items():
+                discovery.recall(asset, alarms)
+                self._outbox.retain(discovery.topic(asset), b"")  # unless it is announced again below
+            for topic, config in discovery.messages(header):
+                self._outbox.retain(topic, to_json(config))
 
     def _report_trouble(self) -> None:
         broker, problems = self._broker, self._totals.problems
