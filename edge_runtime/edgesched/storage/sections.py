@@ -1,17 +1,25 @@
 """Reading the tables of a TOML file, with errors that name the file, the place and the remedy."""
 
 import math
+import tomllib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from edgesched.errors import InputError, unknown_name
 
-try:  # tomllib's own code, but compiled: a large transition table reads several times faster
-    from tomli import loads as parse_toml
-except ImportError:  # it comes with the [train] extra
-    from tomllib import loads as parse_toml  # type: ignore[no-redef, unused-ignore]
-
 _REQUIRED: Any = object()
+_LONG_TEXT = 1 << 18  # characters; tomllib takes about a second for each three million
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """A long file, such as a large transition table, goes to a compiled parser if the [train] extra is installed."""
+    if len(text) > _LONG_TEXT:
+        with suppress(ImportError, ValueError):  # tomllib then says what is wrong, as it does of any other file
+            import rtoml
+
+            return rtoml.loads(text)
+    return tomllib.loads(text)
 
 
 class Section:
