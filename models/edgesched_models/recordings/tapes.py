@@ -71,9 +71,10 @@ def read_tapes(
     listed = [sensor.name for sensor in model.sensors if isinstance(sensor.response, Categorical)]
     recordings = read_logs(logs, replace(options, step=step), keep=keep, listed=listed)
     recordings = [_with_all_sensors(each, model) if partial or each.sparse else each for each in recordings]
-    tapes = [align(recording, model) for recording in recordings]
-    tell(account(recordings))
-    return tapes
+    try:
+        return [align(recording, model) for recording in recordings]
+    finally:  # what was read is the first clue to why it does not suit the model
+        tell(account(recordings))
 
 
 def _with_all_sensors(recording: Recording, model: Model) -> Recording:

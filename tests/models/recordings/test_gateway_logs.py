@@ -43,3 +43,9 @@ def test_a_site_gives_a_recording_for_each_asset(tmp_path):
     logs = read(log_of(tmp_path, {"groups": [ASSET | {"assets": ["a", "b"]}]}, lines))
     found = {log.asset: (log.steps.tolist(), cells(log.column("oil"))) for log in logs}
     assert found == {"a": ([0, 2, 4], [0, 2, 4]), "b": ([0, 2], [1, 3])}
+
+
+def test_labels_by_step_and_a_longer_step_work_together(tmp_path):
+    path = log_of(tmp_path, ASSET | {"shadow": True}, [line(at, **heard({"flow": at})) for at in range(1, 11)])
+    log = read_one(path, labels=save(tmp_path, "step,worn\n3,0\n7,1\n", "labels.csv"), step="2min")
+    assert (cells(log.column("flow")), cells(log.label("worn"))) == ([2, 4, 6, 8, 10], [None, 0, 0, 1, 1])

@@ -81,6 +81,13 @@ def test_a_broken_or_ambiguous_file_is_refused_with_the_cause(text, message, tmp
         read_one(save(tmp_path, text))
 
 
+@pytest.mark.parametrize("spelling", ["clean", "day first", "with UTC", "date and time apart"])
+def test_times_that_are_parsed_in_blocks_come_out_the_same(spelling, tmp_path, monkeypatch):
+    monkeypatch.setattr("edgesched_models.recordings.clocks.dates._BLOCK", 2)
+    log = read_one(save(tmp_path, SPELLINGS[spelling] + ",,\n"))
+    assert (log.times - epoch("2026-03-13 23:58Z")).tolist() == [0, 60, 120, 300]
+
+
 def test_the_named_option_settles_an_ambiguous_file(tmp_path):
     path = save(tmp_path, 'date,flow\n01/02/2026,"1,234"\n01/03/2026,"2,500"\n')
     log = read_one(path, dates="mdy", decimal=",")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from edgesched.arrays import Floats
+from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError
 from edgesched.model.zones import named_zone
 from edgesched_models.recordings.clocks.clock import Clock, check_all_read
@@ -20,6 +20,7 @@ _TIME = r"(?::\d\d|T\d{4,6})(?:[.,]\d+)?(?: ?[AP]M)?"
 _ZONE = r"(?:Z|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{3,5})"
 _ZONED = re.compile(rf"^(.*{_TIME}) ?({_ZONE})(?: [A-Z]{{3,5}})?$")
 _HOURS = (" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", " %H.%M.%S", " %H.%M", "")
+_BLOCK = 250_000  # cells that are parsed at a time, as each stage makes a copy of their text
 _LONGEST_SURE_WAIT = 7 * DAY  # with day and month swapped, the next day is at least four weeks on
 
 
@@ -41,16 +42,40 @@ def read_dates(
     if pd.api.types.is_datetime64_any_dtype(cells):
         zone = pd.DatetimeIndex(cells).tz
         return Clock(columns, seconds_of(cells) + added, dated=True, zone=zone, zoned=zone is not None)
-    codes, distinct = pd.factorize(cells)
-    text, offsets, zone = _without_zones(pd.Series(distinct.array).astype("string").str.strip())
-    ways = [_parse(text, layouts) - np.nan_to_num(offsets) for layouts in _layouts(text, order)]
+    codes, distinct = _each_once(cells)
+    ways, named, zone = _ways(distinct, order)
     fewest = min(np.isnan(each).sum() for each in ways)
-    ways = [np.append(each, np.nan)[codes] for each in ways if np.isnan(each).sum() == fewest]
-    check_all_read(cells, ways[0], source)
-    seconds, dated = _likeliest([each + added for each in ways], cells, source)
-    zoned = zone is not None if np.ndim(offsets) == 0 else np.append(~np.isnan(offsets), True)[codes]
+    ways = [np.append(each, np.nan)[codes] + added for each in ways if np.isnan(each).sum() == fewest]
+    check_all_read(cells, np.where(np.isnan(added), 0, ways[0]), source)
+    seconds, dated = _likeliest(ways, cells, source)
+    zoned = np.append(named, True)[codes]
     doubt = None if dated else "is all in one day, whose date may have the day or the month first (--dates)"
     return Clock(columns, seconds, dated, zone=zone, doubt=doubt, zoned=zoned)
+
+
+def _each_once(cells: pd.Series) -> tuple[Ints | slice, pd.Series]:
+    """[row] its place among the distinct cells, and those. If few repeat, finding them costs more than it saves."""
+    probes = cells.iloc[:: len(cells) // 100 + 1].dropna()
+    if len(cells) > _BLOCK and len(probes) and cells.isin(probes).sum() < 2 * len(probes):
+        return slice(-1), cells
+    codes, distinct = pd.factorize(cells)
+    return codes, pd.Series(distinct.array)
+
+
+def _ways(cells: pd.Series, order: str | None) -> tuple[list[Floats], Bools, tzinfo | None]:
+    """[cell] its seconds, for each way to read them; [cell] whether it names a zone; and the first zone."""
+    ways: list[Floats] = []
+    layouts: list[list[str]] = []
+    named, first_zone = np.zeros(len(cells), bool), None
+    for start in range(0, len(cells), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        text, offsets, zone = _without_zones(cells.iloc[block].astype("string").str.strip().fillna(""))
+        layouts, first_zone = layouts or _layouts(text, order), first_zone or zone
+        ways = ways or [np.empty(len(cells)) for _ in layouts]
+        for way, formats in zip(ways, layouts, strict=True):
+            way[block] = _parse(text, formats) - np.nan_to_num(offsets)
+        named[block] = ~np.isnan(offsets)
+    return ways, named, first_zone
 
 
 def _likeliest(ways: list[Floats], cells: pd.Series, source: str) -> tuple[Floats, bool]:
@@ -90,7 +115,7 @@ def _offset(name: str) -> float:
 
 def _layouts(text: pd.Series, order: str | None) -> list[list[str]]:
     """For each way to read the dates, the formats to try in turn. Spreadsheets leave out a time of 00:00."""
-    first = next(filter(None, text.head(2)), "")
+    first = next(filter(None, text), "")
     if re.match(r"\d{4}-?\d\d-?\d\d", first):
         return [["ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "%Y-%m-%d %H:%M:%S,%f"]]
     if match := _SHORT_DATE.match(first):

@@ -5,9 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from edgesched.arrays import Bools, Ints
+from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError
 from edgesched_models.recordings.account import some
 from edgesched_models.recordings.clocks.clock import Clock
@@ -118,8 +117,8 @@ class LongRows:
         """One of an asset's rows for each of its moments, and what it reported."""
         codes = self._codes[rows]
         self._ledger.skip("with no sensor's name", (codes < 0).sum())
-        moments, distinct = pd.factorize(self._seconds[rows], sort=True)
-        examples = np.empty(len(distinct), np.int64)
+        moments = _ranks(self._seconds[rows])
+        examples = np.empty(moments.max() + 1, np.int64)
         examples[moments] = rows
         streams = {}
         for name, places in zip(self._names, rows_by_group(codes, len(self._names)), strict=True):
@@ -131,6 +130,14 @@ class LongRows:
             own = _last_at_each(np.flatnonzero(column.filled[rows]), moments)
             streams[name] = Stream(moments[own], column[rows[own]].pruned())
         return examples, streams
+
+
+def _ranks(seconds: Floats) -> Ints:
+    """[row]: its place among the distinct times. Rows come in runs that are in order, which a stable sort merges."""
+    order = seconds.argsort(kind="stable")
+    seconds, ranks = seconds[order], np.zeros(len(order), np.int32)
+    ranks[order[1:]] = (seconds[1:] > seconds[:-1]).cumsum(dtype=np.int32)
+    return ranks
 
 
 def _last_at_each(places: Ints, moments: Ints) -> Ints:
