@@ -46,15 +46,14 @@ def print_states(found: dict[str, Any]) -> None:
 def print_update(found: dict[str, Any]) -> None:
     moved, held_out = found["moved"], found["held_out"]
     print(f"{found['rows']:,} rows, with {found['readings']:,} readings; {found['labelled_rows']:,} rows labelled.\n")
-    if not moved:
+    if not moved and "readings" in held_out:
         print("Nothing moved: these logs give no clear reason to change the model.")
         return
     print_table([["moved", "when", "before", "after"], *(list(each.values()) for each in moved[:_MOST_MOVES])])
     if moved[_MOST_MOVES:]:
         print(f"And {len(moved) - _MOST_MOVES} more, which --json lists.")
-    print(
-        f"\nOn {held_out['readings']:,} held-out readings, the new model gains {held_out['gain']:.2g} nats a reading."
-    )
+    unit = "reading" if "readings" in held_out else "label"
+    print(f"\nOn {held_out[unit + 's']:,} held-out {unit}s, the new model gains {held_out['gain']:.2g} nats a {unit}.")
 
 
 def _readings(states: list[dict[str, Any]], sensor: str) -> list[str]:

@@ -163,3 +163,37 @@ def test_too_little_data_and_stray_options_are_refused(pump):
     ]:
         with pytest.raises(InputError, match=message):
             attempt()
+
+
+def test_labels_refit_a_fitted_model_and_keep_its_order_costs_and_remarks(tmp_path):
+    def labelled(drift):
+        states, control = path(rng, 2500), rng.choice(["day", "night"], 2500)
+        return pump_log(rng, states, drift, None).assign(condition=names[states], shift=control), states
+
+    rng, names, model = np.random.default_rng(12), np.array(["b", "c", "a"]), tmp_path / "fitted.toml"
+    text = fit(labelled(0)[0], "condition", control="shift").text.replace("cost = 1", "cost = 3 # dear", 1)
+    text = text.replace("likelihood = [", "likelihood = [\n  # checked on site", 1)
+    for letter, name in zip("abc", ("idle", "ok", "clogged"), strict=True):
+        text = text.replace(f'"{letter}"', f'"{name}"')
+    model.write_text(text + '\n[alarms.clog]\nvariable = "condition"\nvalue = "clogged"\n')
+    names = np.array(["ok", "clogged", "idle"])
+    result, (later, states) = fit(labelled(-4)[0], update=model), labelled(-4)
+    assert "labels" in result.findings["held_out"]
+    assert result.model.variables[0].values == ("idle", "ok", "clogged")
+    assert accuracy(result.model, later, (states + 1) % 3) > 0.97
+    assert all(each in result.text for each in ("cost = 3 # dear", "# checked on site", "[alarms.clog]"))
+    names = names[[2, 1, 0]]
+    with pytest.raises(InputError, match="swap the states' meanings"):
+        fit(labelled(0)[0], update=model)
+
+
+def test_independent_parts_of_a_large_model_are_updated_apart(tmp_path):
+    part = '[variables.p{0}]\ntransition = [[0.98, 0.02], [0.02, 0.98]]\n[sensors.s{0}]\nwatches = ["p{0}"]\n'
+    text = "".join(part.format(at) + "mean = [0, 5]\nsd = 1\n" for at in range(13))
+    (model := tmp_path / "site.toml").write_text(
+        text + "[controls.wait]\n[controls.mend]\nprobability = 0.01\nset = { p0 = 0 }\n"
+    )
+    rng = np.random.default_rng(13)
+    log = pd.DataFrame({f"s{at}": rng.normal(5 * (np.arange(600) // 50 % 2) + 2 * (at == 7)) for at in (0, 7)})
+    assert check(quick_bundle(text), log).misfits == ["s7"]
+    assert [each["part"] for each in fit(log.assign(control="wait"), update=model).findings["moved"]] == ["s7"]

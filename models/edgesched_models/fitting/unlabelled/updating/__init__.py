@@ -10,14 +10,13 @@ from edgesched.errors import InputError
 from edgesched.storage.files import locate, read_bounded
 from edgesched_models.fitting.request import Draft, Request
 from edgesched_models.fitting.unlabelled.series import from_tapes
-from edgesched_models.fitting.unlabelled.updating.discrete import update_variables
+from edgesched_models.fitting.unlabelled.updating.discrete import FEWEST_READINGS, update_variables
 from edgesched_models.fitting.unlabelled.updating.editing import Document
 from edgesched_models.fitting.unlabelled.updating.numbers import update_numbers
+from edgesched_models.fitting.unlabelled.updating.refitting import refit_tables
 from edgesched_models.fitting.unlabelled.updating.refusal import Refusal
 from edgesched_models.model_file import MOST_BYTES, load_model
 from edgesched_models.recordings import Log, LogOptions, Logs, account, read_tapes
-
-FEWEST_READINGS = 100
 
 
 def update_model(
@@ -46,7 +45,9 @@ def update_model(
         if old.numbers:
             edits, findings = update_numbers(old, series, tapes, document, seed, tell)
         else:
-            edits, findings = update_variables(old, series, document, tell)
+            edits, findings = refit_tables(old, series, tapes, document, tell) or update_variables(
+                old, series, document, tell
+            )
     except Refusal as refusal:
         raise InputError(f"{path}: the update is refused, and nothing is written: {refusal}") from None
     document.edit(edits)

@@ -45,8 +45,8 @@ def moved(old: Model, candidate: Candidate) -> list[dict[str, Any]]:
             after = f"{offset:+.3g} ({offset / candidate.spreads[at]:+.1f} sd)"
             found.append({"part": sensor.name, "when": "offset in every state", "before": "0", "after": after})
         for row in np.sort(alike_rows(sensor.response)[0]).tolist():
-            if (before := _row_text(sensor.response, row)) != _row_text(candidate.tables.sensors[at].response, row):
-                when, after = space.describe_row(sensor.watches, row), _row_text(new.sensors[at].response, row)
+            if (before := row_text(sensor.response, row)) != row_text(candidate.tables.sensors[at].response, row):
+                when, after = space.describe_row(sensor.watches, row), row_text(new.sensors[at].response, row)
                 found.append({"part": sensor.name, "when": when, "before": before, "after": after})
     for was, now in zip(variables, new.variables, strict=True):
         for row in np.flatnonzero((was.table != now.table).any(axis=1)).tolist():
@@ -57,7 +57,7 @@ def moved(old: Model, candidate: Candidate) -> list[dict[str, Any]]:
     return found
 
 
-def _row_text(response: Response, row: int) -> str:
+def row_text(response: Response, row: int) -> str:
     if isinstance(response, Gaussian):
         return in_words({"mean": response.mean[row], "sd": response.sd[row]})
     if isinstance(response, Binned) and len(response.edges) > 2:

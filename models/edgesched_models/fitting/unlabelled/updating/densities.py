@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.model.sensors import Binned, Gaussian, Response
+from edgesched.filters.discrete.grid import Grid
+from edgesched.model import Model
+from edgesched.model.sensors import Binned, Gaussian, Response, Sensor
 from edgesched_models.fitting.unlabelled.readings import significant
 
 _TAIL_POWER = 4.0
@@ -62,3 +64,13 @@ def of_rows(response: Response, rows: Ints) -> Response:
     if isinstance(response, Gaussian):
         return replace(response, mean=response.mean[rows], sd=response.sd[rows])
     return replace(response, table=response.table[rows])  # type: ignore[type-var]
+
+
+def value_means(model: Model, sensor: Sensor, index: int) -> Floats:
+    """[value, row] weights that average a sensor's rows for each value of a variable that it watches."""
+    variable, grid = model.variables[index], Grid(sensor.watches, tuple(model.sizes[each] for each in sensor.watches))
+    states = grid.digit(index)
+    # `fit` gives regimes their share of the time in `initial`, and some have none.
+    weights: Floats = np.eye(len(variable.values))[states // variable.regimes].T * (variable.initial[states] + 1e-9)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights

@@ -17,22 +17,46 @@ from edgesched_models.fitting.unlabelled.updating.changes import edits, moved
 from edgesched_models.fitting.unlabelled.updating.choosing import Chosen, choose_update
 from edgesched_models.fitting.unlabelled.updating.editing import Document, Edits
 from edgesched_models.fitting.unlabelled.updating.objections import LASTING, drift_is_proven
+from edgesched_models.fitting.unlabelled.updating.parts import parts_of
 from edgesched_models.fitting.unlabelled.updating.refusal import Refusal
 from edgesched_models.fitting.unlabelled.windows import Windows
 
 _MOST_CELLS, _MOST_ROWS, _FEWEST_ROWS = 1 << 22, 400_000, 5000  # a cell is one state in one row
 _WINDOW = 1000
+FEWEST_READINGS = 100
 _OUTLIERS = 0.01  # of the readings
 
 
 def update_variables(
     old: Model, series: Series, document: Document, tell: Callable[[str], object]
 ) -> tuple[Edits, dict[str, Any]]:
-    if old.state_count > MOST_STATES:
-        raise Refusal(
-            f"the model has over {MOST_STATES:,} states, which is the limit for an update. "
-            "If it describes several like machines, model one, and give --asset."
-        )
+    parts = list(parts_of(old, series, FEWEST_READINGS // 2))
+    if not parts:
+        raise Refusal("there is too little data: each independent part of the model has few readings. Log for longer.")
+    if max(model.state_count for model, _ in parts) > MOST_STATES:
+        raise Refusal(f"the model has over {MOST_STATES:,} states that depend on each other, which is the limit.")
+    changes, found = zip(*(_update_part(model, own, document, tell) for model, own in parts), strict=True)
+    readings = sum(each["held_out"].readings for each in found)
+    updated = {name for model, _ in parts for name in model.sensor_index}
+    unread = [
+        f"{each.name} was seldom or never read, so it is as it was. A shadow run reads every sensor."
+        for each, codes in zip(old.sensors, series.codes, strict=True)
+        if each.name not in updated or np.isnan(codes).all()
+    ]
+    return {path: new for each in changes for path, new in each.items()}, {
+        "labelled_rows": int((series.labels >= 0).any(axis=0).sum()),
+        "moved": [move for each in found for move in each["moved"]],
+        "held_out": {
+            "readings": readings,
+            "gain": sum(e["held_out"].after - e["held_out"].before for e in found) / readings,
+        },
+        "warnings": unread + [line for each in found for line in each["warnings"]],
+    }
+
+
+def _update_part(
+    old: Model, series: Series, document: Document, tell: Callable[[str], object]
+) -> tuple[Edits, dict[str, Any]]:
     series, notes = without_glitches(series, old.sensors)
     series = _affordable(series, max(min(_MOST_CELLS // old.state_count, _MOST_ROWS), _FEWEST_ROWS), tell)
     # A shorthand has no table to change, and nor has a variable to which a control gives more parents.
@@ -40,9 +64,8 @@ def update_variables(
     movable = [index for index, each in enumerate(old.variables) if len(written[index]) == len(each.table)]
     chosen = choose_update(old, series, movable, tell)
     findings = {
-        "labelled_rows": int((series.labels >= 0).any(axis=0).sum()),
         "moved": moved(old, chosen.candidate),
-        "held_out": chosen.held_out.as_json(),
+        "held_out": chosen.held_out,
         "warnings": notes + _warnings(old, series, chosen),
     }
     new, codes = chosen.candidate.model, series.codes[:, chosen.candidate.current]
@@ -80,9 +103,7 @@ def _affordable(series: Series, rows: int, tell: Callable[[str], object]) -> Ser
 
 def _warnings(old: Model, series: Series, chosen: Chosen) -> list[str]:
     candidate, found = chosen.candidate, []
-    for sensor, codes, offset in zip(old.sensors, series.codes, candidate.offsets, strict=True):
-        if np.isnan(codes).all():
-            found.append(f"{sensor.name} was never read, so it is as it was. A shadow run reads every sensor.")
+    for sensor, offset in zip(old.sensors, candidate.offsets, strict=True):
         if offset and not any(
             drift_is_proven(old, at, series, chosen.values, candidate.current) for at in sensor.watches
         ):

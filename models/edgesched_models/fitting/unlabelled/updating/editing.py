@@ -1,5 +1,6 @@
 """Changing some numbers in a model file, and not one other character of it."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +10,10 @@ from tomlkit.items import Array, Item
 from edgesched_models.model_file import writing
 
 Edits = Mapping[tuple[str, ...], object]
-"""The path of each key, and its new plain value. None deletes the key."""
+"""The path of each key, and its new value. None deletes the key."""
 
+_REMARK = re.compile(r'^[^"\'#\n]*(#.*)', re.MULTILINE)
+_ROW_LABEL = re.compile(r'# (?:[^=,]+ = (?:"[^"]*"|[-\d.e]+)(?:, regime \d+)?(?:, |$))+')  # as `fit` writes them
 _STAMP = "# Updated by `edgesched fit --update`"
 
 
@@ -19,20 +22,26 @@ class Document:
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._top: Any = tomlkit.parse(text.replace("\r\n", "\n"))
 
-    def plain(self, *path: str) -> Any:
-        """A key's value; None if there is no such key."""
+    def item(self, *path: str) -> Any:
+        """A key's value with its layout and comments; None if there is no such key."""
         item = self._top
         for name in path:
             item = item.get(name) if item is not None else None
+        return item
+
+    def plain(self, *path: str) -> Any:
+        item = self.item(*path)
         return item.unwrap() if isinstance(item, Item) else item
 
     def edit(self, edits: Edits) -> None:
         for (*tables, name), new in edits.items():
+            if new is None and self.item(*tables, name) is None:
+                continue
             table = self._top
             for each in tables:
                 table = table.setdefault(each, {})
             if new is None:
-                table.pop(name, None)
+                del table[name]
             else:
                 _assign(table, name, table.get(name), new)
 
@@ -53,4 +62,8 @@ def _assign(container: Any, place: str | int, old: Any, new: object) -> None:
         for name, each in new.items():
             _assign(old, name, old[name], each)
     elif old != new:
-        container[place] = tomlkit.value(writing.value(new))
+        text = new.as_string() if isinstance(new, Item) else writing.value(new)
+        if isinstance(old, Array) and text.endswith("]"):  # a person's remarks outlast the rows that they stood by
+            remarks = [each for each in _REMARK.findall(old.as_string()) if not _ROW_LABEL.fullmatch(each)]
+            text = text[:-1].rstrip() + "".join(f"\n  {each}" for each in remarks) + "\n]" if remarks else text
+        container[place] = tomlkit.value(text)

@@ -4,12 +4,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched.filters.discrete.grid import Grid
 from edgesched.model import Model
 from edgesched.model.sensors import Gaussian, Response
 from edgesched_models.fitting.unlabelled.healthy.change_model import is_change_model
 from edgesched_models.fitting.unlabelled.series import Series
+from edgesched_models.fitting.unlabelled.updating.densities import value_means
 from edgesched_models.fitting.unlabelled.updating.learning import Candidate
+from edgesched_models.fitting.unlabelled.updating.refusal import Refusal
 
 LASTING = 20  # rows with a reading
 _RELABELLED = 0.25  # of the current time
@@ -73,20 +74,16 @@ def _swap(old: Model, new: Model, index: int) -> str | None:
     distances = np.zeros((len(variable.values),) * 2)  # [new value, old value]
     for was, now in zip(old.sensors, new.sensors, strict=True):
         if index in was.watches:
-            values = Grid(was.watches, tuple(old.sizes[each] for each in was.watches)).digit(index) // variable.regimes
-            mean = np.eye(len(distances))[values].T * len(distances) / len(values)
+            mean = value_means(old, was, index)
             roots = [np.sqrt(mean @ table) for table in _on_common_bins(now.response, was.response)]
             distances -= np.log(np.maximum(roots[0] @ roots[1].T, 1e-9))
     distances -= 0.02 * np.eye(len(distances))  # values that always read alike have not swapped
     matched, nearest = linear_sum_assignment(distances)[1], distances.argmin(axis=1)
     alarming = {each.value for each in old.alarms if each.variable == index}
-    for value, name in enumerate(variable.values):
+    for value in range(len(variable.values)):
         other = nearest[value] if (value in alarming) != (nearest[value] in alarming) else matched[value]
         if other != value:
-            return (
-                f"it would swap the states' meanings: {variable.name} = {name} would read as {variable.values[other]} "
-                "does now. Check the sensors' wiring and units, and any events. If they are right, fit a new model."
-            )
+            return str(Refusal.of_swap(variable, value, other))
     return None
 
 

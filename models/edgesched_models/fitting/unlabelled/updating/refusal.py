@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 
+from edgesched.model import Variable
+
 _FEWEST_READINGS = 10
 
 
 class Refusal(Exception):
     """Its text completes "The update is refused: "."""
+
+    @classmethod
+    def of_swap(cls, variable: Variable, value: int, other: int) -> "Refusal":
+        return cls(
+            f"it would swap the states' meanings: {variable.name} = {variable.values[value]} would read as "
+            f"{variable.values[other]} does now. Check the sensors' wiring and units, and any labels or events. "
+            "If they are right, fit a new model."
+        )
 
 
 @dataclass(frozen=True)
