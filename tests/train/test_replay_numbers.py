@@ -31,7 +31,7 @@ def test_figures_are_those_of_a_scheduler_that_is_driven_by_hand():
 
 
 def test_nothing_is_saved_on_a_random_walk_and_the_verdict_says_so():
-    result = replay(number_bundle(EXACT, 0.125), walk_log(3000), policies=HOLDING)
+    result = replay(number_bundle(EXACT, 0.125), walk_log(4000, seed=1), policies=HOLDING)
     expected = 0.5 * np.sqrt(2 / np.pi * np.arange(8)).mean()
     assert result.policies["timer_hold"]["error:level"].mean == pytest.approx(expected, rel=0.05)
     assert result.policies["timer_hold"]["saving:level"].mean == pytest.approx(1, abs=0.05)

@@ -18,7 +18,7 @@ from edgesched_train.spaces.number_prices import balanced_price
 from edgesched_train.spaces.number_successors import NumberSuccessors
 
 _BANKED_READS = 100  # storms last for days
-_SCARCITY = 1.5  # times the balanced price. The bank is then a third full on average, to pay for a storm.
+_SCARCITY = 2  # times the balanced price: the bank is then half full on average, to pay for a storm or take in a calm
 _HELD_EPISODES, _HELD_STEPS = 48, 2000
 
 
