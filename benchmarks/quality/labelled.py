@@ -5,6 +5,8 @@ give the least multiple of our budget, of those tried, at which each reaches our
 """
 
 import argparse
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -59,12 +61,14 @@ def multiples_to_match(result, model, training, held_out, budget):
 
 
 def measure(training, held_out, states, ignored, budget, options):
-    model = fit(training, states, ignore=ignored).model
+    model, start = fit(training, states, ignore=ignored).model, time.process_time()
     bundle = train(model, Settings(budget=budget, **({"policy": options.policy} if options.policy else {})))
+    seconds = time.process_time() - start
     result = replay(bundle, held_out, policies=["round_robin", "greedy", "no_reads"], training=training)
     own = result.policies["bundle"]
     figures = [own["accuracy"].mean, own["confidence"].mean, own["flagged"].mean]
     figures += [best(result, [name]) for name in ("greedy", "round_robin", "decision_tree", "logistic", "no_reads")]
+    print(f"{figures[0]:.1%} right, after {seconds:.0f} CPU seconds of training.", file=sys.stderr, flush=True)
     return figures, ["", ""] if options.quick else multiples_to_match(result, model, training, held_out, budget)
 
 

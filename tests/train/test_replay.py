@@ -1,11 +1,12 @@
 import math
+import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import synthetic_logs
-from edgesched import InputError, Scheduler
+from edgesched import Bundle, InputError, Scheduler
 from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy, Pricing, Timer
 from edgesched_models.fitting import fit
@@ -13,9 +14,10 @@ from edgesched_models.recordings import read_tapes
 from edgesched_train import Settings, train
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay import lanes, replay
+from edgesched_train.replay.entries import export_command, make_entries
 from edgesched_train.replay.playback import Player
 from edgesched_train.reports.page_path import check_page_path
-from support import quick_bundle, shared
+from support import quick_bundle, run_cli, shared
 
 # With no memory, the belief is 0.9 in whatever `eye` read last.
 BLINK = """
@@ -103,6 +105,17 @@ def test_the_interval_of_independent_errors_is_the_binomial_one(tmp_path):
 def test_it_says_so_when_nothing_beats_reading_nothing(blink):
     found = replay(quick_bundle(BLINK), blink, policies=["no_reads"]).recommendation  # `ear` always lies
     assert (found.verdict, found.policy, found.command) == ("do_not_deploy", "no_reads", None)
+
+
+def test_the_printed_command_builds_exactly_the_policy_that_was_played(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "it's $(a) lamp.toml").write_text(BLINK.replace("0.5, 0.5], [0.5, 0.5", "0.9, 0.1], [0.1, 0.9"))
+    bundle = train("it's $(a) lamp.toml", Settings(policy="round_robin", budget=0.5, effort=0.01))
+    played = make_entries(bundle.contents, ["best_fixed"], 3, progress=False)["best_fixed"]
+    _, *words = shlex.split(export_command(bundle, "best_fixed", 3))
+    assert run_cli(*words, "--effort", 0.01, cwd=tmp_path).returncode == 0
+    built = Bundle.load(words[words.index("-o") + 1]).contents
+    assert Baseline(built.policy, built.choices) == played
 
 
 def test_labels_given_as_a_few_moments_are_too_few_events_to_tell(plain, tmp_path):

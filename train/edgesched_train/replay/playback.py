@@ -102,12 +102,12 @@ class _Run:
 
     def play(self, advance: Advance) -> None:
         lanes, done, belief_filter = self._lanes, self._done, self._assets.filter
-        has_gaps = lanes.missed.any(axis=1).tolist()
+        gaps = set(np.flatnonzero(lanes.missed.any(axis=1)).tolist())
         for start in range(0, len(lanes.rows), _STEPS_AT_ONCE):
             part = slice(start, start + _STEPS_AT_ONCE)
             steps, costs, scored = [], [], lanes.scored[part]
             for step, (rows, own) in enumerate(zip(lanes.rows[part].tolist(), scored.tolist(), strict=True), start):
-                if has_gaps[step]:
+                if step in gaps:
                     self._age(lanes.missed[step])
                 findings = self._step(step, rows, own)
                 if findings.doubts or findings.faults:
@@ -127,7 +127,7 @@ class _Run:
         if self._shared:
             self._seat(self._lanes.rows[step] >= 0)
         if player.times is not None:
-            self._assets.time = player.times[rows] - self._model.step_seconds  # type: ignore[assignment]
+            self._assets.time = player.times[rows] - self._model.step_seconds
         if self._model.controls:
             controls = {name: player.controls[row] for name, row in zip(self._names, rows, strict=True) if row >= 0}
         self._site.choose(controls)

@@ -53,4 +53,4 @@ class Timeline:
         asset, times = f"\n{recording.asset}" * (recording.asset is not None), recording.local_times
         if times is None:
             return f"step {recording.steps[row]:,}{asset}"
-        return pd.Timestamp(times[row], unit="s").strftime("%Y-%m-%d\n%H:%M:%S") + asset
+        return format(pd.Timestamp(times[row], unit="s"), "%Y-%m-%d\n%H:%M:%S") + asset

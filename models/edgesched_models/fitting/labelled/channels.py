@@ -107,7 +107,8 @@ def _held_out_gains(data: Dataset, bins: Bins, watches: tuple[int, ...], width: 
             for place, temper in enumerate(_TEMPERS):
                 each = tempered(table, blind, temper)
                 gains[axis, place] += (scored * np.log(each / without(each, axis, rows))).sum()
-    return gains.max(axis=1)
+    best: Floats = gains.max(axis=1)
+    return best
 
 
 def _wander(bins: Bins, blocks: Spells, joint: Ints) -> float:

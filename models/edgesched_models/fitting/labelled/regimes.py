@@ -43,7 +43,8 @@ class Regimes:
     @cached_property
     def phases(self) -> Ints:
         """The number of phases in a spell of the state's value."""
-        return (self.phase.reshape(-1, self.count).max(axis=1) + 1)[self.value]
+        of_values: Ints = self.phase.reshape(-1, self.count).max(axis=1) + 1
+        return of_values[self.value]
 
     @cached_property
     def looks_like(self) -> Ints:

@@ -25,7 +25,8 @@ class Spells:
 
     @cached_property
     def of_rows(self) -> Ints:
-        return self.starts.cumsum() - 1
+        spells: Ints = self.starts.cumsum() - 1
+        return spells
 
     def parts(self, counts: Ints) -> Ints:
         """[row]: its part, when each spell is cut into `counts` [spell] equal ones."""

@@ -66,7 +66,8 @@ def _with_disguises(table: Floats, own: Regimes) -> Floats:
     alike = ~value & (own.kind[:, None] == own.kind) & (own.phase == 0) & own.used
     chances = np.where(own.is_disguise[:, None], _STAYS_ALIKE, own.disguised[own.value, own.value[:, None]])
     chances = chances * (alike.dot(value) > 0)
-    return table * (1 - chances) + table.dot(value) * chances * alike
+    moved: Floats = table * (1 - chances) + table.dot(value) * chances * alike
+    return moved
 
 
 def _starts(data: Dataset, own: Regimes, shares: Floats, counted: Floats) -> Floats:
