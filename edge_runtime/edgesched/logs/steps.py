@@ -30,7 +30,7 @@ def _reading(value: Value) -> Value:
 
 def short(number: float) -> float:
     """Without the last digits, which are noise and do not compress."""
-    return float(f"{number:.9g}") if number % 1 else number
+    return float(f"{number:.9g}") if number % 1 or not abs(number) < 1e9 else int(number)
 
 
 @dataclass(slots=True)
