@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import TextIOWrapper
 from typing import TextIO
 
 from edgesched.storage.worker import Worker
@@ -29,6 +30,8 @@ def outlive_streams() -> Iterator[None]:
             # A port or a log would otherwise be opened under that number, and get what any library prints.
             _discard(descriptor)
             setattr(sys, name, open(descriptor, "w", closefd=False))  # noqa: SIM115
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the summary holds users' names
     yield
     for stream in (sys.stdout, sys.stderr):
         try:

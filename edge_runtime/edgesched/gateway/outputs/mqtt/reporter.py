@@ -7,7 +7,7 @@ from edgesched.gateway.outputs.mqtt.outbox import Outbox
 from edgesched.gateway.outputs.mqtt.topics import Topics
 from edgesched.gateway.settings import MqttSettings
 from edgesched.gateway.totals import RunTotals
-from edgesched.logs.assets import Entry, asset_headers, is_site
+from edgesched.logs.assets import LONE, Entry, asset_headers, is_site
 from edgesched.logs.lines import make_line, to_json
 from edgesched.logs.steps import SiteStep, Step
 
@@ -28,7 +28,7 @@ class Reporter:
     def report(self, step: SiteStep) -> None:
         when, now = payloads.when(step), self._monotonic()
         self._report_removed(step, when)
-        has_news = has_new_status = False
+        has_news = has_new_status = "budget_changed" in (step.assets.get(LONE) or step).flags
         for asset, each in step.assets.items():
             standing, topic = self._totals.assets[asset], self._topics.state(asset)
             self._report_alarms(each, when)
@@ -37,10 +37,10 @@ class Reporter:
             has_news, has_new_status = has_news or each.changed or is_new, has_new_status or is_new
             if self._is_due(topic, now, gist, changed=each.changed):
                 self._outbox.retain(topic, to_json(when | payloads.state(standing)))
-        if is_site(self._header) and self._is_due(self._topics.site, now, step.budget, changed=has_new_status):
+        if is_site(self._header) and self._is_due(self._topics.site, now, None, changed=has_new_status):
             self._outbox.retain(self._topics.site, to_json(when | payloads.site(step, self._totals.assets)))
         on_change = self._settings.on_change
-        if self._is_due(self._topics.posterior, now, step.budget, changed=has_news or not on_change):
+        if self._is_due(self._topics.posterior, now, None, changed=has_news or not on_change):
             line = make_line(step, self._header, changed_only=on_change)
             self._outbox.add_posterior(self._topics.posterior, to_json(line))
 
