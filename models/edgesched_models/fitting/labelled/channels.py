@@ -19,7 +19,7 @@ _TEMPERS = (0.1, 0.3, 0.6, 1.0)
 _VOTES_A_SPELL = 3  # independent readings, when widths are weighed by their held-out scores
 _READS_A_SPELL = 10  # over which a lasting error piles up
 _MOST_WATCHED_ROWS = 128
-_FEWEST_ROWS = 10  # of a state, for its held-out readings to be scored
+_FEWEST_ROWS = 5  # of a state, for its held-out readings to be scored
 _LEAST_GAIN = 0.001  # nats
 
 
