@@ -1,6 +1,6 @@
 """The expected gain in an objective from one reading (equations 28 and 29), for many sensors at once.
 
-Four methods give the same numbers; each filter offers those that apply to it. Each names the
+Several methods give the same numbers; each filter offers those that apply to it. Each names the
 events whose probabilities it needs, so that a caller can read those and its own in one pass.
 """
 
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from edgesched.arrays import Floats
+from edgesched.filters.discrete import value_gains
 from edgesched.filters.discrete.events import Event, state_events
 from edgesched.filters.discrete.grid import Grid
 from edgesched.filters.discrete.outcomes import Outcomes
@@ -186,6 +187,9 @@ def grid_methods(
     covers_state, halves = objective.covers_state(exact.model), exact.grid.halves()
     if objective.kind == "entropy" and covers_state:
         return []
+    if objective.kind == "entropy" and exact.model.has_regimes and exact.width <= value_gains.MOST_STATES:
+        work = len(watches) * outcomes * exact.width / 16
+        return [(work, lambda groups: value_gains.ValueGains(exact, objective, groups))]
     # The constant stands for the overhead of their many small calls.
     work = len(watches) * outcomes * exact.width + 2000
     methods: list[Method] = [(work, lambda groups: PosteriorGains(exact, objective, groups))]
