@@ -9,8 +9,8 @@ from edgesched.arrays import Ints
 from edgesched_models.recordings import Tape
 
 LONGEST_WHOLE = 50_000  # rows; a longer tape is cut into windows
-LEAD_IN = 5_000  # rows that a window plays before its own, so that belief, balance and health have settled
-_WINDOW = 25_000
+LEAD_IN = 2_500  # rows that a window plays before its own, so that belief, balance and health have settled
+_WINDOW = 10_000
 _MOST_LANES = 256
 
 
