@@ -37,12 +37,10 @@ class Announcer(Output):
         for kind, text in _CHANGES.items():
             yield from (text.replace("{}", name) for name in flagged(step.flags, kind))
         was_blind, faults = (before.blind_alarms, before.faults) if before else ([], {})
-        for name in now.blind_alarms:
-            if name not in was_blind:
-                yield f"alarm {name} is BLIND: no reading that could show it has been believed for too long"
-        for name in was_blind:
-            if name not in now.blind_alarms and name in now.header["alarms"]:
-                yield f"alarm {name} is no longer blind"
+        if names := [name for name in now.blind_alarms if name not in was_blind]:
+            yield f"BLIND to {listed(names)}: no reading that could show it has been believed lately"
+        if names := [name for name in was_blind if name not in now.blind_alarms and name in now.header["alarms"]]:
+            yield f"no longer blind to {listed(names)}"
         if now.faults != faults:
             flags = [f"{fault}:{name}" for name, fault in now.faults.items()]
             yield ", ".join([*flags, "degraded"]) if flags else "all sensors are believed again"

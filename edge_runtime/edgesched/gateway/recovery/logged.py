@@ -54,7 +54,7 @@ class RealLogs:
             for asset, its_header, entry in by_asset(_lines(path)):
                 if after < entry["step"] <= _LAST_STEP and _is_sound(its_header, entry):
                     own[asset] = its_header, entry
-            found |= {asset: _snapshot(*own[asset]) for asset in own.keys() & assets - found.keys()}
+            found |= {asset: _snapshot(*own[asset]) for asset in own if asset in assets and asset not in found}
             if len(found) == len(assets) or first <= after + 1:
                 break
         return found
