@@ -81,4 +81,4 @@ def test_removed_alarms_and_assets_are_deleted(announce):
 
 def test_number_appears_in_its_unit(announce):
     model = 'name="t"\n[numbers.level]\nunit="cm"\nstart=7\nspread=1\ndrift=1\n[sensors.s]\nwatches="level"\nsd=1\n'
-    assert announce(lambda *_: 7, 2, number_bundle(model))["t"]["level"] == "7.0 cm"
+    assert announce(lambda *_: 7, 2, number_bundle(model))["t"]["level"] == "7 cm"
