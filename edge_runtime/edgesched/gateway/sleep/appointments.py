@@ -149,7 +149,8 @@ class Appointments:
             cost = self._costs[node] * (not node.is_paid)  # it may well have woken unheard
             self._release(node)
             site.expect(node.asset, node.sensors if can_hear else (), cost)
-            spent, node.missed_at = spent + cost, site.step + node.sleep + 1
+            # A node that got no answer sleeps for a time of its own, so a short appointment says little of that.
+            spent, node.missed_at = spent + cost, site.step + max(node.sleep, self._mean_sleep) + 1
             missed += [node] * can_hear
         self._calendar.settle(site.step, spent)
         self._follow_budget()
