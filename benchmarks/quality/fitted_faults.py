@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from labelled import tasks
 
 from edgesched import Scheduler
@@ -54,7 +55,10 @@ def main(folder=Path(__file__).parents[3] / "shared/data"):
         clean = replay(bundle, held_out, policies=["all_sensors"])
         sensor, found = next(iter(clean.reads["bundle"])), {}
         other = next(each for each in ("CO2", "Thermocouple") if each in bundle.model.sensor_index)
-        for tape in read_tapes(held_out, bundle.model):
+        # A valve log is too short for 200 reads, so they are joined in sixes, without their times.
+        tables = [pd.read_csv(path, sep=";").drop(columns="datetime") for path in held_out if name == "Valves"]
+        logs = [pd.concat(tables[first : first + 6]) for first in range(0, len(tables), 6)] or held_out
+        for tape in read_tapes(logs, bundle.model):
             for fault, readings in faults(tape.readings[sensor], tape.readings[other], rng).items():
                 found.setdefault(fault, []).append(reads_to_notice(bundle, tape, sensor, readings))
         flagged = [f"{clean.policies[each]['flagged'].mean:.1%}" for each in ("bundle", "all_sensors")]

@@ -213,3 +213,21 @@ def test_a_sensor_pegged_in_an_event_does_not_lose_it(pegged, fit_frame):
         alarms.append(scheduler.observe({"vibration": reading}).alarms)
     assert not any(alarms[:20])
     assert all(alarms[25:])
+
+
+@pytest.mark.parametrize(
+    ("fault", "flag"),
+    [
+        (lambda x: x, None),
+        (lambda x: 50 * x, "outlier"),
+        (lambda x: x - 9, "misfit"),
+        (lambda x: 1.5 + x / 100, "misfit"),
+    ],
+    ids=["healthy", "wrong units", "offset", "stuck with noise"],
+)
+def test_a_fitted_sensor_that_goes_wrong_is_flagged_within_200_reads(fault, flag, fit_frame):
+    scheduler, flags = Scheduler(quick_bundle(fit_frame(made("plain")).model, Timer((0,)))), set()
+    for reading in fault(made("plain", 200, seed=1).good):
+        scheduler.choose()
+        flags.update(scheduler.observe({"good": reading}).flags)
+    assert f"{flag}:good" in flags if flag else not flags

@@ -5,13 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from edgesched.arrays import Floats, Ints, Value
+from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.model.sensors import Binned, Categorical
-from edgesched_models.fitting.counting import balance, totals
+from edgesched_models.fitting.counting import balance, normalised, totals
 from edgesched_models.fitting.labelled.spells import means
 from edgesched_models.recordings import Column
 
 _CELLS = 128
+_GUARD = 0.3  # of the range of the readings
+_PAST_GUARD = 1e-3  # of the last bin's chance
 _MOST_SAMPLED = 50_000
 _EXTREME = 0.002  # the share of readings at each end that does not count toward the range
 
@@ -24,6 +26,7 @@ class Bins:
     readings: tuple[Value, ...]
     centres: Floats  # [cell] its mean reading
     cells: Ints  # [labelled row]; -1 where there is no reading
+    guards: tuple[float, ...] = ()  # further edges, beyond all readings
 
     @property
     def size(self) -> int:
@@ -58,6 +61,19 @@ class Bins:
             kept += [edge] * (edge - kept[-1] >= width)
         return replace(self, edges=np.array(kept))
 
+    def guarded(self, is_usual: Bools) -> "Bins":
+        """With an empty bin beyond each end at which the usual state lies, so that an offset there is a misfit.
+
+        At an end where events lie the last bin stays open, as the next event may be worse than any in the logs.
+        """
+        numbers = self.centres[self.cells[self.cells >= 0]]
+        if self.edges is None or not len(numbers):
+            return self
+        gap = _GUARD * float(np.ptp(np.quantile(numbers, (_EXTREME, 1 - _EXTREME))))
+        ends = ((0, self.centres[0] - gap), (self.size - 1, self.centres[-1] + gap))
+        wanted = [at for end, at in ends if gap and 2 * is_usual[self.codes == end].sum() > (self.codes == end).sum()]
+        return replace(self, guards=tuple(_between(at - gap / 10, at + gap / 10) for at in wanted))
+
     def places(self) -> list[Floats]:
         """Each [labelled row], from 0 to 1: a number's rank, or whether a reading is each of the list's."""
         codes = np.where(self.cells < 0, np.nan, self.codes)
@@ -66,7 +82,16 @@ class Bins:
         return [np.where(self.cells < 0, np.nan, codes == each) / 2**0.5 for each in range(self.size)]
 
     def response(self, table: Floats) -> Binned | Categorical:
-        return Categorical(self.readings, table) if self.edges is None else Binned(tuple(self.edges.tolist()), table)
+        """A reading past a guard is a surprise, but says what one in the last bin would."""
+        if self.edges is None:
+            return Categorical(self.readings, table)
+        edges = self.edges.tolist()
+        for guard in self.guards:
+            if guard < edges[0]:
+                edges, table = [guard, *edges], np.hstack([_PAST_GUARD * table[:, :1], table])
+            elif guard > edges[-1]:
+                edges, table = [*edges, guard], np.hstack([table, _PAST_GUARD * table[:, -1:]])
+        return Binned(tuple(edges), normalised(table))
 
 
 def make_bins(column: Column, labelled: Ints, labels: Ints, size: int) -> Bins:

@@ -20,6 +20,7 @@ _VOTES_A_SPELL = 3  # independent readings, when widths are weighed by their hel
 _READS_A_SPELL = 10  # over which a lasting error piles up
 _MOST_WATCHED_ROWS = 128
 _FEWEST_ROWS = 5  # of a state, for its held-out readings to be scored
+_TRUSTED = 0.9
 _LEAST_GAIN = 0.001  # nats
 
 
@@ -61,6 +62,8 @@ def fit_channels(data: Dataset, spells: Spells) -> list[Channel]:
             for at, gain in channel.gains.items()
             if gain > _LEAST_GAIN
         }
+        if max(tempers.values(), default=0) >= _TRUSTED:  # one that drifts would soon pass a guard
+            return replace(channel, bins=channel.bins.guarded(joint == np.bincount(joint).argmax()), tempers=tempers)
         if tempers:
             return replace(channel, tempers=tempers)
         bins = make_bins(data.sensors[channel.name], data.labelled, joint, _FEW_BINS)
