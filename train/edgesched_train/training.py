@@ -1,5 +1,6 @@
 """`train`: from a model to a bundle, scored beside the baselines."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,13 @@ from edgesched_export import make_bundle, save_bundle
 from edgesched_export.bundles import check_bundle_path
 from edgesched_models import ModelFile, read_model_file
 from edgesched_train.baselines import Baseline, Baselines
+from edgesched_train.baselines.checks import tune_checks
 from edgesched_train.evaluation.comparison import compare, scored_from
-from edgesched_train.evaluation.results import figures_as_json
+from edgesched_train.evaluation.results import conclusions, figures_as_json
 from edgesched_train.problem import Problem, pose
 from edgesched_train.settings import Settings
 from edgesched_train.simulation.players import whole_sites
-from edgesched_train.simulation.workload import affordable_episodes, long_run
+from edgesched_train.simulation.workload import affordable_episodes, long_run, steps_to_read
 from edgesched_train.spaces import space_of
 
 _SCORING_SECONDS = 1.0  # for each policy
@@ -42,6 +44,7 @@ def train(
     problem = pose(source, settings)
     if output is not None:
         check_bundle_path(output, network=settings.policy == "network", force=force)
+    problem = replace(problem, choices=tune_checks(problem.space, problem.choices, problem.objective))
     baselines = Baselines(problem.space, problem.choices, problem.objective)
     entry, learned = fit_policy(problem, baselines, settings, progress)
     record = {
@@ -68,6 +71,13 @@ def fit_policy(
     name, record = {"rota": "best_rota"}.get(settings.policy, settings.policy), dict[str, Any]()
     if not any(problem.choices.subsets):
         name, record = "best_fixed", {"policy": "best_fixed"}
+    elif (
+        name == "network"
+        and settings.algorithm == "expected"
+        and problem.goal == problem.objective
+        and baselines.is_quiet
+    ):
+        name, record = "greedy", {"policy": "greedy"}
     elif name == "network":
         from edgesched_train.learners.fitting import fit_network  # torch takes seconds to import
 
@@ -86,6 +96,10 @@ def _scores(
     space, rules = space_of(model, problem.engine, settings.seed + 1), Rules(model, problem.choices)
     if baselines.saves_energy or rules.has_state:
         steps = max(steps, long_run(rules, _MOST_SCORING_STEPS))
+    if steps < steps_to_read(rules):
+        return {
+            "conclusions": {"unscored": f"No score: a reading takes more than {steps:,} steps to pay for or warm up."}
+        }
     if not space.is_listed:
         space = space.stand_in(problem.goal, _SCORING_PARTICLES)
     usual = baselines.names()
@@ -104,4 +118,5 @@ def _scores(
         },
         "scores": {name: figures_as_json(result.figures) for name, result in results.items()},
         "bundle_minus": {name: results[name].differences["reward"].as_json() for name in names},
+        "conclusions": conclusions(results),
     }

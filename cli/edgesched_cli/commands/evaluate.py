@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from edgesched_cli.force_option import ForceOption
 from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
+from edgesched_cli.scores import print_conclusions
 
 
 def command(
@@ -19,9 +21,10 @@ def command(
         str | None,
         typer.Option(
             metavar="A,B|none",
-            help="Budgets for the report's curve, which trains at each. Default: five round the bundle's own.",
+            help="Budgets for the report's curve. Default: five round the bundle's own.",
         ),
     ] = None,
+    force: ForceOption = False,
     json: JsonOption = False,
 ) -> None:
     """Compare a bundle's policy with the baselines, on the same simulated episodes."""
@@ -39,14 +42,17 @@ def command(
         policies=comma_list(policies),
         report=report,
         budgets=[] if budgets == "none" else comma_list(budgets),
+        force=force,
         progress=True,
     )
     if json:
         print_json(evaluation.as_json())
     else:
-        contents = loaded.contents
-        print(evaluation.description)
-        print_table(evaluation.table())
-        print(f"The lead is in reward: {describe_reward(contents.model, contents.objective, contents.choices)}.")
+        contents, facts = loaded.contents, evaluation.as_json()
+        if not facts["unscored"]:
+            print(evaluation.description)
+            print_table(evaluation.table())
+            print(f"The lead is in reward: {describe_reward(contents.model, contents.objective, contents.choices)}.")
+        print_conclusions(facts["policies"], facts, contents.model.step_seconds)
     if report:
         note(f"Wrote {report}.")

@@ -9,6 +9,7 @@ import typer
 
 from edgesched_cli.force_option import ForceOption
 from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, print_json, print_table
+from edgesched_cli.scores import print_conclusions
 
 if TYPE_CHECKING:
     from edgesched.bundle import Blueprint
@@ -19,7 +20,7 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.msgpack", help="The bundle to write.")],
     objective: Annotated[
         str | None,
-        typer.Option(metavar="entropy|map|marginal", help="What to optimise. Default: entropy; marginal if large."),
+        typer.Option(metavar="entropy|map|marginal", help="Default: entropy; marginal if large; error for numbers."),
     ] = None,
     focus: Annotated[list[str] | None, typer.Option(metavar="VARIABLE", help="Score only these. Repeatable.")] = None,
     sensors: Annotated[str | None, typer.Option(metavar="A,B", help="Keep only these sensors.")] = None,
@@ -70,17 +71,22 @@ def command(
     source = read_model_file(model)
     note(f"Loaded {source.origin}.")
     contents = train(source, settings, output=output, force=force, progress=True).contents
+    record = contents.training
     if json:
-        print_json({"policies": contents.training["scores"], **contents.training["scored_on"]})
+        print_json({"policies": record.get("scores", {}), **record.get("scored_on", {}), **record["conclusions"]})
     else:
-        _print_scores(contents)
+        if not record["conclusions"]["unscored"]:
+            _print_scores(contents)
+        print_conclusions(record.get("scores", {}), record["conclusions"], contents.model.step_seconds)
+    if settings.policy == "network" and record["policy"] == "greedy":
+        note("A network would gain nothing here, so the bundle holds the greedy policy.")
     written = " and ".join(map(str, bundle_paths(contents, output)))
     note(f"Wrote {written}. Try: edgesched run --bundle {shlex.quote(str(output))}")
 
 
 def _print_scores(contents: "Blueprint") -> None:
     from edgesched_train.evaluation.intervals import Estimate
-    from edgesched_train.evaluation.results import describe_reward, figure_table
+    from edgesched_train.evaluation.results import describe_reward, describe_run, figure_table
 
     def estimate(figure: dict[str, float | None]) -> Estimate:
         return Estimate(*(math.nan if value is None else value for value in (figure["mean"], figure["ci95"])))
@@ -88,9 +94,6 @@ def _print_scores(contents: "Blueprint") -> None:
     record, run = contents.training, contents.training["scored_on"]
     figures = {name: {key: estimate(each) for key, each in own.items()} for name, own in record["scores"].items()}
     leads = {name: estimate(lead) for name, lead in record["bundle_minus"].items()}
-    print(
-        f"{run['episodes']:,} fresh episodes, scored on steps {run['score_from']} to {run['steps']:,}; "
-        f"{run['filter']} filter; means with 95% intervals."
-    )
+    print(describe_run(run, contents.model, contents.choices))
     print_table(figure_table(figures, contents.objective, contents.choices, leads))
     print(f"The lead is in reward: {describe_reward(contents.model, contents.objective, contents.choices)}.")

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 NEVER = 1 << 40  # steps
 _SHOWING_SHARE = 1 / 3  # of the best sight; a sensor with less bears on the alarm, but cannot show it
-_CHECKS_IN_A_LAP = 3  # by default, in the time that round robin takes to read every sensor
-_MOST_SHARE = 0.5  # of the budget, or of the steps, that default checks may take
+_UNTUNED_PACE, _USUAL_CHECKS = 3, 0.5  # untuned checks come this much oftener than round robin's, up to this share
+MOST_CHECKS = 0.8  # of the budget, or of the steps, that default checks may take
 _PRICED_STRETCH = 10  # checks are this much rarer where energy has a price but no budget
 _MISSED_CHECKS, _LEAST_BLIND_STEPS = 3, 10  # by default, before an alarm is blind
-_FOLLOW_UPS_KEPT = 4  # readings that the balance is kept ready for
+_FOLLOW_UPS_KEPT = 4, 8  # the fewest and most readings that the balance is kept ready for
+_SIGHT_TO_SETTLE = 2.0  # summed over those readings
 
 
 @dataclass(slots=True)
@@ -63,10 +64,16 @@ class Patrol:
         self.lookouts, self._firsts = np.unique(self._merits.argmax(axis=1), return_index=True)  # [post]
         self._costs, self._steps = costs[self.lookouts], steps[self.lookouts]
         self._lanes = int(rules.members.sum(axis=1).max())
+        self._is_one_to_one = self._firsts.tolist() == self._alarms.tolist() == list(range(len(model.alarms)))
+        self._turns = self._take_turns(costs, steps)
 
-        usual = max(self._steps_for(costs, steps / max(self._lanes, 1)) / _CHECKS_IN_A_LAP, 1)
-        usual = max(usual, self._steps_for(self._costs, self._steps) / _MOST_SHARE)
-        usual = min(math.ceil(usual * (_PRICED_STRETCH if rules.choices.price and not rules.income else 1)), NEVER >> 3)
+        # A lap is the steps in which round robin reads every sensor. A round is those in which the lookouts are read.
+        self.busy_lap = max(float(steps.sum()) / max(self._lanes, 1), 1)
+        self.lap = max(self._steps_for(costs), self.busy_lap)
+        self._round = max(self._steps_for(self._costs), float(self._steps.sum()), 1e-9)
+        self.least_checks = min(self._round / self.lap, _USUAL_CHECKS)
+        share = rules.choices.checks or min(_UNTUNED_PACE * self.least_checks, _USUAL_CHECKS)
+        usual = self.wait_at(share if rules.choices.guards else self.least_checks)
         self.every: Ints = np.where(stated < NEVER, stated, usual)  # [alarm] steps between checks
         # A passive sensor's silence is no fault, so an alarm that only such sensors show is blind only by `within`.
         self.is_watched: Bools = (self.shows & rules.powered.any(axis=0)).any(axis=1) | ~self.is_visible
@@ -76,54 +83,100 @@ class Patrol:
         # Checks that fall due together must start early, so each post saves up over less than its whole wait.
         self._every = self._by_post(self.every[None])[0]
         self._spans = np.maximum(self._every - (self._steps.sum() - self._steps), self._steps)
+        self._saving_rates = self._costs / self._spans
+        self._longest_queue = len(self.lookouts) * (int(rules.warmups[self.shows.any(axis=0)].max(initial=0)) + 1)
         is_stated = self._by_post(stated[None])[0] == self._every
-        self.least_income = float((self._costs / self._spans)[is_stated].sum())
+        self.least_income = float(self._saving_rates[is_stated].sum())
         self.is_overbooked = bool(
             (self._steps / self._every)[is_stated].sum() > self._lanes or any(self._steps > self._every)
         )
-        self.reserve = _FOLLOW_UPS_KEPT * float(self._costs.max(initial=0)) * rules.choices.guards
+        readings = np.clip(np.ceil(_SIGHT_TO_SETTLE / self._sights(model.sight)), *_FOLLOW_UPS_KEPT)
+        unpaid = readings * (self._costs - rules.income * self._steps)  # by what comes in meanwhile
+        self.reserve = float(unpaid.max(initial=0)) * rules.choices.guards
         self.most_kept = self.reserve + float(self._costs.sum())
 
-    def _steps_for(self, costs: Floats, steps: Floats) -> float:
-        """How long it takes to read each of these sensors once, and to earn what that costs."""
-        income = self._rules.income
-        return float(max(steps.sum(), costs.sum() / income if income > 0 else 0))
+    def _sights(self, sight: Floats) -> Floats:
+        """[post]: its lookout's sight of the alarm that it shows least well."""
+        own = sight[self._alarms, self._merits.argmax(axis=1)]
+        sights: Floats = np.minimum.reduceat(own, self._firsts)
+        return sights
 
-    def _by_post(self, by_alarm: Ints) -> Ints:
+    def _steps_for(self, costs: Floats) -> float:
+        """How long it takes to earn what these cost."""
+        return float(costs.sum()) / self._rules.income if self._rules.income > 0 else 0.0
+
+    def wait_at(self, share: float) -> int:
+        """The default steps between checks, if they may take this share."""
+        stretch = _PRICED_STRETCH if self._rules.choices.price and not self._rules.income else 1
+        return max(1, min(math.ceil(stretch * self._round / share - 1e-9), NEVER >> 3))
+
+    def _take_turns(self, costs: Floats, steps: Ints) -> Ints | None:
+        """[post, the sensor that last showed it]: the one to check with. None if that is always the lookout.
+
+        Hidden regimes are several causes of one value, and a sensor may show only some of them.
+        """
+        model, turns = self._rules.model, np.repeat(self.lookouts[:, None], len(costs), axis=1)
+        for post, (lookout, first) in enumerate(zip(self.lookouts, self._firsts, strict=True)):
+            own = self._merits.argmax(axis=1) == lookout
+            if model.has_regimes and model.variables[model.alarms[self._alarms[first]].variable].regimes > 1:
+                peers = self._merits[own].all(axis=0) & (costs <= costs[lookout]) & (steps <= steps[lookout])
+                places = np.flatnonzero(peers)
+                turns[post] = places[places.searchsorted(np.arange(len(costs)), side="right") % len(places)]
+        return turns if (turns != self.lookouts[:, None]).any() else None
+
+    def _by_post(self, by_alarm: Ints, reduce: np.ufunc = np.minimum) -> Ints:
         """[batch, alarm] to the least of each post's alarms."""
-        least: Ints = np.minimum.reduceat(by_alarm[:, self._alarms], self._firsts, axis=1)
+        if self._is_one_to_one:
+            return by_alarm
+        least: Ints = reduce.reduceat(by_alarm.take(self._alarms, axis=1), self._firsts, axis=1)
         return least
 
     def demands(
         self, waited: Ints, suspect: Bools, witness: Ints, unusable: Bools | None, is_warming: Bools | np.bool_ | bool
     ) -> Demands:
         """For each [batch, alarm]: the steps since a check, and any suspicion with the sensor that last showed it."""
-        rows = np.arange(len(waited))[:, None]
         left = self._by_post(self.every - waited)  # [batch, post] steps, with the coming one, in which to read it
-        sensors = np.broadcast_to(self.lookouts, left.shape)
+        sensors, left = self._checkers(left, witness, unusable)
+        saved = np.minimum(np.maximum(self._every + 1 - left, 0), self._spans) * self._saving_rates
+        all_saved = saved.sum(axis=1)
+        kept = all_saved + self.reserve * np.logical_not(is_warming)
+        is_suspect = self._rules.choices.guards and suspect.any()
+        if not is_suspect and left.min() > self._longest_queue:
+            return Demands(np.empty((len(left), 0), int), kept, all_saved, np.zeros(len(left), bool))
+
+        due = self._due(left, sensors)
+        urgency = np.where(due, left, 4 * NEVER)
+        if is_suspect:  # the same sensor follows it up, as an alarm may have causes that only one each can show
+            follows = self._by_post(suspect, np.logical_or) & (left < NEVER)
+            again = self._by_post(np.where(suspect, witness, -1), np.maximum)
+            is_usable = follows & (again >= 0) & self._rules.askable[again]
+            if unusable is not None:
+                is_usable &= ~np.take_along_axis(unusable, again, axis=1)
+            sensors, urgency = np.where(is_usable, again, sensors), np.where(follows & ~due, left + NEVER, urgency)
+        wanted = np.where(urgency < 4 * NEVER, sensors, -1)
+        if len(self.lookouts) > 1:
+            ranked = np.arange(len(left))[:, None], urgency.argsort(axis=1, kind="stable")[:, : self._lanes]
+            wanted, saved, left = wanted[ranked], saved[ranked], left[ranked]
+        for_others = (all_saved - saved[:, 0]) * (left[:, 0] > 0)
+        return Demands(wanted, np.where(wanted[:, 0] >= 0, for_others, kept), all_saved, due.any(axis=1))
+
+    def _checkers(self, left: Ints, witness: Ints, unusable: Bools | None) -> tuple[Ints, Ints]:
+        """The [batch or 1, post] sensors to check with, and `left`, which is NEVER where there is none."""
+        sensors = self.lookouts[None]
+        if self._turns is not None:
+            sensors = self._turns[np.arange(len(self.lookouts)), self._by_post(witness, np.maximum)]
         if unusable is not None:  # the next best stands in; if there is none, the probes take over
             merits = np.maximum.reduceat(self._merits, self._firsts) * ~unusable[:, None]
-            sensors = np.where(unusable[:, self.lookouts], merits.argmax(axis=2), sensors)
+            sensors = np.where(unusable[np.arange(len(left))[:, None], sensors], merits.argmax(axis=2), sensors)
             left = np.where(merits.any(axis=2), left, NEVER)
+        return sensors, left
 
-        # Earliest deadline first: a post is due if it, or one after it, could not otherwise be reached in time.
-        order = left.argsort(axis=1, kind="stable")
-        is_late = left[rows, order] <= (self._rules.warmups + 1)[sensors[rows, order]].cumsum(axis=1)
-        due = np.empty_like(is_late)
-        due[rows, order] = np.logical_or.accumulate(is_late[:, ::-1], axis=1)[:, ::-1]
-        follows = self._by_post(~suspect) == 0 if self._rules.choices.guards else False
-        is_wanted = due | (follows & (left < NEVER))
-        if np.any(follows):  # an alarm may have causes that only one sensor each can show
-            again = -self._by_post(np.where(suspect, -witness, 1))
-            is_usable = (
-                (again >= 0) & self._rules.askable[again] & (True if unusable is None else ~unusable[rows, again])
-            )
-            sensors = np.where(is_usable & follows, again, sensors)
-
-        ranked = np.where(is_wanted, left + NEVER * ~due, 4 * NEVER).argsort(axis=1, kind="stable")[:, : self._lanes]
-        wanted = np.where(is_wanted[rows, ranked], sensors[rows, ranked], -1)
-        saved = self._costs * np.clip((self._every - left + 1) / self._spans, 0, 1)
-        kept = saved.sum(axis=1) + self.reserve * np.logical_not(is_warming)
-        first = ranked[:, :1]
-        for_others = (saved.sum(axis=1) - saved[rows, first][:, 0]) * (left[rows, first][:, 0] > 0)
-        return Demands(wanted, np.where(wanted[:, 0] >= 0, for_others, kept), saved.sum(axis=1), due.any(axis=1))
+    def _due(self, left: Ints, sensors: Ints) -> Bools:
+        """Earliest deadline first: a post is due if it, or one after it, could not otherwise be reached in time."""
+        steps = self._rules.warmups[sensors] + 1
+        due: Bools = left <= steps
+        if len(self.lookouts) > 1:
+            order = np.arange(len(left))[:, None], left.argsort(axis=1, kind="stable")
+            is_late = left[order] <= np.broadcast_to(steps, left.shape)[order].cumsum(axis=1)
+            due[order] = np.logical_or.accumulate(is_late[:, ::-1], axis=1)[:, ::-1]
+        return due

@@ -75,6 +75,7 @@ class Rules:
         self._running = np.array([sensor.cost for sensor in model.sensors], float)
         self._switching = np.array([sensor.switch_on_cost for sensor in model.sensors], float)
         self._sum_over = self.members.T.astype(float)
+        self._having = np.vstack([self.members.T, np.ones(len(self.members), bool)])  # [sensor, subset]; all have -1
         self.reads: Bools = np.asarray(self.members.any(axis=1))  # [subset]
         self.askable: Bools = np.asarray(self.members.any(axis=0))  # [sensor]
         self.running_costs: Floats = self._running @ self._sum_over  # [subset]
@@ -90,6 +91,10 @@ class Rules:
         self.dearest = float(self.cold_costs.max())
         self._first_costs = self.running_costs + self._switching.dot(self._sum_over)
         self.holding_costs: Floats = self._first_costs + self.cold_waits * self.running_costs  # from cold to a reading
+        self._quickest = [  # each length of warm-up, with its cheapest subset
+            (wait, np.where(self.reads & (self.cold_waits == wait), self.holding_costs, np.inf).argmin())
+            for wait in set(self.cold_waits[self.reads].tolist())
+        ]
         self.set_budget(choices.budget)
 
     def set_budget(self, budget: float | None) -> None:
@@ -191,28 +196,32 @@ class Rules:
         has_budget = self.choices.budget is not None
         allowed = None if withheld is None else withheld.dot(self._sum_over) == 0
         if has_budget:
-            affordable = self._affordable(state, state.balance)
+            needs = self._needs(state)
+            affordable = needs <= self._funds(state.balance)
             allowed = affordable if allowed is None else allowed & affordable
         if self.max_silence is not None:
             allowed = _narrow(allowed, self._keeps_silence_limit(state, self.max_silence))
         if demands is not None:
             if has_budget:
-                allowed = _narrow(allowed, self._affordable(state, state.balance - demands.kept))
-            for wanted in demands.wanted.T[(demands.wanted >= 0).any(axis=0)]:
-                has_it = self.members.T[wanted] | (wanted < 0)[:, None]
+                allowed = _narrow(allowed, needs <= self._funds(state.balance - demands.kept))
+            for wanted in demands.wanted.T:
+                has_it = self._having.take(wanted, axis=0)
                 allowed = _narrow(_narrow(allowed, has_it), has_it | ~self.reads)  # if it is too dear, save up
         if unhealthy is not None:
             faults = np.where(True if allowed is None else allowed, unhealthy.dot(self._sum_over), np.inf)
             allowed = faults == faults.min(axis=1, keepdims=True)
         return allowed
 
-    def _affordable(self, state: RuleState, balance: Floats) -> Bools:
-        """A subset must be paid for now, and no warm-up starts that could not be finished."""
-        funds = np.maximum(balance[:, None] + self.income, 0) + self._rounding
-        affordable: Bools = self.costs(state) <= funds
-        if self.has_memory:
-            affordable &= self.costs_to_read(state) <= funds + self.income * self.waits(state)
-        return affordable
+    def _needs(self, state: RuleState) -> Floats:
+        """[batch or 1, subset] funds. A subset is paid for now, and no warm-up starts that could not be finished."""
+        if not self.has_memory:
+            return self.costs(state)
+        needs: Floats = np.maximum(self.costs(state), self.costs_to_read(state) - self.income * self.waits(state))
+        return needs
+
+    def _funds(self, balance: Floats) -> Floats:
+        funds: Floats = np.maximum(balance[:, None] + self.income, 0) + self._rounding
+        return funds
 
     def _keeps_silence_limit(self, state: RuleState, limit: int) -> Bools:
         """The subsets after which a reading can still be had in time, and paid for."""
@@ -231,11 +240,9 @@ class Rules:
     def _can_read_from_cold(self, balance: Floats | float, slack: Ints) -> Bools:
         """Whether saving up, then holding some subset on, gives a reading within `slack` silent steps."""
         possible = np.zeros(slack.shape, bool)
-        first_costs, totals = self._first_costs, self.holding_costs
-        for wait in np.unique(self.cold_waits[self.reads]):
-            subset = np.where(self.reads & (self.cold_waits == wait), totals, np.inf).argmin()
+        for wait, subset in self._quickest:
             saved = np.minimum(balance + (slack - wait) * self.income, self.capacity + self._rounding)
-            needed = max(first_costs[subset] - self.income, totals[subset] - (wait + 1) * self.income)
+            needed = max(self._first_costs[subset] - self.income, self.holding_costs[subset] - (wait + 1) * self.income)
             possible |= (wait <= slack) & (self.choices.budget is None or saved >= needed)
         return possible
 

@@ -60,7 +60,7 @@ class Alarms:
         """Which alarms changed, given their log odds before and after the readings that were heard."""
         raised, touched, shown = self.raised, self._touched, self._shown
         moved = np.where(raised, before - after, after - before) * touched
-        self._lead = np.clip(self._lead + moved, 0, _WEAK_TO_CLEAR)
+        self._lead = np.minimum(np.maximum(self._lead + moved, 0), _WEAK_TO_CLEAR)
         is_past = np.where(raised, after < self._clear_at, after >= self._raise_at)
         is_shown = shown | (self._lead >= np.where(raised, _WEAK_TO_CLEAR, _WEAK_TO_RAISE))
         changed: Bools = is_past & touched & is_shown & (moved > -_ROUNDING)

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from edgesched.bundle import Blueprint
 from edgesched.errors import InputError, unknown_name
 from edgesched.model.objectives import Objective, ObjectiveKind
-from edgesched.policies import Greedy, PolicySpec, Timer
+from edgesched.policies import Greedy, PolicySpec, Pricing, Timer
 from edgesched.policies.rules import Choices, Rules
 from edgesched_train.baselines.heuristics import Monitor, Random, is_network_of_nodes
 from edgesched_train.baselines.prices import tune_greedy
@@ -28,6 +28,10 @@ _MONITORS = ("mmse", "vulnerability", "tree")
 class Baseline:
     spec: PolicySpec
     choices: Choices
+    budget: float | None = None  # to run it at, in place of the one that it was made for
+
+    def at_budget(self, budget: float | None) -> "Baseline":
+        return replace(self, budget=budget)
 
 
 class Baselines:
@@ -91,16 +95,33 @@ class Baselines:
 
         Looking one step ahead at the top probability often sees no gain anywhere, so entropy is tried too.
         """
-        own = tune_greedy(self._trials, Greedy(self._tuning_objective, commits=True))
+        if self.is_quiet:
+            return self.rough_greedy()
+        own = tune_greedy(self._trials, Greedy(self.tuning_objective, commits=True))
         own = replace(own, objective=self._objective)
-        if self._objective.kind not in ("map", "marginal") or self._tuning_objective != self._objective:
+        if self._by_entropy == self._objective or self.tuning_objective != self._objective:
             return own
-        focus = (
-            () if needs_joint(self._space.model, replace(self._objective, kind="entropy")) else self._objective.focus
-        )
-        specs = [own, tune_greedy(self._trials, Greedy(Objective("entropy", focus), commits=True))]
+        specs = [own, tune_greedy(self._trials, Greedy(self._by_entropy, commits=True))]
         policies = [spec.build(self._trials.filter, self._trials.rules) for spec in specs]
         return specs[max((0, 1), key=lambda index: self._trials(1, lambda _: policies[index]).item())]
+
+    def rough_greedy(self) -> Greedy:
+        """Quicker to find, and nearly as good."""
+        objective = self._by_entropy if self.tuning_objective == self._objective else Objective("entropy")
+        if self.is_quiet:  # no episode could tune its price, and its gains are tiny until something happens
+            return Greedy(objective, Pricing(self._choices.price), commits=True)
+        return tune_greedy(self._trials, Greedy(objective, commits=True), is_rough=True)
+
+    @cached_property
+    def is_quiet(self) -> bool:
+        return self._trials.space.is_quiet(self._objective, self._trials.steps)
+
+    @property
+    def _by_entropy(self) -> Objective:
+        entropy = replace(self._objective, kind="entropy")
+        if self._objective.kind not in ("map", "marginal"):
+            return self._objective
+        return Objective("entropy") if needs_joint(self._space.model, entropy) else entropy
 
     def _one_step(self, kind: ObjectiveKind) -> Greedy:
         """Equations 28 and 29. Particles know only each variable's most probable value."""
@@ -112,18 +133,18 @@ class Baselines:
         return tune_greedy(trials, Greedy(objective))
 
     @cached_property
-    def _tuning_objective(self) -> Objective:
+    def tuning_objective(self) -> Objective:
         """Where the joint is out of reach, timers and prices are tuned for the marginals."""
         return self._objective if self._space.affords(self._objective) else replace(self._objective, kind="marginal")
 
     @cached_property
     def _trials(self) -> Trials:
-        objective = self._tuning_objective
+        objective = self.tuning_objective
         return Trials(self._space.stand_in(objective, _TUNING_PARTICLES), self._choices, objective)
 
     @cached_property
     def _search(self) -> TimerSearch:
-        return TimerSearch(self._trials, Greedy(self._tuning_objective, commits=True))
+        return TimerSearch(self._trials, Greedy(self.tuning_objective, commits=True))
 
 
 def baselines_for(contents: Blueprint, seed: int = 0) -> Baselines:

@@ -17,7 +17,7 @@ def row_prices(rules: Rules, pricings: Sequence[Pricing], variants: Ints) -> Cal
     return lambda balance: (flat + scarcity * (1 - balance / (rules.capacity or 1)))[:, None]
 
 
-def tune_greedy(trials: Trials, spec: Greedy) -> Greedy:
+def tune_greedy(trials: Trials, spec: Greedy, *, is_rough: bool = False) -> Greedy:
     """Under a budget, find the price of scarcity.
 
     A committing policy also finds its own flat price, which is often below the real one: a reading
@@ -44,5 +44,6 @@ def tune_greedy(trials: Trials, spec: Greedy) -> Greedy:
         coarse = np.geomspace(1e-3 / rules.dearest, 3 / max(cheapest, rules.income), 12)
         found = best_of([replace(pricing, scarcity=each) for each in coarse.tolist()]).scarcity
         fine = found * (coarse[1] / coarse[0]) ** np.linspace(-0.75, 0.75, 7)
-        pricing = best_of([replace(pricing, scarcity=each) for each in fine.tolist()])
+        pricing = replace(pricing, scarcity=found)
+        pricing = pricing if is_rough else best_of([replace(pricing, scarcity=each) for each in fine.tolist()])
     return replace(spec, pricing=pricing)

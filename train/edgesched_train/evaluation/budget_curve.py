@@ -1,7 +1,8 @@
-"""Accuracy against budget, for sizing a battery: each policy is made afresh for each budget."""
+"""Accuracy against budget, for sizing a battery."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from edgesched.bundle import Blueprint
 from edgesched.errors import InputError
@@ -14,13 +15,20 @@ from edgesched_train.evaluation.results import CurvePoint, Evaluation
 from edgesched_train.problem import Problem
 from edgesched_train.progress import progress_bar
 from edgesched_train.settings import Settings
-from edgesched_train.simulation.workload import affordable_episodes
-from edgesched_train.spaces import space_of
+from edgesched_train.simulation.players import whole_sites
+from edgesched_train.simulation.workload import affordable_episodes, long_run
+from edgesched_train.spaces import Space, space_of
 from edgesched_train.training import fit_policy
 
 CURVE_EFFORT = 0.25
 CURVE_STEPS = 1000
 _SECONDS_A_POINT = 0.7
+
+
+def choices_at(contents: Blueprint, budget: float) -> Choices:
+    """The bundle's own, but for the budget, which is the whole site's."""
+    own = contents.choices
+    return replace(make_choices(contents.model, budget, bank=own.bank, assets=own.assets), checks=own.checks)
 
 
 def default_budgets(evaluation: Evaluation) -> list[Choices]:
@@ -29,29 +37,43 @@ def default_budgets(evaluation: Evaluation) -> list[Choices]:
     centre = contents.choices.budget or (
         evaluation.results["bundle"].figures["cost"].mean if contents.choices.price else 0
     )
-    most = max(Rules(contents.model, contents.choices).dearest, centre)
+    rules = Rules(contents.model, contents.choices)
+    most = max(rules.dearest + rules.standing_cost, centre)
     for budget in {min(centre * factor, most) for factor in (0.25, 0.5, 1, 2, 4)}:
         with suppress(InputError):  # a budget that cannot be met has no point on the curve
-            all_choices.append(make_choices(contents.model, budget))
+            all_choices.append(choices_at(contents, budget * contents.choices.assets))
     return all_choices
 
 
 def budget_curve(
     contents: Blueprint, all_choices: Sequence[Choices], seed: int, progress: bool
 ) -> tuple[CurvePoint, ...]:
-    """The networks get less than the usual training, except the bundle's own at its own budget."""
+    """One policy serves every budget, as it would under `run --budget`. The timer is made for each."""
+    if not all_choices:
+        return ()
     space, objective = space_of(contents.model, contents.engine, seed), contents.objective
-    rules = Rules(contents.model, contents.choices)
-    episodes = affordable_episodes(space, rules, CURVE_STEPS, _SECONDS_A_POINT, fewest=4, most=200)
-    points = []
-    with progress_bar("training at other budgets", len(all_choices), progress and bool(all_choices)) as bar:
+    all_choices = sorted(all_choices, key=lambda choices: choices.budget or 0)
+    served = _served(contents, space, all_choices[len(all_choices) // 2])
+    rules, points = Rules(contents.model, all_choices[0]), []
+    steps = max(CURVE_STEPS, long_run(rules, 10 * CURVE_STEPS))
+    episodes = whole_sites(affordable_episodes(space, rules, steps, _SECONDS_A_POINT, 4, 200), contents.choices)
+    with progress_bar("trying other budgets", len(all_choices), progress) as bar:
         for choices in all_choices:
-            baselines, policy = Baselines(space, choices, objective), Baseline(contents.policy, choices)
-            if choices != contents.choices or not isinstance(policy.spec, Network):
-                problem = Problem(space, choices, objective, objective)
-                policy, _ = fit_policy(problem, baselines, Settings(effort=CURVE_EFFORT, seed=seed), progress=False)
-            entries = {"network": policy, **baselines.make(["greedy", "timer"])}
-            results = compare(space, entries, objective, episodes=episodes, steps=CURVE_STEPS)
-            points.append(CurvePoint(choices.budget or 0.0, {name: result.figures for name, result in results.items()}))
+            entries = {name: each.at_budget(choices.budget) for name, each in served.items()}
+            entries |= Baselines(space, choices, objective).make(["timer"])
+            results = compare(space, entries, objective, episodes=episodes, steps=steps, drills=False)
+            budget = (choices.budget or 0.0) * choices.assets
+            points.append(CurvePoint(budget, {name: result.figures for name, result in results.items()}))
             bar.update()
-    return tuple(sorted(points, key=lambda point: point.budget))
+    return tuple(points)
+
+
+def _served(contents: Blueprint, space: Space, middle: Choices) -> dict[str, Baseline]:
+    """A network and greedy. They are made for the middle budget, unless the bundle is a network with a budget."""
+    is_own = isinstance(contents.policy, Network) and contents.choices.budget is not None
+    baselines = Baselines(space, contents.choices if is_own else middle, contents.objective)
+    network = Baseline(contents.policy, contents.choices)
+    if not is_own:
+        problem = Problem(space, middle, contents.objective, contents.objective)
+        network, _ = fit_policy(problem, baselines, Settings(effort=CURVE_EFFORT, seed=space.seed), progress=False)
+    return {"network": network, **baselines.make(["greedy"])}

@@ -1,8 +1,9 @@
 """Playing policies on the same simulated episodes, in memory that does not grow with their number."""
 
+import math
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import methodcaller
 
 import numpy as np
@@ -10,18 +11,24 @@ from threadpoolctl import threadpool_limits
 
 from edgesched.arrays import Bools, Floats
 from edgesched.model import Model
+from edgesched.model.objectives import Objective
 from edgesched.policies.rules import Rules
 from edgesched_train.baselines import Baseline
+from edgesched_train.evaluation.alarm_figures import alarm_figures
 from edgesched_train.evaluation.intervals import Estimate, RunningMeans
 from edgesched_train.progress import progress_bar
-from edgesched_train.simulation.episodes import Seed
+from edgesched_train.simulation.conditions import condition_of
+from edgesched_train.simulation.drills import NO_ONSETS, Drill
+from edgesched_train.simulation.episodes import Episodes, Seed
 from edgesched_train.simulation.goals import Goal
-from edgesched_train.simulation.players import make_player, site_rows
+from edgesched_train.simulation.players import Player, make_player, site_rows
 from edgesched_train.simulation.workload import batch_rows, useful_threads
 from edgesched_train.spaces import Space
 
 TIMELINE_STEPS = 200
 _STREAM = 2  # keeps these episodes apart from those of training and tuning
+_FEWEST_EVENTFUL = 3  # episodes
+_NORMAL = "normal time of "
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,42 +37,76 @@ class Result:
     differences: dict[str, Estimate]  # the first policy's figures minus this one's, episode by episode
     over_time: dict[str, Floats]  # [step] means over the episodes
     powered: Bools  # [step, sensor] at the start of the first episode
+    unscored: str | None = None  # why the episodes give no score
 
 
 class _Contestant:
     """One policy, and what it has scored so far."""
 
     def __init__(self, space: Space, entry: Baseline, goal: Goal, price: float, steps: int) -> None:
-        self._player, self._price, self._steps = make_player(space, entry.spec, entry.choices), price, steps
-        self._gauge = space.gauge(self._player.filter, goal)
+        self.player, self._price, self._steps = (
+            make_player(space, entry.spec, entry.choices, entry.budget),
+            price,
+            steps,
+        )
+        self._gauge, model = space.gauge(self.player.filter, goal), space.model
+        self._conditions = {f"false_alarm_time:{each.name}": condition_of(each, model) for each in model.alarms}
+        self._focus = (
+            list(goal.focus) if isinstance(goal, Objective) and goal.focus and model.variables else slice(None)
+        )
         self.own, self.behind_first = RunningMeans(), RunningMeans()
         self.names: list[str] = []
         self.sums_over_time = np.zeros((steps, 1))
         self.powered: list[Bools] = []
+        self.eventful = 0  # episodes in which the scored truth changed, or was not that of the first
 
     def play(self, count: int, seed: Seed, score_from: int) -> Floats:
         """[figure, episode] means over the scored steps. Cost is over all steps, as the budget is."""
-        episodes, over_time = self._player.begin(count, seed), []
+        episodes, over_time = self.player.begin(count, seed), []
         totals, spent = np.zeros((1, count)), np.zeros(count)
+        usual, is_eventful = episodes.truth[0, self._focus], np.zeros(count, bool)
         for step in range(1, self._steps + 1):
-            subsets, costs = self._player.play(episodes)
-            named = self._gauge(episodes.beliefs, episodes.truth)
-            named |= {"cost": costs, "reward": named["objective"] - self._price * costs}
+            subsets, costs = self.player.play(episodes)
+            truth = episodes.truth
+            named = self._measure(episodes, truth, costs)
             figures = np.array(list(named.values()))
             over_time.append(figures.sum(axis=1))
             spent += costs
             if step >= score_from:
                 totals = totals + figures
             if len(self.powered) < min(self._steps, TIMELINE_STEPS):
-                self.powered.append(self._player.rules.powered[subsets[0]])
+                self.powered.append(self.player.rules.powered[subsets[0]])
+            if self.eventful + is_eventful.sum() < _FEWEST_EVENTFUL:
+                is_eventful |= (truth[:, self._focus] != usual).any(axis=1)
         self.names, self.sums_over_time = list(named), self.sums_over_time + over_time
+        self.eventful += int(is_eventful.sum())
         totals /= self._steps - score_from + 1
         totals[self.names.index("cost")] = spent / self._steps
         return totals
 
+    def _measure(self, episodes: Episodes, truth: Floats, costs: Floats) -> dict[str, Floats]:
+        named = self._gauge(episodes.beliefs, truth)
+        named |= {"cost": costs, "reward": named["objective"] - self._price * costs}
+        if self._conditions:
+            is_normal = ~np.array([each.holds(truth) for each in self._conditions.values()])
+            is_false, keys = is_normal & episodes.alarms.raised.T, list(self._conditions)
+            if len(keys) > 1:
+                keys.append("false_alarm_time")
+                is_normal, is_false = (np.vstack([each, each.mean(axis=0)]) for each in (is_normal, is_false))
+            named |= dict(zip(keys, is_false, strict=True))
+            named |= dict(zip((_NORMAL + key for key in keys), is_normal, strict=True))
+        return named
+
 
 def compare(
-    space: Space, policies: Mapping[str, Baseline], goal: Goal, *, episodes: int, steps: int, progress: bool = False
+    space: Space,
+    policies: Mapping[str, Baseline],
+    goal: Goal,
+    *,
+    episodes: int,
+    steps: int,
+    drills: bool = True,
+    progress: bool = False,
 ) -> dict[str, Result]:
     """Steps from the model's `score_from` on are scored; all of them, if there are fewer.
 
@@ -87,19 +128,49 @@ def compare(
                 each.own.add(samples)
                 each.behind_first.add(first - samples)
                 bar.update(count)
-    return {name: _result(space, each, episodes, steps) for name, each in contestants.items()}
+        results = {name: _result(space, each, episodes, steps) for name, each in contestants.items()}
+        if space.model.alarms and drills:
+            drill = Drill(space, choices)
+            for name, each in contestants.items():
+                results[name].figures.update(_drilled(space.model, drill, each.player))
+    return results
+
+
+def _drilled(model: Model, drill: Drill, player: Player) -> dict[str, Estimate]:
+    if player.rules.powered.any():
+        return alarm_figures(model, drill(player))
+    return {
+        key: Estimate(1.0, 0.0) if "missed" in key else each for key, each in alarm_figures(model, NO_ONSETS).items()
+    }
 
 
 def _result(space: Space, contestant: _Contestant, episodes: int, steps: int) -> Result:
     names = contestant.names
-    figures = dict(zip(names, contestant.own.estimates(), strict=True))
-    derived = space.derived({name: each.mean for name, each in figures.items()}, steps)
-    return Result(
-        figures=figures | {name: Estimate(each) for name, each in derived.items()},
-        differences=dict(zip(names, contestant.behind_first.estimates(), strict=True)),
-        over_time=dict(zip(names, contestant.sums_over_time.T / episodes, strict=True)),
-        powered=np.array(contestant.powered),
+    own, behind = (
+        dict(zip(names, each.estimates(), strict=True)) for each in (contestant.own, contestant.behind_first)
     )
+    for key in [name.removeprefix(_NORMAL) for name in names if name.startswith(_NORMAL)]:
+        share = own.pop(_NORMAL + key).mean or math.nan
+        del behind[_NORMAL + key]
+        for figures in (own, behind):
+            figures[key] = Estimate(figures[key].mean / share, figures[key].ci95 / share)
+    derived = space.derived({name: each.mean for name, each in own.items()}, steps)
+    own |= {name: Estimate(each) for name, each in derived.items()}
+    over_time = dict(zip(names, contestant.sums_over_time.T / episodes, strict=True))
+    result = Result(own, behind, over_time, np.array(contestant.powered))
+    if len(space.model.schedule.passive) == len(space.model.sensors):
+        return _unscored(result, "every sensor is passive, and a simulation cannot know when they report.")
+    if contestant.eventful < min(_FEWEST_EVENTFUL, episodes):
+        return _unscored(result, f"next to nothing happens in {episodes:,} episodes of {steps:,} steps.")
+    return result
+
+
+def _unscored(result: Result, why: str) -> Result:
+    def blank(figures: dict[str, Estimate]) -> dict[str, Estimate]:
+        kept = ("cost", "false_alarm_time")
+        return {key: each if key.startswith(kept) else Estimate(math.nan) for key, each in figures.items()}
+
+    return replace(result, figures=blank(result.figures), differences=blank(result.differences), unscored=why)
 
 
 def scored_from(model: Model, steps: int) -> int:

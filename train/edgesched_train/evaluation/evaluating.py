@@ -8,19 +8,19 @@ from edgesched.bundle import Bundle
 from edgesched.errors import InputError
 from edgesched.model.budgets import parse_budget
 from edgesched.policies.rules import Rules
-from edgesched.storage.files import check_writable
-from edgesched_models import make_choices
-from edgesched_train.baselines import Baseline, make_baselines
-from edgesched_train.evaluation.budget_curve import budget_curve, default_budgets
+from edgesched_train.baselines import Baseline, baselines_for
+from edgesched_train.evaluation.budget_curve import budget_curve, choices_at, default_budgets
 from edgesched_train.evaluation.comparison import compare
 from edgesched_train.evaluation.results import Evaluation
+from edgesched_train.reports.page_path import check_page_path
 from edgesched_train.simulation.goals import PosteriorFunction
-from edgesched_train.simulation.players import whole_sites
-from edgesched_train.simulation.workload import affordable_episodes
+from edgesched_train.simulation.players import site_rows, whole_sites
+from edgesched_train.simulation.workload import affordable_episodes, long_run, steps_to_read
 from edgesched_train.spaces import space_of
 
 DEFAULT_EPISODES = 1000
 MOST_STEPS = 1_000_000
+_FEWEST_READS = 5  # of the slowest kind, in an episode of the default length
 _SECONDS_A_POLICY = 4.0  # a large model gets fewer episodes by default
 
 
@@ -34,6 +34,7 @@ def evaluate(
     objective: PosteriorFunction | None = None,
     report: str | Path | None = None,
     budgets: Sequence[float | str] | None = None,
+    force: bool = False,
     progress: bool = False,
 ) -> Evaluation:
     """`policies` names the baselines to play beside the bundle; `objective` replaces its own in the figures.
@@ -43,19 +44,23 @@ def evaluate(
     """
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     contents, model = bundle.contents, bundle.model
-    steps = model.episode_steps if steps is None else steps
-    if not 1 <= steps <= MOST_STEPS or (episodes is not None and episodes < 1):
-        raise InputError(f"--steps must be from 1 to {MOST_STEPS:,}, and --episodes at least 1.")
-    if report is not None:
-        check_writable(report, ".html")
-    curve_choices = [make_choices(model, parse_budget(budget, model.step_seconds)) for budget in budgets or ()]
     space, rules = space_of(model, contents.engine, seed), Rules(model, contents.choices)
+    steps = _episode_steps(rules, steps)
+    if episodes is not None and episodes < 1:
+        raise InputError("--episodes must be at least 1.")
+    if report is not None:
+        check_page_path(report, force=force)
+    curve_choices = [choices_at(contents, parse_budget(budget, model.step_seconds)) for budget in budgets or ()]
     if episodes is None:
         episodes = affordable_episodes(space, rules, steps, _SECONDS_A_POLICY, fewest=3, most=DEFAULT_EPISODES)
     episodes = whole_sites(episodes, contents.choices)
 
-    names = policies and [name for name in dict.fromkeys(policies) if name != "bundle"]
-    entries = {"bundle": Baseline(contents.policy, contents.choices), **make_baselines(contents, seed, names, progress)}
+    baselines = baselines_for(contents, seed)
+    names = [name for name in dict.fromkeys(baselines.names() if policies is None else policies) if name != "bundle"]
+    entries = {"bundle": Baseline(contents.policy, contents.choices)}
+    if site_rows(contents.choices) and (policies is None or "alone" in names):
+        entries["alone"] = Baseline(contents.policy, replace(contents.choices, assets=1))
+    entries |= baselines.make([name for name in names if name not in entries], progress)
     goal = objective or contents.objective
     results = compare(space, entries, goal, episodes=episodes, steps=steps, progress=progress)
     evaluation = Evaluation(bundle, episodes, steps, seed, results)
@@ -68,3 +73,18 @@ def evaluate(
 
         write_evaluation_report(evaluation, report)
     return evaluation
+
+
+def _episode_steps(rules: Rules, asked: int | None) -> int:
+    """The model's own, unless that is too short to show what its slowest sensor can do."""
+    needed, steps = steps_to_read(rules), rules.model.episode_steps
+    if asked is None:
+        asked = min(long_run(rules, MOST_STEPS), MOST_STEPS) if needed > 1 and steps < _FEWEST_READS * needed else steps
+    if not 1 <= asked <= MOST_STEPS:
+        raise InputError(f"--steps must be from 1 to {MOST_STEPS:,}.")
+    if asked < needed:
+        raise InputError(
+            f"{rules.model.name}: it takes {needed:,} steps to pay for and warm up its slowest sensor, so episodes of "
+            f"{asked:,} would show nothing. Raise --steps, or the budget."
+        )
+    return asked

@@ -10,6 +10,8 @@ from edgesched.model.objectives import Objective
 from edgesched.policies.rules import Choices
 from edgesched_train.evaluation.comparison import Result, scored_from
 from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.verdict import verdict
+from edgesched_train.simulation.players import site_rows
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,9 @@ class Evaluation:
 
     @property
     def description(self) -> str:
-        return (
-            f"{self.episodes:,} simulated episodes of {self.bundle.model.name}, scored on steps {self.score_from} to "
-            f"{self.steps:,}; {self.bundle.contents.filter_name} filter; means with 95% intervals."
-        )
+        contents = self.bundle.contents
+        run = {"episodes": self.episodes, "steps": self.steps, "score_from": self.score_from}
+        return describe_run(run | {"filter": contents.filter_name}, contents.model, contents.choices)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -44,6 +45,7 @@ class Evaluation:
             "steps": self.steps,
             "score_from": self.score_from,
             "seed": self.seed,
+            **conclusions(self.results),
             "policies": {name: figures_as_json(result.figures) for name, result in self.results.items()},
             "budget_curve": [
                 {
@@ -62,6 +64,26 @@ class Evaluation:
         differences = {name: result.differences["reward"] for name, result in list(self.results.items())[1:]}
         figures = {name: result.figures for name, result in self.results.items()}
         return figure_table(figures, contents.objective, contents.choices, differences)
+
+
+def describe_run(run: Mapping[str, Any], model: Model, choices: Choices) -> str:
+    what = f"{run['episodes']:,} simulated episodes of {model.name}"
+    if rows := site_rows(choices):
+        runs, budget = run["episodes"] // rows, rows * (choices.budget or 0)
+        what = (
+            f"{runs:,} simulated run{'s' * (runs > 1)} of {rows:,} assets ({model.name}) that share {budget:.6g} a step"
+        )
+    return (
+        f"{what}, scored on steps {run['score_from']} to {run['steps']:,}; {run['filter']} filter; "
+        f"means{' for an asset' * bool(rows)} with 95% intervals."
+    )
+
+
+def conclusions(results: Mapping[str, Result]) -> dict[str, str | None]:
+    """Who wins, in a name and in a sentence that also says why there is no score."""
+    winner, words = verdict(results) if len(results) > 1 else (None, "")
+    why = results["bundle"].unscored
+    return {"winner": winner, "verdict": words, "unscored": why and f"No score: {why}"}
 
 
 def figures_as_json(figures: Mapping[str, Estimate]) -> dict[str, dict[str, float | None]]:

@@ -1,5 +1,7 @@
 """Many simulated episodes at once, on the gateway's own filter and rules."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
@@ -26,6 +28,7 @@ class Episodes(Tracker):
         self._sampler, self._rng = make_sampler(belief_filter.model), np.random.default_rng(seed)
         self._episode_of_row = np.tile(np.arange(count), copies)
         self._truth: Floats = self._sampler.start((count,), self._rng)
+        self.steer: Callable[[int, Floats, Floats], None] | None = None  # edits each step's move of the truth
 
     @property
     def truth(self) -> Ints:
@@ -36,7 +39,9 @@ class Episodes(Tracker):
     def begin_step(self) -> Situation:
         """Draw the controls, move the truth, and predict."""
         controls = self._sampler.controls((len(self._truth),), self._rng)
-        self._truth = self._sampler.move(self._truth, controls, self._rng)
+        before, self._truth = self._truth, self._sampler.move(self._truth, controls, self._rng)
+        if self.steer:
+            self.steer(self.step + 1, before, self._truth)
         times = self._sampler.times(self._truth)
         return self.predict(controls[self._episode_of_row], None if times is None else times[self._episode_of_row])
 

@@ -29,9 +29,10 @@ def whole_sites(episodes: int, choices: Choices) -> int:
 
 
 class Player:
-    def __init__(self, space: Space, spec: PolicySpec, choices: Choices) -> None:
+    def __init__(self, space: Space, spec: PolicySpec, choices: Choices, budget: float | None) -> None:
         self.filter = space.engine.build(space.model, space.seed)  # its own, as particles have a generator each
         self.rules = Rules(space.model, choices)
+        self.rules.set_budget(budget)
         self._policy = spec.build(self.filter, self.rules)
 
     def begin(self, count: int, seed: Seed) -> Episodes:
@@ -45,10 +46,10 @@ class Player:
 class SitePlayer(Player):
     """It bids and allots as a `Site` does."""
 
-    def __init__(self, space: Space, spec: PolicySpec, choices: Choices, rows: int) -> None:
+    def __init__(self, space: Space, spec: PolicySpec, choices: Choices, budget: float, rows: int) -> None:
         blueprint = Blueprint(space.model, space.engine, choices, Objective(space.default_objective), Timer((0,)))
         self._assets = Assets(blueprint.with_policy(spec, None), rows, space.seed)
-        self._purse = Purse([self._assets], rows * (choices.budget or 0), None)
+        self._purse = Purse([self._assets], rows * budget, None)
         self._bidder, self._is_unheard = Bidder(self._assets, np.ones(rows)), np.zeros(rows, bool)
         self.filter, self.rules, self._spent = self._assets.filter, self._assets.rules, 0.0
 
@@ -68,6 +69,7 @@ class SitePlayer(Player):
         return subsets, costs
 
 
-def make_player(space: Space, spec: PolicySpec, choices: Choices) -> Player:
-    rows = site_rows(choices)
-    return Player(space, spec, choices) if rows is None else SitePlayer(space, spec, choices, rows)
+def make_player(space: Space, spec: PolicySpec, choices: Choices, budget: float | None = None) -> Player:
+    """`budget` is each row's, and stands in for that of the choices as `run --budget` does."""
+    rows, budget = site_rows(choices), budget or choices.budget
+    return SitePlayer(space, spec, choices, budget, rows) if rows and budget else Player(space, spec, choices, budget)

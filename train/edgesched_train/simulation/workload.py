@@ -46,4 +46,5 @@ def steps_to_read(rules: Rules) -> int:
 
 def long_run(rules: Rules, most: int) -> int:
     """Steps enough for saving and warming up to pay."""
-    return max(LONG_RUN_STEPS, min(_READS_IN_AN_EPISODE * steps_to_read(rules), most))
+    saving = rules.patrol.reserve / rules.income if rules.patrol and rules.income else 0
+    return max(LONG_RUN_STEPS, int(min(_READS_IN_AN_EPISODE * steps_to_read(rules) + 2 * saving, most)))

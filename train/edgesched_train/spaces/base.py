@@ -72,6 +72,10 @@ class Space(ABC):
         """Whether this goal can be scored quickly enough to train on."""
         return isinstance(goal, Objective)
 
+    def is_quiet(self, objective: Objective, steps: int) -> bool:
+        """Whether so little happens in so many steps that episodes cannot tell one policy from another."""
+        return False
+
     def stand_in(self, goal: Goal, particles: int) -> "Space":
         """One to tune or score on, which may be far cheaper."""
         return self

@@ -18,6 +18,7 @@ JOINT_STATES = 1 << 14
 
 _EXACT_IS_CHEAP_STATES = 1 << 11
 _FEW_CELLS = 256
+_NO_DOUBT = 0.01  # of each variable
 
 
 def needs_joint(model: Model, goal: Goal) -> bool:
@@ -40,6 +41,16 @@ class VariableSpace(Space):
 
     def affords(self, goal: Goal) -> bool:
         return self.is_listed or not needs_joint(self.model, goal)
+
+    def is_quiet(self, objective: Objective, steps: int) -> bool:
+        beliefs, focus = self.filter.start(1), list(objective.focus) or slice(None)
+        first, _ = self.filter.marginal_modes(beliefs)
+        for skipped in (1, 3, 10, steps):  # most models show their doubt at once
+            beliefs = self.filter.skip(beliefs, skipped)
+            modes, chances = self.filter.marginal_modes(beliefs)
+            if ((modes != first) | (chances < 1 - _NO_DOUBT))[0, focus].any():
+                return False
+        return True
 
     def to_learn_on(self, goal: Goal, particles: int) -> Space:
         return ParticleSpace(self.model, Particles(particles), self.seed)

@@ -1,0 +1,70 @@
+"""Tuning by drills how much of the budget goes to checking on alarms."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgesched.model.objectives import Objective
+from edgesched.policies.patrol import MOST_CHECKS, Patrol
+from edgesched.policies.rules import Choices, Rules
+from edgesched_train.baselines import Baselines
+from edgesched_train.simulation.drills import Drill, Onsets
+from edgesched_train.simulation.players import make_player
+from edgesched_train.spaces import Space, space_of
+
+# The aim, as a share of round robin's delay: where it reads in every step, and where a budget leaves it mostly idle.
+_BUSY_AIM, _IDLE_AIM = 0.9, 0.42
+_GROWTH = 1.35
+_LEAST_GAIN = 0.04  # of the delay, for which more checks are worth what they cost the rest
+_POOLED_ONSETS = 30  # an alarm with few onsets is judged partly by the others'
+_LEAST_SITE = 200  # assets in a drill
+_PARTICLES = 1000
+
+
+def tune_checks(space: Space, choices: Choices, objective: Objective) -> Choices:
+    """The least share, from round robin's own upward, at which every alarm's mean delay meets the aim.
+
+    The seed plays no part, so that every policy trained for one problem has the same rules.
+    """
+    model, patrol = space.model, Rules(space.model, choices).patrol
+    if patrol is None or all(model.alarms[each].within for each in np.flatnonzero(patrol.is_guarded)):
+        return choices
+    if choices.price and choices.budget is None:  # round robin ignores the price, so it is no measure
+        return choices
+    space = space_of(model, space.engine)
+    baselines = Baselines(space, replace(choices, checks=patrol.least_checks), objective)
+    space = space if space.is_listed else space.stand_in(baselines.tuning_objective, _PARTICLES)
+    drilled = replace(choices, assets=max(choices.assets, _LEAST_SITE) if choices.assets > 1 else 1)
+    drill = Drill(space, drilled)
+    if not drill.is_possible:
+        return choices
+    timer = baselines.make(["round_robin"])["round_robin"].spec
+    plain = drill(make_player(space, timer, replace(drilled, guards=False)))
+    aim, shares = max(_IDLE_AIM, _BUSY_AIM * (patrol.busy_lap / patrol.lap) ** 0.5), _shares(patrol)
+    if baselines.is_quiet:  # checks then cost the rest nothing
+        aim, shares = 0, sorted({shares[0], shares[-1]})
+    greedy, best, least = baselines.rough_greedy(), patrol.least_checks, np.inf
+    for share in shares:
+        ratio = _worst_ratio(drill(make_player(space, greedy, replace(drilled, checks=share))), plain)
+        if ratio < (1 - _LEAST_GAIN) * least:
+            best, least = share, ratio
+        if least <= aim or share != best:
+            break
+    return replace(choices, checks=best)
+
+
+def _shares(patrol: Patrol) -> list[float]:
+    """Rising, and each with a shorter wait than the one before."""
+    by_wait: dict[int, float] = {}
+    for share in np.minimum(patrol.least_checks * _GROWTH ** np.arange(12), MOST_CHECKS).tolist():
+        by_wait.setdefault(patrol.wait_at(share), share)
+    return list(by_wait.values())
+
+
+def _worst_ratio(own: Onsets, plain: Onsets) -> float:
+    def means(onsets: Onsets) -> list[float]:
+        pooled = _POOLED_ONSETS * onsets.delays.sum() / max(len(onsets.delays), 1)
+        delays = (onsets.of(alarm).delays for alarm in np.unique(plain.alarms))
+        return [(each.sum() + pooled) / (len(each) + _POOLED_ONSETS) for each in delays]
+
+    return max((mine / (theirs + 1e-9) for mine, theirs in zip(means(own), means(plain), strict=True)), default=0.0)
