@@ -1,6 +1,6 @@
 """Rebuilds Tables 1 and 2 and Figures 2, 4 and 5 of the paper with the default trainer.
 
-Usage: python benchmarks/paper.py [FOLDER]. It writes tables.md and three pictures there.
+Usage: python benchmarks/quality/paper.py [FOLDER]. It writes tables.md and three pictures there.
 """
 
 import sys
@@ -16,6 +16,7 @@ from edgesched_models import load_model
 from edgesched_train import Settings, train
 from edgesched_train.baselines import Baseline, make_baselines
 from edgesched_train.evaluation.comparison import compare
+from edgesched_train.spaces import space_of
 
 EPISODES = 4000
 SENSOR_SETS = {"all": range(1, 11), "OR": (1, 3, 5, 6, 7, 9, 10), "three OR": (1, 6, 7), "AND": (2, 4, 8)}
@@ -60,13 +61,11 @@ def study(scenario):
         names = names if objective == "entropy" else BASELINES[:2]
         entries = {label: Baseline(contents.policy, contents.choices), **make_baselines(contents, names=names)}
         results[objective] = compare(
-            contents.model,
-            contents.engine,
+            space_of(contents.model, contents.engine, 5),
             entries,
             contents.objective,
             episodes=EPISODES,
             steps=model.episode_steps,
-            seed=5,
         )
     print(f"done: {scenario}", file=sys.stderr, flush=True)
     return results

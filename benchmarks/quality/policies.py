@@ -11,7 +11,7 @@ from pathlib import Path
 from edgesched_models.importing import import_model
 from edgesched_train import Settings, evaluate, train
 
-SHARED = Path(__file__).parents[2] / "shared"
+SHARED = Path(__file__).parents[3] / "shared"
 PAPER = {"episodes": 10_000, "policies": ["greedy_entropy", "greedy_map", "round_robin"]}
 LONG = {"episodes": 300, "steps": 1000, "policies": ["greedy", "timer"]}
 CASES = {  # model, settings, the figure of interest, and how it is scored

@@ -7,7 +7,7 @@ from pathlib import Path
 from edgesched_models import parse_model
 from edgesched_train import Settings, evaluate, train
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from value_iteration import as_toml, best_reward, random_warmup_problem, sluggish_warmup_problem
 
 STEPS = 1000

@@ -2,7 +2,7 @@
 
 All run on one thread and are timed by CPU time. Stable-Baselines3 gets 20 times the time that a
 short `expected` run takes, and our `dqn` then takes as many steps as it did.
-Usage: python benchmarks/stable_baselines.py [MODEL...]
+Usage: python benchmarks/speed/stable_baselines.py [MODEL...]
 """
 
 import sys
@@ -21,6 +21,7 @@ from edgesched_train.evaluation.comparison import compare
 from edgesched_train.learners.dqn import DqnSettings
 from edgesched_train.learners.networks import tensor, training_context
 from edgesched_train.problem import pose
+from edgesched_train.spaces import space_of
 from edgesched_train.training import fit_policy
 
 EXPECTED_EFFORT = 0.4
@@ -75,7 +76,7 @@ def timed(function, *arguments, **options):
 def main(names=("bag10", "cellcycle10")):
     for name in names:
         problem, theirs = pose(name, Settings()), peer(name)
-        baselines = Baselines(problem.model, problem.engine, problem.choices, problem.objective, seed=0)
+        baselines = Baselines(problem.space, problem.choices, problem.objective)
         (expected, _), allowance = timed(fit_policy, problem, baselines, Settings(effort=EXPECTED_EFFORT), False)
         with training_context(0):
             _, their_time = timed(theirs.learn, 10**9, callback=StopAt(time.process_time() + 20 * allowance))
@@ -87,17 +88,15 @@ def main(names=("bag10", "cellcycle10")):
             f"dqn, {name}, {steps:,} steps: edgesched {steps / our_time:,.0f} steps/s, "
             f"Stable-Baselines3 {steps / their_time:,.0f} steps/s, ratio {their_time / our_time:.1f}"
         )
-        specs = {f"expected ({allowance:.0f} s)": expected, f"dqn ({our_time:.0f} s)": dqn}
+        specs = {f"expected ({allowance:.0f} s)": expected.spec, f"dqn ({our_time:.0f} s)": dqn.spec}
         specs[f"Stable-Baselines3 ({their_time:.0f} s)"] = Foreign(theirs.q_net)
         entries = {label: Baseline(spec, problem.choices) for label, spec in specs.items()}
         results = compare(
-            problem.model,
-            problem.engine,
+            space_of(problem.model, problem.engine, 5),
             entries,
             problem.goal,
             episodes=4000,
             steps=problem.model.episode_steps,
-            seed=5,
         )
         print(f"entropy, {name}:", "; ".join(f"{k} {v.figures['entropy']:.3f}" for k, v in results.items()), flush=True)
 

@@ -8,7 +8,12 @@ from edgesched_train.environment import SchedulingEnv
 
 @pytest.mark.parametrize(
     ("model", "settings"),
-    [("bag10", Settings()), ("station", Settings(budget=100)), ("cellcycle10", Settings(particles=100))],
+    [
+        ("bag10", Settings()),
+        ("station", Settings(budget=100)),
+        ("cellcycle10", Settings(particles=100)),
+        ("tank", Settings()),
+    ],
 )
 def test_environment_passes_gymnasiums_checker(model, settings):
     environment = SchedulingEnv(model, settings)
@@ -30,3 +35,8 @@ def test_action_that_the_budget_forbids_is_replaced():
     environment = SchedulingEnv("bag10", Settings(budget=0.25))
     environment.reset(seed=0)
     assert [environment.step(3)[4]["action"] for _ in range(8)] == [0, 0, 0, 3] * 2
+
+
+def test_action_mask_is_one_that_gymnasium_can_sample_by():
+    environment = SchedulingEnv("bag10", Settings(budget=0.25))
+    assert environment.action_space.sample(mask=environment.reset(seed=0)[1]["action_mask"]) == 0

@@ -47,7 +47,7 @@ def pose(source: ModelFile | Model | str | Path, settings: Settings) -> Problem:
 
     objective = _objective(space, settings)
     goal = settings.objective if callable(settings.objective) else objective
-    if not space.affords(goal) and (space.is_sampled or settings.policy == "network"):
+    if not space.affords(goal) and (space.is_sampled or settings.may_learn):
         raise InputError(
             f"{source.origin}: this objective is over the joint distribution, which needs the exact filter and, "
             f"to train a network, at most {JOINT_STATES:,} states. Use --objective {space.default_objective}, or "
@@ -61,7 +61,9 @@ def _objective(space: Space, settings: Settings) -> Objective:
     for name in settings.focus:
         if name not in places:
             raise InputError(f"--focus: {unknown_name('variable', name, places)}")
-    kind = settings.objective if isinstance(settings.objective, str) else space.default_objective
+    # What counts in a site is how many of its estimates are wrong.
+    usual = "marginal" if settings.assets > 1 and "marginal" in space.objectives else space.default_objective
+    kind = settings.objective if isinstance(settings.objective, str) else usual
     if kind not in space.objectives:
         raise InputError(
             f"--objective {kind} does not apply to {space.model.name}. Use {' or '.join(space.objectives)}."

@@ -25,7 +25,7 @@ class Settings:
     focus: Sequence[str] = ()
     sensors: Sequence[str] | None = None
     algorithm: Algorithm = "expected"
-    policy: PolicyKind = "network"
+    policy: PolicyKind | None = None  # None: a network, or greedy where that is as good
     price: float = 0.0
     budget: float | str | None = None  # a mean cost a step, or text such as "500/day"
     seed: int = 0
@@ -38,7 +38,9 @@ class Settings:
     bank: float | str | None = None  # how long savings may be kept: steps, or text such as "2d"
 
     def __post_init__(self) -> None:
-        choices = {"algorithm": Algorithm, "policy": PolicyKind, "start": Start}
+        choices = {"algorithm": Algorithm, "start": Start}
+        if self.policy is not None:
+            choices["policy"] = PolicyKind
         if isinstance(self.objective, str):
             choices["objective"] = ObjectiveKind
         for name, kind in choices.items():
@@ -54,10 +56,14 @@ class Settings:
             raise InputError(f"--assets is {self.assets}; it must be a whole number from 1 to {MOST_ASSETS:,}.")
         if self.budget is None and (self.assets > 1 or self.bank is not None):
             raise InputError(f"{'--assets' if self.assets > 1 else '--bank'} needs --budget, such as --budget 10.")
-        if callable(self.objective) and (self.policy != "network" or self.focus):
+        if callable(self.objective) and (not self.may_learn or self.focus):
             raise InputError("An objective function needs the network policy, and takes no focus.")
         if (self.start != "known" or self.dqn) and self.algorithm != "dqn":
             raise InputError("--start and the dqn settings apply only with --algorithm dqn.")
+
+    @property
+    def may_learn(self) -> bool:
+        return self.policy in (None, "network")
 
     def options(self) -> list[str]:
         """The command-line words that pose the same problem, whatever the policy."""

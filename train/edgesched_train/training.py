@@ -23,6 +23,7 @@ from edgesched_train.spaces import space_of
 
 _SCORING_SECONDS = 1.0  # for each policy
 _SCORING_PARTICLES = 1000
+_SITE_EPISODES = 250
 _MOST_SCORING_STEPS = 10_000
 
 
@@ -43,14 +44,13 @@ def train(
     source = read_model_file(model) if isinstance(model, str | Path) else model
     problem = pose(source, settings)
     if output is not None:
-        check_bundle_path(output, network=settings.policy == "network", force=force)
+        check_bundle_path(output, network=settings.may_learn, force=force)
     problem = replace(problem, choices=tune_checks(problem.space, problem.choices, problem.objective))
     baselines = Baselines(problem.space, problem.choices, problem.objective)
     entry, learned = fit_policy(problem, baselines, settings, progress)
     record = {
         "model_file": Path(source.origin.removeprefix("built-in ")).name if isinstance(source, ModelFile) else None,
         "options": settings.options(),
-        "policy": settings.policy,
         "objective": "a Python function" if callable(settings.objective) else problem.objective.kind,
         "seed": settings.seed,
         **learned,
@@ -68,24 +68,49 @@ def fit_policy(
     problem: Problem, baselines: Baselines, settings: Settings, progress: bool
 ) -> tuple[Baseline, dict[str, Any]]:
     """The policy that the settings ask for, and a record of how it was learned."""
-    name, record = {"rota": "best_rota"}.get(settings.policy, settings.policy), dict[str, Any]()
     if not any(problem.choices.subsets):
-        name, record = "best_fixed", {"policy": "best_fixed"}
-    elif (
-        name == "network"
-        and settings.algorithm == "expected"
-        and problem.goal == problem.objective
-        and baselines.is_quiet
-    ):
-        name, record = "greedy", {"policy": "greedy"}
-    elif name == "network":
+        return baselines.make(["best_fixed"])["best_fixed"], {"policy": "best_fixed"}
+    if not settings.may_learn:
+        name = "best_rota" if settings.policy == "rota" else str(settings.policy)
+        return baselines.make([name], progress)[name], {"policy": settings.policy}
+    is_free = settings.policy is None and settings.algorithm == "expected" and problem.goal == problem.objective
+    why = _why_greedy(problem, baselines) if is_free else None
+    if why is None:
         from edgesched_train.learners.fitting import fit_network  # torch takes seconds to import
 
         network, learned = fit_network(problem, settings, progress)
-        if network is not None:
-            return Baseline(network, problem.choices), {"algorithm": settings.algorithm, "settings": learned}
-        name, record = "greedy", {"policy": "greedy"}
-    return baselines.make([name], progress)[name], record
+        entry = network and Baseline(network, problem.choices)
+        if entry and not (is_free and _loses_as_a_site(entry, problem, baselines)):
+            return entry, {"policy": "network", "algorithm": settings.algorithm, "settings": learned}
+        why = "a network gains nothing here"
+    return baselines.make(["greedy"], progress)["greedy"], {"policy": "greedy", "because": why}
+
+
+def _why_greedy(problem: Problem, baselines: Baselines) -> str | None:
+    """Where a network is known to gain nothing."""
+    if baselines.is_quiet:
+        return "events are too rare for a network to learn from"
+    if (
+        problem.model.has_regimes
+        and problem.choices.assets == 1
+        and not Rules(problem.model, problem.choices).has_memory
+    ):
+        return "on a fitted model with no warm-ups, a network is no better on real logs"
+    return None
+
+
+def _loses_as_a_site(network: Baseline, problem: Problem, baselines: Baselines) -> bool:
+    if problem.choices.assets == 1:
+        return False
+    space, entries = problem.space.stand_in(problem.goal, _SCORING_PARTICLES), baselines.make(["greedy"])
+    steps = long_run(Rules(problem.model, problem.choices), _MOST_SCORING_STEPS)
+    steps = max(steps, min(problem.model.episode_steps, 1000))
+    episodes = whole_sites(_SITE_EPISODES if space.is_listed else 1, problem.choices)
+    episodes = min(episodes, whole_sites(4 * problem.choices.assets, problem.choices))
+    results = compare(
+        space, {"network": network, **entries}, problem.goal, episodes=episodes, steps=steps, drills=False
+    )
+    return results["greedy"].differences["reward"].mean < 0
 
 
 def _scores(

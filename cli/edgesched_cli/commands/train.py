@@ -28,9 +28,12 @@ def command(
         str, typer.Option(metavar="expected|dqn", help="dqn is the paper's Algorithm 1.")
     ] = "expected",
     policy: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="network, or a baseline: greedy, timer, rota, round_robin, best_fixed, ..."),
-    ] = "network",
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="network, greedy, timer, rota, round_robin or best_fixed. Default: network, or greedy if as good.",
+        ),
+    ] = None,
     price: Annotated[float, typer.Option(help="What a unit of cost is worth, in units of the objective.")] = 0.0,
     budget: Annotated[
         str | None, typer.Option(metavar="COST", help="The mean cost a step (0.25), or an amount a day (500/day).")
@@ -78,8 +81,8 @@ def command(
         if not record["conclusions"]["unscored"]:
             _print_scores(contents)
         print_conclusions(record.get("scores", {}), record["conclusions"], contents.model.step_seconds)
-    if settings.policy == "network" and record["policy"] == "greedy":
-        note("A network would gain nothing here, so the bundle holds the greedy policy.")
+    if "because" in record:
+        note(f"The policy is greedy, as {record['because']}. --policy network trains one anyway.")
     written = " and ".join(map(str, bundle_paths(contents, output)))
     note(f"Wrote {written}. Try: edgesched run --bundle {shlex.quote(str(output))}")
 

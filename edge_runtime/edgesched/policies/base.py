@@ -37,7 +37,8 @@ class Pricing:
     scarcity: float = 0.0  # added in full when the budget's balance is empty, and not when it is full
 
     def at(self, rules: Rules, state: RuleState) -> Floats | float:
-        """The price: one number, or [batch, 1]."""
+        """The price: one number, or [batch, 1]. It follows a budget that has changed since training."""
         if not self.scarcity:
             return self.flat
-        return (self.flat + self.scarcity) - state.balance[:, None] * (self.scarcity / rules.capacity)
+        scarcity = self.scarcity * rules.dearness
+        return (self.flat + scarcity) - state.balance[:, None] * (scarcity / (rules.capacity or 1))

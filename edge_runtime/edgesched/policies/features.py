@@ -5,6 +5,8 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.policies.rules import Rules, RuleState
 
+BALANCE_FEATURES = ("balance / capacity", "min(1, balance / twice the dearest read)")
+
 
 class RuleFeatures:
     def __init__(self, rules: Rules) -> None:
@@ -29,7 +31,7 @@ class RuleFeatures:
         sensors = [self._rules.model.sensors[sensor].name for sensor in self._tracked]
         names = [f"{name} {what}" for what in ("is on", "share of warm-up done", "is ready") for name in sensors]
         if self._rules.choices.budget is not None:
-            names += ["balance / capacity", "min(1, balance / twice the dearest read)"]
+            names += BALANCE_FEATURES
         if self._rules.max_silence is not None:
             names.append("silent steps / max_silence")
         return names

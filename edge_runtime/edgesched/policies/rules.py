@@ -15,6 +15,8 @@ from edgesched.policies.patrol import Demands, Patrol
 BANKED_STEPS = 100
 """By default the balance holds this many steps' budget. It always holds the dearest read and what alarms keep back."""
 MOST_AMOUNT = 1e18  # of a cost, price or budget
+# The right price falls with this power of the budget. For a drifting level it is exact, and for variables measured.
+_ELASTICITY, _NUMBERS_ELASTICITY = 0.8, 1.5
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,9 @@ class Rules:
         """Policies that were built on these rules follow it. Rules that have a budget must keep one."""
         self.choices = replace(self.choices, budget=budget)
         self.income = 0.0 if budget is None else max(budget - self.standing_cost, 0.0)  # what is left to choose with
+        trained = max((self.trained_budget or 0) - self.standing_cost, 0.0)
+        elasticity = _NUMBERS_ELASTICITY if self.model.numbers else _ELASTICITY
+        self.dearness = (trained / self.income) ** elasticity if trained and self.income else 1.0  # scales the price
         self.patrol = Patrol(self) if self.model.alarms else None
         kept = self.patrol.most_kept if self.patrol and budget is not None else 0
         self.capacity = max(self.choices.bank * self.income, self.dearest + kept)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched.policies import Situation, Timer
+from edgesched.policies import Network, Situation, Timer
 from edgesched.policies.patrol import Demands
 from edgesched.policies.rules import pick
 from edgesched.step.assets import Assets
@@ -80,8 +80,13 @@ class Bidder:
             is_next = wanted[self._turns % len(wanted), None] == np.arange(len(rules.members))
             waited: Floats = (is_next + _TIE) * rules.cold_costs * (situation.step - self._read_at)[:, None]
             return waited
+        refund: Floats | float = 0.0
+        if isinstance(spec, Network):  # it learned little of a full bank, so it is asked at its usual price
+            situation = replace(situation, rules=replace(situation.rules, balance=situation.rules.balance / 2))
+            charged = spec.pricing.at(rules, situation.rules) - spec.pricing.flat
+            refund = charged * rules.costs_to_read(situation.rules)
         preferences = self.assets.policy(situation).astype(float)
-        advantage: Floats = preferences - self.assets.rules.baseline(preferences)[:, None]
+        advantage: Floats = preferences - rules.baseline(preferences)[:, None] + refund
         return advantage
 
     def close(self, bids: Bids, won: Bools) -> Ints:

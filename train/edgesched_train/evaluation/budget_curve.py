@@ -75,5 +75,7 @@ def _served(contents: Blueprint, space: Space, middle: Choices) -> dict[str, Bas
     network = Baseline(contents.policy, contents.choices)
     if not is_own:
         problem = Problem(space, middle, contents.objective, contents.objective)
-        network, _ = fit_policy(problem, baselines, Settings(effort=CURVE_EFFORT, seed=space.seed), progress=False)
+        network, _ = fit_policy(
+            problem, baselines, Settings(policy="network", effort=CURVE_EFFORT, seed=space.seed), progress=False
+        )
     return {"network": network, **baselines.make(["greedy"])}

@@ -11,6 +11,7 @@ far stronger.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from itertools import combinations
 
@@ -20,6 +21,7 @@ import torch
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model.objectives import Objective
 from edgesched.policies import Pricing, Situation
+from edgesched.policies.features import BALANCE_FEATURES
 from edgesched.policies.lookahead import ReadingSets
 from edgesched.policies.network import Inputs, Observer
 from edgesched.policies.rules import Rules, RuleState
@@ -33,6 +35,7 @@ from edgesched_train.simulation.goals import Goal, make_score
 from edgesched_train.spaces.base import Space, Successors
 
 _SURVEY_STEPS = 60
+_REVIEW, _FEWEST_REVIEWED = 0.3, 1000  # the share of training after which it may stop, if it has so many iterations
 
 
 def _output_mixing(rules: Rules) -> Floats:
@@ -67,6 +70,7 @@ class _Trainer:
         self.settings: ExpectedSettings = size_training(space, rules, successors, effort)
         self._episodes = Episodes(belief_filter, rules, self.settings.episodes, (seed, 0))
         self._exploration = Exploration(self._episodes, self._rng)
+        self._spent = np.zeros(self.settings.episodes)  # in the last step
         self._build_networks()
         self._q_memory = Memory(self.settings.q_memory)
         fading = self.settings.discount * self.settings.trace
@@ -74,11 +78,17 @@ class _Trainer:
         self._values = np.zeros(self.settings.episodes)
         self._value_inputs = self._summarise_posteriors(None)
 
+    def _begin_step(self) -> Situation:
+        """An asset of a site has no balance of its own. It is held at half, so the price is steady."""
+        if self._rules.choices.assets > 1:
+            self._episodes.state.balance[:] = self._rules.capacity / 2
+        return self._episodes.begin_step()
+
     def _build_networks(self) -> None:
         """A short run of mostly random steps shows the sizes of the inputs and rewards."""
         episodes, features, value_inputs, levels = self._episodes, [], [], []
         for _ in range(_SURVEY_STEPS):
-            self.samples = self._observe(episodes.begin_step())
+            self.samples = self._observe(self._begin_step())
             features.append(self.samples[0])
             noise = self._rng.random((self.settings.episodes, len(self._rules.members)))
             episodes.finish_step(self._exploration.act(noise, episodes.allowed()))
@@ -95,6 +105,9 @@ class _Trainer:
         self.continuation = Perceptron([features[0].shape[1], *hidden, len(mixing)], np.concatenate(features), mixing)
         self._value.start_at_zero()
         self.continuation.start_at_zero()
+        if self._rules.choices.assets > 1:
+            names = self._observe.lookahead.outlook.feature_names() + self._observe.rule_features.names()
+            self.continuation.ignore([place for place, name in enumerate(names) if name in BALANCE_FEATURES])
         self._optimiser = torch.optim.Adam([*self._value.parameters(), *self.continuation.parameters()], fused=True)
 
     def _value_input(self, summaries: Floats, state: RuleState) -> Floats:
@@ -141,13 +154,13 @@ class _Trainer:
         Rewarding changes in this leaves the long-run best policy alone, and stops the discount from
         making energy look free.
         """
-        worth: Floats = self.pricing.scarcity * balance * (1 - balance / (2 * self._rules.capacity))
+        worth: Floats = self.pricing.scarcity * balance * (1 - balance / (2 * self._rules.capacity or 1))
         return worth
 
     def collect(self) -> None:
         """One step of every episode, with targets for both networks."""
         rules, episodes = self._rules, self._episodes
-        situation = episodes.begin_step()
+        situation = self._begin_step()
         self.samples = self._observe(situation)
         features, *rest = self.samples
         shape, rows = (len(features), len(rules.members)), np.arange(len(features))[:, None]
@@ -168,18 +181,25 @@ class _Trainer:
         self._q_memory.add(features, tried, q - one_step[rows, tried], weights)
 
         chosen = self._exploration.act(values, mask)
-        episodes.finish_step(chosen)
+        self._spent = episodes.finish_step(chosen)
         restarted = self._exploration.restart_finished()
         self._returns.cut(np.concatenate([restarted, np.flatnonzero(chosen != values.argmax(axis=1))]))
         self._value_inputs = self._summarise_posteriors(restarted)
         self._values = self._value.evaluate(self._value_inputs)[:, 0]
 
     def adjust_scarcity(self) -> None:
-        """Steer the price so that the policy keeps a reserve, and seldom lets the bank overflow."""
-        rules = self._rules
-        fill = float(self._episodes.state.balance[self._exploration.steady].mean()) / rules.capacity
-        wanted = min(0.5, self.settings.reserve + rules.dearest / rules.capacity)
-        self.pricing = replace(self.pricing, scarcity=self.pricing.scarcity * math.exp(0.004 * (wanted - fill)))
+        """Steer the price so that the policy keeps a reserve or, in a site, so that it spends its share."""
+        rules, steady = self._rules, self._exploration.steady
+        if rules.choices.assets > 1:
+            excess = float(self._spent[steady].mean() - rules.standing_cost) / rules.income - 1
+        else:
+            fill = float(self._episodes.state.balance[steady].mean()) / rules.capacity
+            excess = min(0.5, self.settings.reserve + rules.dearest / rules.capacity) - fill
+        self.pricing = replace(self.pricing, scarcity=self.pricing.scarcity * math.exp(0.004 * min(excess, 25)))
+
+    def result(self, iterations: int) -> Trained:
+        inputs = replace(self.inputs, pricing=self.pricing) if self.inputs.objective else self.inputs
+        return Trained(self.continuation, inputs, self.samples, asdict(self.settings) | {"iterations": iterations})
 
     def learn(self, rate: float) -> None:
         """One gradient step of both networks."""
@@ -197,23 +217,34 @@ class _Trainer:
 
 
 def train_expected(
-    space: Space, rules: Rules, goal: Goal, pricing: Pricing, effort: float, progress: bool
+    space: Space,
+    rules: Rules,
+    goal: Goal,
+    pricing: Pricing,
+    effort: float,
+    progress: bool,
+    gains: Callable[[Trained], bool],
 ) -> Trained | None:
-    """`pricing` is a first guess at the price of scarcity, beside the real flat price. None if it has no successors."""
+    """`pricing` is a first guess at the price of scarcity, beside the real flat price.
+
+    Training stops early unless the network `gains` by then. The result is None if the space has no successors.
+    """
     always = space.model.schedule.always
     successors = space.successors([tuple(sorted({*each, *always})) for each in ReadingSets(rules).sets])
     if successors is None:
         return None
     trainer = _Trainer(space, successors, rules, goal, effort, pricing)
     settings = trainer.settings
+    review = round(_REVIEW * settings.iterations) if settings.iterations >= _FEWEST_REVIEWED else None
     with progress_bar("training", settings.iterations, progress) as bar:
         for iteration in range(settings.iterations):
             done = iteration / settings.iterations
             trainer.collect()
-            if rules.choices.budget is not None and 0.05 < done < 0.75:
+            if rules.income and rules.capacity and 0.05 < done < 0.75:
                 trainer.adjust_scarcity()
             for _ in range(settings.updates):
                 trainer.learn(settings.learning_rate * min(1.0, (iteration + 1) / 20, 0.01 + 1.6 * (1 - done)))
             bar.update()
-    inputs = replace(trainer.inputs, pricing=trainer.pricing) if trainer.inputs.objective else trainer.inputs
-    return Trained(trainer.continuation, inputs, trainer.samples, asdict(settings))
+            if iteration == review and not gains(trainer.result(iteration + 1)):
+                break
+    return trainer.result(iteration + 1)

@@ -69,6 +69,11 @@ class Perceptron(torch.nn.Module):
         for parameter in self._parts[-1]:
             torch.nn.init.zeros_(parameter)
 
+    def ignore(self, inputs: list[int]) -> None:
+        """For inputs that are constant in training, whose weights would otherwise stay random."""
+        with torch.no_grad():
+            self._parts[0][0][:, inputs] = 0
+
     def scale_outputs(self, factor: float) -> None:
         with torch.no_grad():
             for parameter in self._parts[-1]:

@@ -12,12 +12,36 @@ from edgesched_train.baselines.prices import row_prices
 from edgesched_train.learners.networks import Trained
 from edgesched_train.simulation.trials import Trials
 
+_LEAST_GAIN = 0.002  # in the objective, a step
+
 
 def polish(trained: Trained, trials: Trials) -> Trained:
     """Weight 0 on the continuation is the greedy policy, so what is exported is no worse than that."""
-    rules, pricing = trials.rules, trained.inputs.pricing
-    if trained.inputs.objective is None:
+    if not _can_be_tried(trained, trials):
         return trained
+    scores = _scores(trained, trials)
+    weight, pricing = max(scores, key=scores.__getitem__)
+    trained.network.scale_outputs(weight)
+    record = trained.record | {"continuation_weight": weight}
+    return replace(trained, inputs=replace(trained.inputs, pricing=pricing), record=record)
+
+
+def gains(trained: Trained, trials: Trials) -> bool:
+    """Whether the continuation helps so far. What pays only after a warm-up or by saving is learned late."""
+    if not _can_be_tried(trained, trials) or trials.rules.has_memory or trials.choices.price:
+        return True
+    scores = _scores(trained, trials)
+    return max(scores.values()) > _LEAST_GAIN + max(score for (weight, _), score in scores.items() if not weight)
+
+
+def _can_be_tried(trained: Trained, trials: Trials) -> bool:
+    """A trial's rows are each alone, so it says little of a site."""
+    return trained.inputs.objective is not None and trials.choices.assets == 1
+
+
+def _scores(trained: Trained, trials: Trials) -> dict[tuple[float, Pricing], float]:
+    """By the continuation's weight, and the pricing."""
+    rules, pricing = trials.rules, trained.inputs.pricing
     observe = Observer(replace(trained.inputs, pricing=Pricing()), trials.filter, rules)
     factors = (1.0, 0.8, 1.25) if pricing.scarcity else (1.0,)
     variants = list(product((1.0, 0.6, 0.0), (replace(pricing, scarcity=pricing.scarcity * each) for each in factors)))
@@ -34,8 +58,4 @@ def polish(trained: Trained, trials: Trials) -> Trained:
 
         return preferences
 
-    scores = trials(len(variants), policy_for)
-    weight, pricing = variants[int(scores.argmax())]
-    trained.network.scale_outputs(weight)
-    record = trained.record | {"continuation_weight": weight}
-    return replace(trained, inputs=replace(trained.inputs, pricing=pricing), record=record)
+    return dict(zip(variants, trials(len(variants), policy_for).tolist(), strict=True))

@@ -9,7 +9,7 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.policies.rules import Choices, Rules
 from edgesched_train.simulation.conditions import Condition, condition_of
 from edgesched_train.simulation.players import Player, site_rows
-from edgesched_train.simulation.workload import affordable_episodes
+from edgesched_train.simulation.workload import affordable_episodes, step_microseconds
 from edgesched_train.spaces import Space
 
 _STREAM = 3
@@ -17,6 +17,7 @@ _MOST_STEPS = 12_000
 # Lengths are in laps of round robin. In a site the onsets are spread out, as they would share the follow-ups.
 _QUIET_LAPS, _ONSET_LAPS, _SITE_ONSET_LAPS, _WAITED_LAPS = 2, 3, 10, 40
 _FEWEST_LAPS = 8
+_MOST_MICROSECONDS = 1e7  # of waiting
 _MOST_ONSETS, _MOST_SITE_RUNS = 600, 6
 
 
@@ -48,7 +49,9 @@ class Drill:
         self._spread = lap * min(max(_SITE_ONSET_LAPS if site else _ONSET_LAPS, 30 // lap), _MOST_STEPS // 4 // lap)
         self._patience = min(max(_WAITED_LAPS * lap, 200), _MOST_STEPS // 2)
         steps, count = self._quiet + self._spread + 5 * lap, len(self._alarms)
-        onsets = affordable_episodes(space, rules, steps, seconds, max(24, 4 * count), max(_MOST_ONSETS, 40 * count))
+        onsets = affordable_episodes(space, rules, steps, seconds, max(12, count), max(_MOST_ONSETS, 40 * count))
+        affordable = _MOST_MICROSECONDS / ((site or onsets) * step_microseconds(space, rules))
+        self._patience = min(self._patience, max(_FEWEST_LAPS * lap, int(affordable)))
         self._rows, self._runs = site or onsets, min(math.ceil(onsets / site), _MOST_SITE_RUNS) if site else 1
 
     @property

@@ -51,7 +51,7 @@ class Space(ABC):
     def filter(self) -> Filter:
         return self.engine.build(self.model, self.seed)
 
-    @property
+    @cached_property
     def entries(self) -> int:
         """Of one belief, by which the work of a step is estimated."""
         return max(1, self.engine.belief_bytes(self.model) // 8)

@@ -1,6 +1,7 @@
 """Discrete variables: under any filter, with a weight for every state, or with particles."""
 
 import math
+from functools import cached_property
 
 from edgesched.arrays import Floats, Ints
 from edgesched.filters import Filter, Particles
@@ -98,7 +99,7 @@ class ParticleSpace(_WeightedSpace):
     is_sampled = True
     engine: Particles
 
-    @property
+    @cached_property
     def entries(self) -> int:
         return self.engine.count * len(self.model.variables)
 

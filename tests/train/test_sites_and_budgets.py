@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from edgesched import InputError, Scheduler, Site
+from edgesched.model.objectives import Objective
+from edgesched.policies import Greedy, Pricing
+from edgesched_models import parse_model
+from edgesched_train import Settings, evaluate, train
+from edgesched_train.baselines import baselines_for
+from edgesched_train.simulation.players import make_player
+from edgesched_train.spaces import space_of
+from support import quick_bundle
+
+ASSET = """
+step = "1min"
+variables.worn = { initial = 0, transition = [[0.998, 0.002], [0.01, 0.99]] }
+sensors.probe = { watches = ["worn"], likelihood = [[0.8, 0.2], [0.2, 0.8]] }
+"""
+
+
+@pytest.fixture(scope="module")
+def site_bundle():
+    return train(parse_model(ASSET), Settings(policy="network", assets=24, budget=2, bank="1h", effort=0.02))
+
+
+def test_bundle_remembers_its_site_and_keeps_each_assets_share(site_bundle):
+    choices = site_bundle.contents.choices
+    assert (choices.assets, choices.budget, choices.bank) == (24, 2 / 24, 60)
+    assert site_bundle.contents.training["options"] == ["--budget", "2", "--assets", "24", "--bank", "1h"]
+
+
+def test_simulated_site_reads_what_a_real_one_reads(site_bundle):
+    contents, names = site_bundle.contents, [f"a{index}" for index in range(24)]
+    player = make_player(space_of(contents.model, contents.engine), contents.policy, contents.choices)
+    episodes, site, heard = player.begin(24, 0), Site.load(site_bundle, names), {}
+    update = episodes.update
+
+    def overhear(sensor, codes, rows):
+        heard.update({names[row]: {"probe": int(code)} for row, code in zip(rows, codes, strict=True)})
+        return update(sensor, codes, rows)
+
+    episodes.update = overhear
+    for _ in range(100):
+        heard.clear()
+        player.play(episodes)
+        assert set(site.choose()) == set(heard)
+        assert len(heard) == 2
+        site.observe(heard)
+
+
+def test_site_is_more_often_right_than_round_robin_on_the_same_budget(site_bundle):
+    results = evaluate(site_bundle, episodes=24, steps=600, policies=["round_robin", "greedy", "alone"]).results
+    assert results["greedy"].figures["entropy"].mean < results["round_robin"].figures["entropy"].mean
+    assert max(each.figures["cost"].mean for each in results.values()) <= 2 / 24 + 1e-12
+
+
+def test_site_that_cannot_pay_for_its_waits_is_told_the_whole_budget_that_would():
+    model = parse_model(ASSET + 'alarms.worn = { variable = "worn", value = 1, within = 10 }')
+    with pytest.raises(InputError, match=r"budget of 2 a step .* at least 5,"):
+        train(model, Settings(assets=50, budget=2))
+
+
+def test_price_falls_as_the_budget_rises():
+    scheduler = Scheduler(quick_bundle(ASSET, Greedy(Objective("entropy"), Pricing(0, 0.4)), budget=0.05))
+    prices = []
+    for budget in (0.05, 0.15, 0.05 / 3):
+        scheduler.budget = budget
+        prices.append(scheduler.bundle.contents.policy.pricing.at(scheduler.rules, scheduler.rules.start(1)).item())
+    assert prices[1] < prices[0] == 0.4 < prices[2]
+
+
+@pytest.mark.parametrize("name", ["round_robin", "best_fixed", "greedy_map"])
+def test_exported_baseline_is_the_one_that_replay_plays(name):
+    text = ASSET + 'sensors.other = { watches = ["worn"], likelihood = [[0.6, 0.4], [0.4, 0.6]] }\n'
+    contents = train(parse_model(text), Settings(policy=name, seed=3, effort=0.02)).contents
+    played = baselines_for(quick_bundle(text).contents, 3).make([name])[name]
+    assert (contents.policy, contents.choices) == (played.spec, played.choices)
+    assert contents.choices.guards == (name != "round_robin")
+
+
+@pytest.mark.parametrize(("key", "chosen"), [("always", ["probe"]), ("passive", [])])
+def test_model_with_nothing_to_choose_needs_no_training(key, chosen):
+    bundle = train(parse_model(ASSET + f'schedule.{key} = ["probe"]'), Settings(effort=0.02))
+    accuracy = evaluate(bundle, episodes=50).results["bundle"].figures["accuracy"].mean
+    assert Scheduler(bundle).choose() == chosen
+    assert accuracy > 0.9 if chosen else np.isnan(accuracy)
