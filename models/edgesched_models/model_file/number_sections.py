@@ -11,7 +11,7 @@ from edgesched.model.sensors import Sensor
 from edgesched.model.zones import named_zone
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.schedule_sections import ALARM_KEYS, read_alarm_limits
-from edgesched_models.model_file.sensor_sections import COMMON_KEYS, RANGE_KEYS, _read_range, read_common_keys
+from edgesched_models.model_file.sensor_sections import COMMON_KEYS, RANGE_KEYS, read_common_keys, read_range
 
 _LEAST = 1 / LARGEST
 _EPISODE_STEPS, _SETTLING_STEPS = 1000, 200  # until its first reading, an estimate is only `start`
@@ -96,7 +96,7 @@ def _read_number(name: str, section: Section, index: dict[str, int], step_second
     if not usual and "spread" not in section:
         section.fail("spread", "is missing; a number that does not drift needs it. Say how far off `start` may be.")
     spread = section.number("spread", min(_DEFAULT_SPREAD * usual, LARGEST), low=_LEAST)
-    bounds = _read_range(section, "range")
+    bounds = read_range(section, "range")
     return Number(
         name=name,
         unit=section.text("unit", ""),

@@ -39,10 +39,10 @@ def read_common_keys(name: str, section: Section, watches: tuple[int, ...], resp
         cost=section.number("cost", 1),
         switch_on_cost=section.number("switch_on_cost", 0),
         warmup=read_steps(section, "warmup", step, 0, high=MOST_WARMUP, rounding=math.ceil),
-        valid=_read_range(section, "valid"),
+        valid=read_range(section, "valid"),
         stuck=_read_stuck_limit(section.section("stuck"), step) if "stuck" in section else None,
         stuck_at=stuck_at,
-        usual=_read_range(section, "usual"),
+        usual=read_range(section, "usual"),
         misfit_slack=section.number("misfit_slack", DEFAULT_MISFIT_SLACK, high=100),
     )
     if sensor.plausible[0] > sensor.plausible[1]:
@@ -80,7 +80,7 @@ def _read_gaussian(section: Section, space: Space, watches: tuple[int, ...]) -> 
     return Spiky(np.array(mean), np.array(sd), spikes) if spikes else Gaussian(np.array(mean), np.array(sd))
 
 
-def _read_range(section: Section, key: str) -> tuple[float, float]:
+def read_range(section: Section, key: str) -> tuple[float, float]:
     bounds = section.numbers(key, finite=False) if key in section else [-math.inf, math.inf]
     if len(bounds) != 2 or bounds[0] >= bounds[1]:
         section.fail(key, "must be [lowest, highest]. Either may be -inf or inf.")
