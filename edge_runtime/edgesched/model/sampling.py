@@ -5,8 +5,7 @@ import numpy as np
 from edgesched.arrays import Floats, Ints, Value
 from edgesched.model import Model
 from edgesched.model.number_sampling import NumberSampler
-
-_CACHED_ENTRIES = 1 << 15  # states are moved in pieces of this size, which stay in the cache
+from edgesched.model.tables import Tables
 
 
 class Sampler:
@@ -14,34 +13,24 @@ class Sampler:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        count = len(model.variables)
-        self.dtype = np.min_scalar_type(max(model.sizes))
         self._control_sums = np.cumsum([control.probability for control in model.controls] or [1.0])
 
-        # strides @ states is each variable's row in its own table: exact in float32 below 2^24.
-        self._strides = np.zeros((count, count), np.float32)
-        for index, variable in enumerate(model.variables):
-            for place, parent in enumerate(variable.parents):
-                self._strides[index, parent] = model.combinations(variable.parents[place + 1 :])
-
-        # Every table is stacked in one list of rows; `_first_row` is [variable, control].
-        tables = [variable.table for variable in model.variables]
-        chosen = np.tile(np.arange(count), (max(len(model.controls), 1), 1))
+        # A variable's own table is followed by those that controls give it.
+        variants = [[variable.table] for variable in model.variables]
+        first_rows = np.zeros((len(variants), len(self._control_sums)), int)
         for index, control in enumerate(model.controls):
             for replaced, table in control.tables.items():
-                chosen[index, replaced] = len(tables)
-                tables.append(table)
-        self._first_row = np.cumsum([0, *map(len, tables)])[chosen.T]
-        self._chance_of_first = np.concatenate([table[:, 0] for table in tables])
+                first_rows[replaced, index] = len(variants[replaced]) * len(table)
+                variants[replaced].append(table)
+        self.tables = Tables([np.concatenate(each) for each in variants])
+        self.dtype, self._first_row = self.tables.state_dtype, first_rows.astype(self.tables.row_dtype)
 
-        # Variables of more than two states search one rising list of (row + running sum).
-        self._wide = np.flatnonzero(np.array(model.sizes) > 2)
-        if self._wide.size:
-            widths = np.concatenate([np.full(len(table), table.shape[1]) for table in tables])
-            self._row_start = np.cumsum(widths) - widths
-            sums = [table.cumsum(axis=1) for table in tables]
-            self._ladder = np.concatenate([(each / each[:, -1:]).ravel() for each in sums])
-            self._ladder += np.repeat(np.arange(len(widths)), widths)
+        shape = (max(len(variable.parents) for variable in model.variables), len(variants))
+        self._parents, self._strides = np.zeros(shape, np.intp), np.zeros(shape, self.tables.row_dtype)
+        for index, variable in enumerate(model.variables):
+            for place, parent in enumerate(variable.parents):
+                self._parents[place, index] = parent
+                self._strides[place, index] = model.combinations(variable.parents[place + 1 :])
 
     def start(self, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
         """States of the given leading shape, from the initial distribution."""
@@ -58,26 +47,17 @@ class Sampler:
 
     def move(self, states: Ints, controls: Ints, rng: np.random.Generator) -> Ints:
         """The next states. `controls` are known, and broadcast against the leading axes."""
+        return self.tables.draw(self.rows(states, controls), rng).T.reshape(states.shape)
+
+    def rows(self, states: Ints, controls: Ints) -> Ints:
+        """[variable, count]: the row of `tables` that each moves by. The leading axes are flattened."""
         flat = states.transpose(-1, *range(states.ndim - 1)).reshape(states.shape[-1], -1)
         each_own = np.size(controls) > 1 and len(self._control_sums) > 1
         controls = np.broadcast_to(controls, states.shape[:-1]).ravel() if each_own else np.ravel(controls)[:1]
-        moved, at_once = np.empty(flat.shape, self.dtype), max(1, _CACHED_ENTRIES // len(flat))
-        for start in range(0, flat.shape[1], at_once):
-            some = slice(start, start + at_once)
-            moved[:, some] = self._move(flat[:, some], controls[some] if each_own else controls, rng)
-        return moved.T.reshape(states.shape)
-
-    def _move(self, states: Ints, controls: Ints, rng: np.random.Generator) -> Ints:
-        """[variable, count] states one step on."""
-        rows = (self._strides @ states.astype(np.float32)).astype(np.intp)
+        parents = flat.astype(self._strides.dtype, copy=False).take(self._parents, axis=0)
+        rows: Ints = np.einsum("pvc,pv->vc", parents, self._strides)
         rows += self._first_row.take(controls, axis=1)
-        uniform = rng.random(rows.shape)
-        moved: Ints = (uniform >= self._chance_of_first.take(rows)).astype(self.dtype)
-        if self._wide.size:
-            rows = rows[self._wide]
-            heights = np.minimum(rows + uniform[self._wide], np.nextafter(rows + 1.0, 0))
-            moved[self._wide] = self._ladder.searchsorted(heights, side="right") - self._row_start[rows]
-        return moved
+        return rows
 
     def times(self, states: Ints) -> None:
         """Discrete states have no time of day."""

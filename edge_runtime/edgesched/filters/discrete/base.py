@@ -99,6 +99,9 @@ class DiscreteFilter(Filter):
     def fixed_move(self, beliefs: Weighted, control: int) -> Weighted:
         return self.predict(beliefs, control)
 
+    def fixed_update(self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats) -> Weighted:
+        return self.condition(beliefs, variables, likelihood)[0]
+
     def start(self, batch: int) -> Weighted:
         return self.independent([variable.initial for variable in self.model.variables], batch)
 
@@ -123,19 +126,6 @@ class DiscreteFilter(Filter):
     def _read_marginals(self) -> Reader:
         indices = range(len(self.model.variables))
         return self.reader([event for index in indices for event in value_events(self.model, (index,))])
-
-    def marginal_modes(self, beliefs: Weighted) -> tuple[Ints, Floats]:
-        """Each variable's most probable value and that value's probability, both [batch, variable]."""
-        marginals = self.marginals(beliefs)
-        modes = marginals.take(self._value_grid, axis=1).argmax(axis=2)
-        return modes, np.take_along_axis(marginals, self._value_grid[:, 0] + modes, axis=1)
-
-    @cached_property
-    def _value_grid(self) -> Ints:
-        """[variable, value] places in `marginals`. A variable with fewer values repeats its last."""
-        starts, stops = np.array([(each.start, each.stop) for each in self.value_slices]).T[..., None]
-        grid: Ints = np.minimum(starts + np.arange((stops - starts).max()), stops - 1)
-        return grid
 
     def alarm_log_odds(self, beliefs: Weighted) -> Floats:
         places, sides = self._alarm_values
@@ -167,5 +157,5 @@ class DiscreteFilter(Filter):
         for step, control in enumerate((0, len(model.controls) - 1), start=1):
             previous, sensor = beliefs, model.sensors[step % len(model.sensors)]
             predicted = self.fixed_move(previous, control)
-            beliefs, _ = self.condition(predicted, sensor.watches, 0.1 + sensor.response.table.T[:1])
+            beliefs = self.fixed_update(predicted, sensor.watches, 0.1 + sensor.response.table.T[:1])
             yield predicted, previous, self.marginals(beliefs)[0]

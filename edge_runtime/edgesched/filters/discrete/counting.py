@@ -9,10 +9,10 @@ from edgesched.filters.discrete.events import Event, number
 
 
 class _Indicators:
-    """Which events hold for each particle. Of two that are each other's negation, only one is tested."""
+    """Which events hold for each particle. With `subtracts`, only one of two opposite events is tested."""
 
-    def __init__(self, events: list[Event], sizes: tuple[int, ...]) -> None:
-        present = set(events)
+    def __init__(self, events: list[Event], sizes: tuple[int, ...], subtracts: bool) -> None:
+        present = set(events if subtracts else ())
         negations: dict[Event, Event] = {}
         for event in events:
             if len(event) == 1:
@@ -48,10 +48,12 @@ class EventCounter:
     def __init__(self, events: list[Event], sizes: tuple[int, ...]) -> None:
         heads, rows = number([event[:-1] for event in events])
         tails, columns = number([event[-1:] for event in events])
-        self._head, self._tail = _Indicators(heads, sizes), _Indicators(tails, sizes)
+        # Subtraction and float32 each halve the time of a large product. But both lose tiny chances, which alarms
+        # need, so events of one condition go without.
+        is_large = len(heads) > 1
+        self._head, self._tail = _Indicators(heads, sizes, is_large), _Indicators(tails, sizes, is_large)
         self._places = self._tail.places[columns] * self._head.count + self._head.places[rows]
-        # float32 halves the time of a large product, and sampling error dwarfs its rounding.
-        self._dtype = "float32" if len(heads) > 1 else "float64"
+        self._dtype = "float32" if is_large else "float64"
 
     def __call__(self, weights: Floats, states: Ints) -> Floats:
         """[batch, event], for [batch, particle] weights and [batch, particle, variable] states."""

@@ -11,6 +11,7 @@ from edgesched.arrays import Floats, Ints
 from edgesched.filters.discrete.base import LOOSENING, Heard
 from edgesched.filters.discrete.events import Event
 from edgesched.filters.discrete.gains import Method, grid_methods
+from edgesched.filters.discrete.gaps import hastened, sweep
 from edgesched.filters.discrete.grid import Grid
 from edgesched.filters.discrete.members import MemberFilter
 from edgesched.filters.discrete.scores import weighted_score
@@ -26,6 +27,7 @@ _PREPARED_ENTRIES = 1 << 18  # of likelihoods kept for every state
 _SQUARING_STATES = 2048
 _SETTLED = 1e-14  # total change in a step that counts as none
 _MOST_SKIP_WORK = 1 << 30  # states x steps; only models too large to square can reach it
+_FEWEST_ROUNDS = 8  # of hastened steps
 
 
 class ExactFilter(MemberFilter):
@@ -71,10 +73,15 @@ class ExactFilter(MemberFilter):
         return Weighted(moved)
 
     def skip(self, beliefs: Weighted, steps: int) -> Weighted:
-        """Step until done or settled. A small model that is slow to settle squares its matrix."""
+        """Step until done or settled. For more steps, a small model squares its matrix and a large one is hastened."""
         weights = beliefs.weights
         can_square = self.width <= _SQUARING_STATES
         one_by_one = min(steps, 4 * self.width if can_square else _MOST_SKIP_WORK // self.width)
+        if not can_square and (rounds := min(steps - one_by_one, max(_FEWEST_ROUNDS, one_by_one // 64))):
+            quick = hastened(self.model, (steps - one_by_one) // rounds)
+            for _ in range(rounds):
+                weights = lift(sweep(quick, self.grid.variables, weights))
+            one_by_one += (steps - one_by_one) % rounds
         for _ in range(one_by_one):
             weights, before = lift(self.operators.apply(weights, UNKNOWN)), weights
             if one_by_one > 1024 and np.abs(weights - before).sum() < _SETTLED:

@@ -10,14 +10,18 @@ from edgesched.errors import InputError, require
 from edgesched.filters.discrete.base import LOOSENING
 from edgesched.filters.discrete.counting import EventCounter
 from edgesched.filters.discrete.events import Event
+from edgesched.filters.discrete.gaps import hastened
 from edgesched.filters.discrete.members import MemberFilter
+from edgesched.filters.discrete.strata import RARE, Strata
+from edgesched.filters.discrete.thinning import lost_chances, restored
+from edgesched.filters.discrete.walls import Walls
 from edgesched.filters.discrete.weights import Reader, Weighted, sum_p_log_p
 from edgesched.model import UNKNOWN, Model
 from edgesched.model.sampling import Sampler
+from edgesched.model.tables import Tables
 
 MOST_PARTICLES = 100_000
-MOST_SKIPPED_STEPS = 5000
-"""A longer gap is simulated for this many steps, which bounds the wait after a restart."""
+_MOST_SKIP_WORK, _FEWEST_SKIP_STEPS = 1 << 26, 64  # particles x variables x steps; it bounds the wait after a restart
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def _states(beliefs: Weighted) -> Ints:
 
 
 class ParticleFilter(MemberFilter):
-    """A bootstrap filter with systematic resampling.
+    """A bootstrap filter that keeps some of its particles for rare moves; see `Strata`.
 
     A sample cannot measure a joint distribution this large. So `entropy` is the sum of the
     variables' entropies, an upper bound, and `mode` is each variable's own most probable value.
@@ -58,14 +62,19 @@ class ParticleFilter(MemberFilter):
     def __init__(self, model: Model, count: int, rng: np.random.Generator) -> None:
         super().__init__(model, count)
         self._sampler = Sampler(model)
-        self._rng = rng
+        self._rng, self._walls = rng, Walls(model)
+        chances = np.array([control.probability for control in model.controls])
+        self._rare_controls = np.flatnonzero((chances > 0) & (chances * len(chances) < RARE))
+        touched = {variable for control in self._rare_controls for variable in model.controls[control].tables}
+        self._strata = Strata(self._sampler.tables, touched)
 
     @property
     def arrangement(self) -> object:
         return self.width
 
     def independent(self, chances: list[Floats], batch: int) -> Weighted:
-        return self._equally_weighted(self._sampler.draw(chances, (batch, self.width), self._rng))
+        rows = np.zeros((len(chances), batch), np.uint8)
+        return Strata(Tables([each[None] for each in chances])).draw(np.ones((batch, 1)), rows, self.width, self._rng)
 
     def fixed_belief(self, weights: Floats) -> Weighted:
         pattern = np.arange(self.width)[:, None] // (1 + np.arange(len(self.model.sizes)) % 11)
@@ -75,35 +84,80 @@ class ParticleFilter(MemberFilter):
         return beliefs
 
     def predict(self, beliefs: Weighted, controls: int | Ints, time: float | Floats | None = None) -> Weighted:
-        return self._equally_weighted(self.move(self._resample(beliefs), controls))
-
-    def move(self, states: Ints, controls: int | Ints) -> Ints:
-        """Each particle one step on. Under an unknown control each draws its own."""
-        known = np.reshape(controls, (-1, 1))
+        weights, states, known = beliefs.weights, _states(beliefs), np.reshape(controls, (-1, 1))
         if self.model.controls and known.min() < 0:
-            known = np.where(known < 0, self._sampler.controls(states.shape[:2], self._rng), known)
-        return self._sampler.move(states, known, self._rng)
+            weights, states, known = self._guess_controls(beliefs, known)
+        return self._strata.draw(weights, self._sampler.rows(states, known), self.width, self._rng)
+
+    def _guess_controls(self, beliefs: Weighted, known: Ints) -> tuple[Floats, Ints, Ints]:
+        """Weights, states and controls. Each particle draws its own control, and some more are added for rare ones."""
+        weights, states, rare = beliefs.weights, _states(beliefs), self._rare_controls
+        chances = np.array([control.probability for control in self.model.controls])
+        rare_chances, chances[rare] = chances[rare], 0
+        controls = np.where(known < 0, self._rng.choice(len(chances), weights.shape, p=chances / chances.sum()), known)
+        if not rare.size:
+            return weights, states, controls
+        copies = 1 + self.width // (8 * rare.size)
+        parents = np.array([self._rng.choice(len(row), copies, p=row) for row in weights])
+        extra = np.take_along_axis(states, parents[..., None], axis=1)
+        extra_weights = (known < 0) * np.broadcast_to(
+            rare_chances.repeat(copies) / copies, (len(weights), rare.size * copies)
+        )
+        return (
+            np.hstack([weights * (1 - extra_weights.sum(axis=1, keepdims=True)), extra_weights]),
+            np.hstack([states, *[extra] * rare.size]),
+            np.hstack([controls, np.broadcast_to(rare.repeat(copies), extra_weights.shape)]),
+        )
 
     def skip(self, beliefs: Weighted, steps: int) -> Weighted:
-        states = self._resample(beliefs)
-        for _ in range(min(steps, MOST_SKIPPED_STEPS)):
-            states = self.move(states, UNKNOWN)
-        return self._equally_weighted(states)
+        """Of a long gap, only the end is taken step by step."""
+        most = max(_FEWEST_SKIP_STEPS, _MOST_SKIP_WORK // (self.width * len(self.model.sizes) + 20_000))
+        if steps > most:
+            length = (steps - most // 2) // (most // 2)
+            quick = ParticleFilter(hastened(self.model, length), self.width, self._rng)
+            for _ in range(most // 2):
+                beliefs = quick.predict(beliefs, UNKNOWN)
+            steps -= length * (most // 2)
+        for _ in range(steps):
+            beliefs = self.predict(beliefs, UNKNOWN)
+        return beliefs
 
     def loosen(self, beliefs: Weighted) -> Weighted:
-        states = self._resample(beliefs)
-        anything = self._rng.integers(self.model.sizes, size=states.shape, dtype=states.dtype)
-        return self._equally_weighted(np.where(self._rng.random(states.shape) < LOOSENING, anything, states))
+        return self._scramble(beliefs, [LOOSENING] * len(self.model.sizes))
+
+    def forget(self, beliefs: Weighted, watches: tuple[int, ...]) -> Weighted:
+        return self._scramble(beliefs, [float(variable in watches) for variable in range(len(self.model.sizes))])
+
+    def _scramble(self, beliefs: Weighted, chances: list[float]) -> Weighted:
+        """Each variable takes a random state with its own chance."""
+        tables = [(1 - p) * np.eye(size) + p / size for p, size in zip(chances, self.model.sizes, strict=True)]
+        states = _states(beliefs)
+        rows = states.transpose(2, 0, 1).reshape(states.shape[2], -1)
+        return Strata(Tables(tables)).draw(beliefs.weights, rows, self.width, self._rng)
+
+    def condition(
+        self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats, again: bool = False
+    ) -> tuple[Weighted, Floats]:
+        states = _states(beliefs)
+        shelters = [self._walls.shelter(*each, variables) for each in zip(beliefs.weights, states, strict=True)]
+        if again and (lost := lost_chances(self.model, beliefs, variables) * likelihood).any():
+            posterior, chances = super().condition(beliefs, variables, likelihood + lost.sum(axis=1)[:, None], again)
+            posterior.states = restored(self.model, beliefs, variables, likelihood, lost, self._rng)
+        else:
+            posterior, chances = super().condition(beliefs, variables, likelihood, again)
+        if any(shelters):
+            states = posterior.states = _states(posterior).copy(order="K")
+            for row, shelter in enumerate(shelters):
+                if shelter and chances[row]:
+                    chances[row] *= shelter.apply(beliefs.weights[row], posterior.weights[row], states[row], self._rng)
+        return posterior, chances
+
+    def fixed_update(self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats) -> Weighted:
+        return super().condition(beliefs, variables, likelihood)[0]
 
     def spread(self, beliefs: Weighted, variables: tuple[int, ...], tables: Floats) -> Floats:
         rows = self.model.rows(_states(beliefs), variables)
         return np.take_along_axis(tables, rows.reshape(len(rows), *(1,) * (tables.ndim - 2), -1), axis=-1)
-
-    def forget(self, beliefs: Weighted, watches: tuple[int, ...]) -> Weighted:
-        states = self._resample(beliefs)
-        for variable in watches:
-            states[..., variable] = self._rng.permutation(self.width) % self.model.sizes[variable]
-        return self._equally_weighted(states)
 
     def reader(self, events: list[Event]) -> Reader:
         counter = EventCounter(events, self.model.sizes)
@@ -119,15 +173,3 @@ class ParticleFilter(MemberFilter):
 
     def joint(self, beliefs: Weighted) -> Floats:
         raise InputError(f"{self.model.name} runs on a particle filter, which has no joint vector. Use the marginals.")
-
-    def _equally_weighted(self, states: Ints) -> Weighted:
-        return Weighted(np.full(states.shape[:2], 1 / self.width), states)
-
-    def _resample(self, beliefs: Weighted) -> Ints:
-        sums = beliefs.weights.cumsum(axis=1)
-        ends = np.ceil(sums / sums[:, -1:] * self.width - self._rng.random((len(sums), 1)))
-        copies = np.diff(ends, prepend=0).astype(np.intp)
-        chosen = np.arange(copies.size).repeat(copies.ravel()).reshape(copies.shape) % self.width
-        # In memory each variable's particles lie together, which is how they are moved and read.
-        by_variable = _states(beliefs).swapaxes(1, 2)
-        return np.stack([each.take(row, axis=1) for each, row in zip(by_variable, chosen, strict=True)]).swapaxes(1, 2)

@@ -150,3 +150,7 @@ class ProductFilter(DiscreteFilter):
 
     def fixed_move(self, beliefs: Weighted, control: int) -> Weighted:
         return self._map(beliefs, lambda block, own: block.predict(own, control) if own.states is None else own)
+
+    def fixed_update(self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats) -> Weighted:
+        belief_filter, span, own = self._home_of(variables)
+        return span.replaced(beliefs, belief_filter.fixed_update(span.of(beliefs), own, likelihood))
