@@ -34,9 +34,9 @@ def chain(count, busy=False):
         alarms[name] = {"variable": name, "value": 1}
     for at in range(count * busy):
         # A load is likelier to be high after the one before it was, or on a host that is taken.
-        rows = [[0.97, 0.03], [0.9, 0.1], [0.1, 0.9], [0.03, 0.97]]
-        cause = f"load{at - 1}" if at % 4 else f"h{at}"
-        variables[f"load{at}"] = {"parents": [f"load{at}", cause], "transition": rows}
+        parents = [f"load{at}", f"load{(at - 1) % count}", f"h{at}"]
+        high = np.array([0.03, 0.05, 0.1, 0.15, 0.9, 0.93, 0.97, 0.98])
+        variables[f"load{at}"] = {"parents": parents, "transition": np.column_stack([1 - high, high])}
         sensors[f"load{at}"] = {"watches": [f"load{at}"], "mean": [0, 10], "sd": 1}
     tables = {"variables": variables, "sensors": sensors, "alarms": alarms}
     return parse_model(

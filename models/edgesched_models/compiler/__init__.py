@@ -12,6 +12,7 @@ __all__ = ["FILTERS", "PLANNERS", "assemble", "compile_model"]
 
 FILTERS = ("auto", "exact", "particles")
 DEFAULT_PARTICLES = 2000
+_PARTICLES_EACH = 10  # by default, for each connected variable, so that each rare move gets a few
 _WHOLE_STATES = 1 << 14  # up to here one grid is about as quick as its parts, and training can use all of it
 
 
@@ -25,7 +26,9 @@ def compile_model(model: Model, method: str = "auto", particles: int | None = No
         if method != "auto" or particles:
             raise InputError(f"{model.name} has numbers, so its filter is Kalman's. Drop --filter and --particles.")
         return Kalman()
-    sampled = Particles(particles or DEFAULT_PARTICLES)
+    groups = find_groups(model, control_ties(model))
+    most = len(model.variables) if method == "particles" else max(map(len, groups))
+    sampled = Particles(particles or min(max(DEFAULT_PARTICLES, _PARTICLES_EACH * most), MOST_PARTICLES))
     if method == "particles":
         return sampled
     if exact := _exact(model, FORCED if method == "exact" else AUTO, sampled):
@@ -37,7 +40,6 @@ def compile_model(model: Model, method: str = "auto", particles: int | None = No
             "Use the particle filter (--filter particles)."
         )
     # Parts that different controls change are tied only in that one control excludes another. Particles lose more.
-    groups = find_groups(model, control_ties(model))
     return compile_parts(model, groups, AUTO, sampled) if len(groups) > 1 else sampled
 
 

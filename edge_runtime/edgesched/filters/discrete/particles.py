@@ -62,11 +62,12 @@ class ParticleFilter(MemberFilter):
     def __init__(self, model: Model, count: int, rng: np.random.Generator) -> None:
         super().__init__(model, count)
         self._sampler = Sampler(model)
-        self._rng, self._walls = rng, Walls(model)
+        self._rng = rng
         chances = np.array([control.probability for control in model.controls])
         self._rare_controls = np.flatnonzero((chances > 0) & (chances * len(chances) < RARE))
         touched = {variable for control in self._rare_controls for variable in model.controls[control].tables}
         self._strata = Strata(self._sampler.tables, touched)
+        self._walls = Walls(model, set(self._strata.watched.tolist()))
 
     @property
     def arrangement(self) -> object:
@@ -149,7 +150,7 @@ class ParticleFilter(MemberFilter):
             states = posterior.states = _states(posterior).copy(order="K")
             for row, shelter in enumerate(shelters):
                 if shelter and chances[row]:
-                    chances[row] *= shelter.apply(beliefs.weights[row], posterior.weights[row], states[row], self._rng)
+                    shelter.apply(beliefs.weights[row], posterior.weights[row], states[row], self._rng)
         return posterior, chances
 
     def fixed_update(self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats) -> Weighted:

@@ -31,7 +31,7 @@ class Strata:
         """`also` are variables with rows that are seldom used, whatever the entries."""
         self._tables = tables
         watched = [index for index, table in enumerate(tables.tables) if table.min() < RARE or index in also]
-        self._watched = np.array(watched, np.intp)
+        self.watched = np.array(watched, np.intp)
         # Move 0 is the plain draw: it has a table of its own, with one row that every particle is in.
         own = [np.ones((1, 1)), *(tables.tables[index] for index in watched)]
         heights, sizes = np.array([table.shape for table in own]).T
@@ -48,7 +48,7 @@ class Strata:
         """`count` children a belief, of parents with [batch, parent] weights and [variable, batch x parent] rows."""
         batch, parents = weights.shape
         own = np.zeros((batch, len(self._first_row), parents), rows.dtype)
-        own[:, 1:] = rows.take(self._watched, axis=0).reshape(-1, batch, parents).swapaxes(0, 1)
+        own[:, 1:] = rows.take(self.watched, axis=0).reshape(-1, batch, parents).swapaxes(0, 1)
         keys = own + (self._first_row + len(self._first_move) * np.arange(batch)[:, None, None])
         weights = lift(weights.copy())[:, None]
         masses = np.bincount(keys.ravel(), np.broadcast_to(weights, keys.shape).ravel(), batch * len(self._first_move))
@@ -74,8 +74,8 @@ class Strata:
         states[self._variable[moves[forced]], forced] = self._state[moves[forced]]
         weights = np.full((batch, count), 1 / count)
         if wanted.any():
-            made = self._first_move.take(rows.take(self._watched, axis=0) + self._first_row[1:])
-            made += states.take(self._watched, axis=0)
+            made = self._first_move.take(rows.take(self.watched, axis=0) + self._first_row[1:])
+            made += states.take(self.watched, axis=0)
             made += beliefs * len(self._entries)
             weights = self._weigh(made, chances, np.where((wanted < 1) & (wanted > 0), wanted, draws), beliefs)
         return Weighted(weights, states.T.reshape(batch, count, -1))

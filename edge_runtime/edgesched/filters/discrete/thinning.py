@@ -8,8 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from edgesched.arrays import Floats, Ints
+from edgesched.filters.discrete.strata import RARE
 from edgesched.filters.discrete.weights import Weighted
 from edgesched.model import Model
+
+_FEWEST_SEEN = 2.5  # particles; fewer may be a rare state that was drawn by luck
+_MOST_EFFECTIVE = 1 / 6
 
 
 def _keys(model: Model, beliefs: Weighted, variables: tuple[int, ...]) -> Ints:
@@ -28,8 +32,12 @@ def lost_chances(model: Model, beliefs: Weighted, variables: tuple[int, ...]) ->
     plain = keys[:, : max(1, keys.shape[1] // 2 - 1)]  # without their weights, these are a sample of the prediction
     predicted = np.bincount(plain.ravel(), minlength=size).reshape(len(keys), -1) / plain.shape[1]
     held = np.bincount(keys.ravel(), weights.ravel(), size).reshape(len(keys), -1)
-    effective_count = 1 / np.vecdot(weights, weights)[:, None]
-    lost: Floats = np.maximum(predicted * np.exp(-predicted * effective_count) - held, 0)
+    predicted[predicted * plain.shape[1] < _FEWEST_SEEN] = 0
+    # Weights do not show what a shelter has resampled, so the count is never taken to be full.
+    effective_count = np.minimum(1 / np.vecdot(weights, weights)[:, None], _MOST_EFFECTIVE * keys.shape[1])
+    # Given the earlier readings, a row may be as likely as it was, or only just ordinary.
+    guesses = np.array([predicted, np.minimum(predicted, RARE)])
+    lost: Floats = np.maximum((guesses * np.exp(-guesses * effective_count)).max(axis=0) - held, 0)
     return lost
 
 

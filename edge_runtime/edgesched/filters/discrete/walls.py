@@ -4,9 +4,9 @@ A rare hypothesis has only a few particles. Each reading of a busy variable else
 chance, and the evidence that the hypothesis has gathered would soon be lost.
 
 A *wall* is a variable that is all but surely in one state, and that is slow to enter it, so it has long been there.
-Where the walls round a reading stand, the variables within them are independent of those beyond. So a particle that
-is unusual only beyond them is *sheltered*: it keeps its share of the weight, and copies the variables within from an
-ordinary particle that the reading favours.
+Where the walls round a reading stand, the variables within them are independent of those beyond. So among the
+particles that have those walls, only the variables within are resampled. Their weights stay in proportion, and all
+that they hold beyond the walls is *sheltered*.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from edgesched.filters.discrete.strata import RARE
 from edgesched.model import Model, Variable
 
 _SLOW = 0.1  # the most chance in a step of entering a wall's state
+_MOST_SENSED = 6  # busy variables within the walls; what lies beyond so many is better seen by their own sensors
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,22 +27,22 @@ class Shelter:
     """For one belief and one reading."""
 
     within: Ints  # variables
-    sheltered: Ints  # particles
-    ordinary: Ints  # particles, which hold at least half of the weight
+    particles: Ints  # those that have every wall round the reading, and nothing rare within
 
-    def apply(self, before: Floats, weights: Floats, states: Ints, rng: np.random.Generator) -> float:
-        """Correct, in place, the [particle] posterior and its states. Returns the factor that the evidence gains."""
-        sums = weights.take(self.ordinary).cumsum()
+    def apply(self, before: Floats, weights: Floats, states: Ints, rng: np.random.Generator) -> None:
+        """Turn a reweighting into a resampling, in place. The weights are [particle], before and after the reading."""
+        before, after = before.take(self.particles), weights.take(self.particles)
+        sums, favour = after.cumsum(), after / np.maximum(before, 1e-300)
         if not sums[-1]:
-            return 1.0
-        weights[self.sheltered] = before.take(self.sheltered) * (sums[-1] / before.take(self.ordinary).sum())
-        heights = rng.random(len(self.sheltered)) * sums[-1]
-        donors = self.ordinary.take(sums.searchsorted(heights, side="right"), mode="clip")
+            return
+        weights[self.particles] = before * (sums[-1] / before.sum())
+        # A particle keeps its own variables as far as the reading favours them. That is the least change.
+        losers = self.particles[rng.random(len(favour)) * favour.max() >= favour]
+        heights = (rng.permutation(len(losers)) + rng.random()) * (sums[-1] / max(len(losers), 1))
+        donors = self.particles.take(sums.searchsorted(heights, side="right"), mode="clip")
         within = states.T[self.within]
-        within[:, self.sheltered] = within.take(donors, axis=1)
+        within[:, losers] = within.take(donors, axis=1)
         states.T[self.within] = within
-        weights /= (total := weights.sum())
-        return float(total)
 
 
 def _slow_to_enter(model: Model, index: int, variable: Variable) -> Bools:
@@ -55,45 +56,44 @@ def _slow_to_enter(model: Model, index: int, variable: Variable) -> Bools:
 
 
 class Walls:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, may_be_rare: set[int]) -> None:
+        self._model, self._may_be_rare = model, may_be_rare
         self._slow = [_slow_to_enter(model, *each) for each in enumerate(hastened(model, 1).variables)]
-        self._candidates = np.flatnonzero([each.any() for each in self._slow])
+        self._candidates = {index for index, slow in enumerate(self._slow) if slow.any()}
+        self._sensed = {variable for sensor in model.sensors for variable in sensor.watches} - self._candidates
         self._neighbours: list[set[int]] = [set() for _ in model.variables]
-        families = [(index, *variable.parents) for index, variable in enumerate(model.variables)]
+        self._families = [tuple({index, *variable.parents}) for index, variable in enumerate(model.variables)]
         controlled = [tuple(control.tables) for control in model.controls]
-        for tie in (*families, *controlled, *(sensor.watches for sensor in model.sensors)):
+        for tie in (*self._families, *controlled, *(sensor.watches for sensor in model.sensors)):
             for variable in tie:
                 self._neighbours[variable].update(tie)
 
     def shelter(self, weights: Floats, states: Ints, watches: tuple[int, ...]) -> Shelter | None:
         """For [particle] weights and [particle, variable] states. None if there is nothing to shelter."""
-        if not self._candidates.size or all(self._stands(weights, states, each) for each in watches):
+        if not self._candidates:
             return None
-        candidates = self._candidates
-        own = states.T.take(candidates, axis=0)
-        usual = np.array([np.bincount(each, weights).argmax() for each in own], own.dtype)
-        is_odd = own != usual[:, None]
-        odd_chances = is_odd @ weights
-        is_slow = np.array([self._slow[v][s] for v, s in zip(candidates.tolist(), usual.tolist(), strict=True)])
-        within, around = self._enclose(watches, set(candidates[is_slow & (odd_chances < RARE)].tolist()))
-        is_around, is_beyond = np.isin(candidates, around), ~np.isin(candidates, within + around)
-        is_plain_here = ~is_odd[is_around].any(axis=0)
-        for most in (0.5, RARE):
-            is_odd_beyond = is_odd[is_beyond & (odd_chances < most)].any(axis=0)
-            ordinary = np.flatnonzero(is_plain_here & ~is_odd_beyond)
-            if is_odd_beyond.any() and weights.take(ordinary).sum() >= 0.5:
-                return Shelter(np.array(within), np.flatnonzero(is_plain_here & is_odd_beyond), ordinary)
-        return None
+        within, seen, sensed = list[int](), set(watches), 0
+        waiting, is_ordinary = list(watches), np.ones(len(weights), bool)
+        for variable in waiting:
+            if (state := self._standing(weights, states, variable)) is not None:
+                is_ordinary &= states[:, variable] == state
+            elif sensed < _MOST_SENSED or variable in watches:
+                within.append(variable)
+                sensed += variable in self._sensed
+                waiting += sorted(self._neighbours[variable] - seen)
+                seen |= self._neighbours[variable]
+        if len(within) in (0, len(self._slow)):
+            return None
+        # Resampling would lose what is rare within the walls, so those particles are reweighted as usual.
+        for variable in self._may_be_rare.intersection(within):
+            rows = self._model.rows(states, self._families[variable])
+            is_ordinary &= (np.bincount(rows, weights) * len(weights) > 1).take(rows)
+        return Shelter(np.array(within), np.flatnonzero(is_ordinary)) if is_ordinary.any() else None
 
-    def _stands(self, weights: Floats, states: Ints, variable: int) -> bool:
-        chances = np.bincount(states[:, variable], weights, len(self._slow[variable]))
-        return bool(chances.dot(self._slow[variable] & (chances > 1 - RARE)))
-
-    def _enclose(self, watches: tuple[int, ...], walls: set[int]) -> tuple[list[int], list[int]]:
-        """The variables that can be reached without crossing a wall, and the walls that are met."""
-        within, seen = [each for each in watches if each not in walls], set(watches)
-        for variable in within:
-            new = self._neighbours[variable] - seen
-            seen |= new
-            within += new - walls
-        return within, list(seen & walls)
+    def _standing(self, weights: Floats, states: Ints, variable: int) -> int | None:
+        """The variable's state, if it is a wall."""
+        if variable not in self._candidates:
+            return None
+        chances = np.bincount(states[:, variable], weights)
+        state = int(chances.argmax())
+        return state if chances[state] > 1 - RARE and self._slow[variable][state] else None
