@@ -8,6 +8,7 @@ import pytest
 from edgesched.filters import ExactFilter, ParticleFilter
 from edgesched.filters.discrete import gains, members
 from edgesched.filters.discrete.outcomes import all_outcomes
+from edgesched.filters.discrete.value_gains import ValueGains
 from edgesched.model import Schedule
 from edgesched.model.objectives import Objective
 from edgesched.policies.lookahead import Lookahead
@@ -62,6 +63,8 @@ def test_table_and_posterior_gains_for_every_objective(seed, monkeypatch):
     for objective in OBJECTIVES:
         case.check(gains.TableGains(case.model, objective, case.groups()), objective)
         case.check(gains.PosteriorGains(case.filter, objective, case.groups()), objective)
+        if objective.kind == "entropy":
+            case.check(ValueGains(case.filter, objective, case.groups()), objective)
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -27,7 +27,7 @@ _PREPARED_ENTRIES = 1 << 18  # of likelihoods kept for every state
 _SQUARING_STATES = 2048
 _SETTLED = 1e-14  # total change in a step that counts as none
 _MOST_SKIP_WORK = 1 << 30  # states x steps; only models too large to square can reach it
-_FEWEST_ROUNDS, _MOST_ROUNDS = 8, 256  # of hastened steps
+_FEWEST_ROUNDS, _MOST_ROUNDS = 16, 256  # of hastened steps
 
 
 class ExactFilter(MemberFilter):
@@ -77,13 +77,13 @@ class ExactFilter(MemberFilter):
         weights = beliefs.weights
         can_square = self.width <= _SQUARING_STATES
         one_by_one = min(steps, 4 * self.width if can_square else _MOST_SKIP_WORK // self.width)
-        if not can_square and (
-            rounds := min(steps - one_by_one, max(_FEWEST_ROUNDS, min(one_by_one // 64, _MOST_ROUNDS)))
-        ):
-            quick = hastened(self.model, (steps - one_by_one) // rounds)
+        if not can_square and steps > one_by_one:
+            rounds = min(max(one_by_one // 64, _FEWEST_ROUNDS), _MOST_ROUNDS)
+            length = (steps - one_by_one // 2) // rounds
+            quick = hastened(self.model, length)
             for _ in range(rounds):
                 weights = lift(sweep(quick, self.grid.variables, weights))
-            one_by_one += (steps - one_by_one) % rounds
+            one_by_one = steps - length * rounds
         for _ in range(one_by_one):
             weights, before = lift(self.operators.apply(weights, UNKNOWN)), weights
             if one_by_one > 1024 and np.abs(weights - before).sum() < _SETTLED:

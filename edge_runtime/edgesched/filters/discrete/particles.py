@@ -67,6 +67,7 @@ class ParticleFilter(MemberFilter):
         self._rare_controls = np.flatnonzero((chances > 0) & (chances * len(chances) < RARE))
         touched = {variable for control in self._rare_controls for variable in model.controls[control].tables}
         self._strata = Strata(self._sampler.tables, touched)
+        self._floors = [table.min(axis=0) for table in self._sampler.tables.tables]
         self._walls = Walls(model, set(self._strata.watched.tolist()))
 
     @property
@@ -139,14 +140,13 @@ class ParticleFilter(MemberFilter):
     def condition(
         self, beliefs: Weighted, variables: tuple[int, ...], likelihood: Floats, again: bool = False
     ) -> tuple[Weighted, Floats]:
-        states = _states(beliefs)
-        shelters = [self._walls.shelter(*each, variables) for each in zip(beliefs.weights, states, strict=True)]
-        if again and (lost := lost_chances(self.model, beliefs, variables) * likelihood).any():
+        if again and (lost := lost_chances(self.model, beliefs, variables, self._floors) * likelihood).any():
             posterior, chances = super().condition(beliefs, variables, likelihood + lost.sum(axis=1)[:, None], again)
             posterior.states = restored(self.model, beliefs, variables, likelihood, lost, self._rng)
         else:
             posterior, chances = super().condition(beliefs, variables, likelihood, again)
-        if any(shelters):
+        rows = zip(beliefs.weights, posterior.weights, _states(posterior), strict=True)
+        if any(shelters := [self._walls.shelter(*each, variables) for each in rows]):
             states = posterior.states = _states(posterior).copy(order="K")
             for row, shelter in enumerate(shelters):
                 if shelter and chances[row]:

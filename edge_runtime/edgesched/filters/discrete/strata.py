@@ -2,7 +2,7 @@
 
 A *move* is an entry of a variable's table: from this row, to this state. Its chance in the coming step follows
 exactly from the weighted particles. Up to half of the new particles are shared out among the unlikely moves, and each
-is drawn on the condition that its move happens. The rest are *plain* draws, and come first. A particle's weight is
+is drawn on the condition that its move happens. The rest are *plain* draws. A particle's weight is
 then (the balance heuristic of multiple importance sampling)
 
     1 / (plain draws + the sum, over the moves that it made, of draws for that move / chance of that move).

@@ -4,6 +4,8 @@ The next reading of that state would then favour whichever particle has it by lu
 are, and raise a false alarm. So an ordinary state gets back the chance that it is likely to have lost.
 """
 
+from functools import reduce
+
 import numpy as np
 from numpy.random import Generator
 
@@ -12,7 +14,6 @@ from edgesched.filters.discrete.strata import RARE
 from edgesched.filters.discrete.weights import Weighted
 from edgesched.model import Model
 
-_FEWEST_SEEN = 2.5  # particles; fewer may be a rare state that was drawn by luck
 _MOST_EFFECTIVE = 1 / 6
 
 
@@ -22,22 +23,18 @@ def _keys(model: Model, beliefs: Weighted, variables: tuple[int, ...]) -> Ints:
     return model.rows(beliefs.states, variables) + model.combinations(variables) * np.arange(len(beliefs))[:, None]
 
 
-def lost_chances(model: Model, beliefs: Weighted, variables: tuple[int, ...]) -> Floats:
-    """[batch, row]: its predicted chance, times the chance that so few particles would miss it, less what it has."""
-    keys, weights, size = (
-        _keys(model, beliefs, variables),
-        beliefs.weights,
-        len(beliefs) * model.combinations(variables),
-    )
-    plain = keys[:, : max(1, keys.shape[1] // 2 - 1)]  # without their weights, these are a sample of the prediction
-    predicted = np.bincount(plain.ravel(), minlength=size).reshape(len(keys), -1) / plain.shape[1]
-    held = np.bincount(keys.ravel(), weights.ravel(), size).reshape(len(keys), -1)
-    predicted[predicted * plain.shape[1] < _FEWEST_SEEN] = 0
+def lost_chances(model: Model, beliefs: Weighted, variables: tuple[int, ...], floors: list[Floats]) -> Floats:
+    """[batch, row]: a chance that it must have, times the chance that so few particles would miss it, less what it has.
+
+    Whatever other variables were read, a state is at least as likely as its `floors`: the least chance of moving to it.
+    """
+    least = reduce(np.multiply.outer, (floors[variable] for variable in variables)).ravel()
+    keys, weights = _keys(model, beliefs, variables), beliefs.weights
+    held = np.bincount(keys.ravel(), weights.ravel(), len(keys) * len(least)).reshape(len(keys), -1)
     # Weights do not show what a shelter has resampled, so the count is never taken to be full.
-    effective_count = np.minimum(1 / np.vecdot(weights, weights)[:, None], _MOST_EFFECTIVE * keys.shape[1])
-    # Given the earlier readings, a row may be as likely as it was, or only just ordinary.
-    guesses = np.array([predicted, np.minimum(predicted, RARE)])
-    lost: Floats = np.maximum((guesses * np.exp(-guesses * effective_count)).max(axis=0) - held, 0)
+    count = np.minimum(1 / np.vecdot(weights, weights)[:, None], _MOST_EFFECTIVE * keys.shape[1])
+    chances = np.minimum(least, np.maximum(1 / count, RARE))
+    lost: Floats = np.maximum(chances * np.exp(-chances * count) - held, 0)
     return lost
 
 

@@ -68,14 +68,14 @@ class Walls:
             for variable in tie:
                 self._neighbours[variable].update(tie)
 
-    def shelter(self, weights: Floats, states: Ints, watches: tuple[int, ...]) -> Shelter | None:
-        """For [particle] weights and [particle, variable] states. None if there is nothing to shelter."""
+    def shelter(self, before: Floats, after: Floats, states: Ints, watches: tuple[int, ...]) -> Shelter | None:
+        """For [particle] weights before and after a reading, and [particle, variable] states."""
         if not self._candidates:
             return None
         within, seen, sensed = list[int](), set(watches), 0
-        waiting, is_ordinary = list(watches), np.ones(len(weights), bool)
+        waiting, is_ordinary = list(watches), np.ones(len(before), bool)
         for variable in waiting:
-            if (state := self._standing(weights, states, variable)) is not None:
+            if (state := self._standing(before, states, variable)) is not None:
                 is_ordinary &= states[:, variable] == state
             elif sensed < _MOST_SENSED or variable in watches:
                 within.append(variable)
@@ -84,10 +84,11 @@ class Walls:
                 seen |= self._neighbours[variable]
         if len(within) in (0, len(self._slow)):
             return None
-        # Resampling would lose what is rare within the walls, so those particles are reweighted as usual.
+        # Resampling would lose what is rare within the walls, so those particles keep their new weights.
         for variable in self._may_be_rare.intersection(within):
-            rows = self._model.rows(states, self._families[variable])
-            is_ordinary &= (np.bincount(rows, weights) * len(weights) > 1).take(rows)
+            rows, own = self._model.rows(states, self._families[variable]), states[:, variable]
+            is_ordinary &= (np.minimum(np.bincount(rows, before), np.bincount(rows, after)) * len(own) > 1).take(rows)
+            is_ordinary &= (np.bincount(own, after) > RARE).take(own)
         return Shelter(np.array(within), np.flatnonzero(is_ordinary)) if is_ordinary.any() else None
 
     def _standing(self, weights: Floats, states: Ints, variable: int) -> int | None:
