@@ -131,7 +131,7 @@ def _scores(
     rivals = ["greedy"] if "greedy" in usual else ["greedy_entropy", "greedy_map"]
     names = [name for name in (*rivals, "round_robin") if name in usual]
     entries = {"bundle": entry, **baselines.make(names, progress)}
-    seconds = _SCORING_SECONDS * min(1.0, settings.effort)
+    seconds = _SCORING_SECONDS * min(1.0, settings.effort) * (not baselines.is_quiet)
     episodes = whole_sites(affordable_episodes(space, rules, steps, seconds, fewest=4, most=2000), problem.choices)
     results = compare(space, entries, problem.goal, episodes=episodes, steps=steps, progress=progress)
     return {

@@ -16,6 +16,7 @@ from edgesched_train.spaces import Space, space_of
 _BUSY_AIM, _IDLE_AIM = 0.9, 0.42
 _GROWTH = 1.35
 _LEAST_GAIN = 0.04  # of the delay, for which more checks are worth what they cost the rest
+_CLEARLY = 0.8
 _POOLED_ONSETS = 30  # an alarm with few onsets is judged partly by the others'
 _LEAST_SITE = 200  # assets in a drill
 _PARTICLES = 1000
@@ -40,16 +41,18 @@ def tune_checks(space: Space, choices: Choices, objective: Objective) -> Choices
         return choices
     timer = baselines.make(["round_robin"])["round_robin"].spec
     plain = drill(make_player(space, timer, replace(drilled, guards=False)))
-    aim, shares = max(_IDLE_AIM, _BUSY_AIM * (patrol.busy_lap / patrol.lap) ** 0.5), _shares(patrol)
-    if baselines.is_quiet:  # checks then cost the rest nothing
-        aim, shares = 0, sorted({shares[0], shares[-1]})
-    greedy, best, least = baselines.rough_greedy(), patrol.least_checks, np.inf
+    greedy, shares = baselines.rough_greedy(), _shares(patrol)
+
+    def ratio_at(share: float) -> float:
+        return _worst_ratio(drill(make_player(space, greedy, replace(drilled, checks=share))), plain)
+
+    if baselines.is_quiet:  # checks cost the rest nothing, unless the policy would look better by itself
+        return replace(choices, checks=shares[0 if ratio_at(shares[0]) < _CLEARLY * ratio_at(shares[-1]) else -1])
+    aim, best, least = max(_IDLE_AIM, _BUSY_AIM * (patrol.busy_lap / patrol.lap) ** 0.5), shares[0], np.inf
     for share in shares:
-        ratio = _worst_ratio(drill(make_player(space, greedy, replace(drilled, checks=share))), plain)
-        if ratio < (1 - _LEAST_GAIN) * least:
-            best, least = share, ratio
-        if least <= aim or share != best:
+        if least <= aim or (ratio := ratio_at(share)) > (1 - _LEAST_GAIN) * least:
             break
+        best, least = share, ratio
     return replace(choices, checks=best)
 
 

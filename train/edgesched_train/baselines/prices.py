@@ -23,8 +23,10 @@ def tune_greedy(trials: Trials, spec: Greedy, *, is_rough: bool = False) -> Gree
     A committing policy also finds its own flat price, which is often below the real one: a reading
     helps for many steps, and a greedy policy counts only the first.
     """
-    rules, policy = trials.rules, spec.build(trials.filter, trials.rules)
-    real = rules.choices.price
+    rules, real = trials.rules, trials.choices.price
+    if not real and rules.choices.budget is None:
+        return spec
+    policy = spec.build(trials.filter, rules)
 
     def best_of(pricings: list[Pricing]) -> Pricing:
         def policy_for(variants: Ints) -> Policy:

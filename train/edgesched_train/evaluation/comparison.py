@@ -113,7 +113,10 @@ def compare(
     In a site each asset's history is an episode, and `episodes` is a whole number of sites.
     """
     price, choices = max(entry.choices.price for entry in policies.values()), next(iter(policies.values())).choices
-    contestants = {name: _Contestant(space, entry, goal, price, steps) for name, entry in policies.items()}
+    twins = {name: next(first for first in policies if policies[first] == entry) for name, entry in policies.items()}
+    contestants = {
+        name: _Contestant(space, policies[name], goal, price, steps) for name in twins if twins[name] == name
+    }
     at_once = site_rows(choices) or batch_rows(space, Rules(space.model, choices))
     with (
         threadpool_limits(1),
@@ -133,7 +136,7 @@ def compare(
             drill = Drill(space, choices)
             for name, each in contestants.items():
                 results[name].figures.update(_drilled(space.model, drill, each.player))
-    return results
+    return {name: results[twin] for name, twin in twins.items()}
 
 
 def _drilled(model: Model, drill: Drill, player: Player) -> dict[str, Estimate]:

@@ -10,7 +10,7 @@ ALARM_METHOD = (
     "Alarms, from forced onsets. An event is missed if it would have ended before its alarm rose. "
     "False time is the share of normal time in alarm."
 )
-_MOST_ALARMS = 6  # with more, all are shown together, and only the slowest by name
+MOST_ALARMS = 6  # with more, all are shown together, and only the slowest by name
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
@@ -18,7 +18,7 @@ def alarm_table(scores: Scores, step_seconds: float) -> list[list[str]]:
     """Two columns of words, then figures. Empty if the model has no alarm."""
     delays = {key.partition(":")[2]: each["mean"] for key, each in scores["bundle"].items() if "alarm_delay:" in key}
     suffixes = {name: f":{name}" for name in delays}
-    if len(delays) > _MOST_ALARMS:
+    if len(delays) > MOST_ALARMS:
         slowest = max(delays, key=lambda name: delays[name] or 0)
         suffixes = {f"all {len(delays)}": "", f"{slowest} (the slowest)": suffixes[slowest]}
     rows = [

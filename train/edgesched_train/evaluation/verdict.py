@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from edgesched_train.evaluation.comparison import Result
 from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.tables import MOST_ALARMS
 
 # Figure -> the least excess over round robin's that counts: as a share of that, and in itself.
 _ALARM_FIGURES = {"alarm_delay": (0.1, 0.5), "alarms_missed": (0.0, 0.02), "false_alarm_time": (0.1, 0.001)}
@@ -40,8 +41,10 @@ def _delay(result: Result) -> Estimate:
 
 
 def _fault(own: Result, plain: Result) -> str | None:
+    """Many alarms have few onsets each, so they are judged together."""
+    are_many = sum(key.startswith("alarm_delay:") for key in plain.figures) > MOST_ALARMS
     for key, theirs in plain.figures.items():
-        margins = _ALARM_FIGURES.get(key.split(":")[0])
+        margins = _ALARM_FIGURES.get(key if are_many else key.split(":")[0])
         if margins and _exceeds(own.figures[key], theirs, *margins):
             return key
     return None

@@ -19,6 +19,7 @@ JOINT_STATES = 1 << 14
 
 _EXACT_IS_CHEAP_STATES = 1 << 11
 _FEW_CELLS = 256
+_FEWEST_PARTICLES, _MOST_STAND_IN_ENTRIES = 100, 100_000
 _NO_DOUBT = 0.01  # of each variable
 
 
@@ -32,9 +33,10 @@ def needs_joint(model: Model, goal: Goal) -> bool:
 
 class VariableSpace(Space):
     objectives = ("entropy", "map", "marginal")
+    _states_a_branch = 4  # a product of parts forms each posterior
 
     def branches(self, rules: Rules) -> int:
-        return len(rules.members) * most_outcomes(self.model, list(rules.choices.subsets))
+        return self._states_a_branch * len(rules.members) * most_outcomes(self.model, list(rules.choices.subsets))
 
     @property
     def default_objective(self) -> ObjectiveKind:
@@ -76,6 +78,8 @@ class VariableSpace(Space):
 
 
 class _WeightedSpace(VariableSpace):
+    _states_a_branch = 1
+
     def to_learn_on(self, goal: Goal, particles: int) -> Space:
         return self.stand_in(goal, particles)
 
@@ -104,4 +108,5 @@ class ParticleSpace(_WeightedSpace):
         return self.engine.count * len(self.model.variables)
 
     def stand_in(self, goal: Goal, particles: int) -> Space:
-        return ParticleSpace(self.model, Particles(min(particles, self.engine.count)), self.seed)
+        affordable = max(_FEWEST_PARTICLES, _MOST_STAND_IN_ENTRIES // len(self.model.variables))
+        return ParticleSpace(self.model, Particles(min(particles, affordable, self.engine.count)), self.seed)
