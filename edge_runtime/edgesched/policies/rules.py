@@ -78,6 +78,7 @@ class Rules:
         self._switching = np.array([sensor.switch_on_cost for sensor in model.sensors], float)
         self._sum_over = self.members.T.astype(float)
         self._having = np.vstack([self.members.T, np.ones(len(self.members), bool)])  # [sensor, subset]; all have -1
+        self._slow = [(sensor, self._having[sensor].astype(int)) for sensor in np.flatnonzero(self.warmups).tolist()]
         self.reads: Bools = np.asarray(self.members.any(axis=1))  # [subset]
         self.askable: Bools = np.asarray(self.members.any(axis=0))  # [sensor]
         self.running_costs: Floats = self._running @ self._sum_over  # [subset]
@@ -110,6 +111,13 @@ class Rules:
         kept = self.patrol.most_kept if self.patrol and budget is not None else 0
         self.capacity = max(self.choices.bank * self.income, self.dearest + kept)
         self._rounding = 1e-12 * self.capacity  # so that ten steps at 0.1 can pay for 1
+        self._ample = self.dearest - self.income
+        # Below this silence, any affordable subset leaves time to save up for a reading from nothing.
+        self._safe_silence = 0
+        if self.max_silence is not None:
+            slacks = np.unique(np.geomspace(1, self.max_silence + 1, 40).astype(int)) - 1
+            safe = slacks[self._can_read_from_cold(0.0, slacks)]
+            self._safe_silence = self.max_silence - int(safe[0]) if safe.size else 0
 
     @property
     def least_budget(self) -> float:
@@ -174,10 +182,9 @@ class Rules:
     def waits(self, state: RuleState) -> Ints:
         """[batch, subset]: steps before the one in which all of its sensors give a reading."""
         waits = np.zeros((len(state.on_for), len(self.members)), int)
-        for sensor in np.flatnonzero(self.warmups):
-            np.maximum(
-                waits, (self.warmups[sensor] - state.on_for[:, sensor, None]) * self.members[:, sensor], out=waits
-            )
+        left = self.warmups - state.on_for
+        for sensor, having in self._slow:
+            np.maximum(waits, left[:, sensor, None] * having, out=waits)
         return waits
 
     def costs_to_read(self, state: RuleState) -> Floats:
@@ -198,17 +205,18 @@ class Rules:
         Exclusions are already gone from the subsets, and [batch, sensor] `withheld` sensors go next. Then come, each
         giving way to those before it: the budget, the silence limit, the `demands`, and avoiding `unhealthy` sensors.
         """
-        has_budget = self.choices.budget is not None
+        spare = state.balance if demands is None else state.balance - demands.kept
+        is_short = self.choices.budget is not None and spare.min() < self._ample  # else it rules nothing out
         allowed = None if withheld is None else withheld.dot(self._sum_over) == 0
-        if has_budget:
+        if is_short:
             needs = self._needs(state)
             affordable = needs <= self._funds(state.balance)
             allowed = affordable if allowed is None else allowed & affordable
-        if self.max_silence is not None:
+        if self.max_silence is not None and (state.silent.max() >= self._safe_silence or state.balance.min() < 0):
             allowed = _narrow(allowed, self._keeps_silence_limit(state, self.max_silence))
         if demands is not None:
-            if has_budget:
-                allowed = _narrow(allowed, needs <= self._funds(state.balance - demands.kept))
+            if is_short:
+                allowed = _narrow(allowed, needs <= self._funds(spare))
             for wanted in demands.wanted.T:
                 has_it = self._having.take(wanted, axis=0)
                 allowed = _narrow(_narrow(allowed, has_it), has_it | ~self.reads)  # if it is too dear, save up

@@ -21,7 +21,7 @@ from edgesched_train.spaces import space_of
 DEFAULT_EPISODES = 1000
 MOST_STEPS = 1_000_000
 _FEWEST_READS = 5  # of the slowest kind, in an episode of the default length
-_SECONDS_A_POLICY = 4.0  # a large model gets fewer episodes by default
+_SECONDS_A_POLICY = 1.8  # a large model gets fewer episodes by default
 
 
 def evaluate(

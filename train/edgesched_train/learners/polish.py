@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.policies import Policy, Pricing, Situation
+from edgesched.policies import Greedy, Policy, Pricing, Situation
 from edgesched.policies.network import Observer
-from edgesched_train.baselines.prices import row_prices
+from edgesched_train.baselines.prices import row_prices, tune_greedy
 from edgesched_train.learners.networks import Trained
 from edgesched_train.simulation.trials import Trials
 
@@ -21,6 +21,10 @@ def polish(trained: Trained, trials: Trials) -> Trained:
         return trained
     scores = _scores(trained, trials)
     weight, pricing = max(scores, key=scores.__getitem__)
+    if trials.space.least_lead and trained.inputs.objective:
+        greedy = max(score for (each, _), score in scores.items() if not each)
+        if scores[weight, pricing] - greedy < trials.space.least_lead * abs(greedy):
+            weight, pricing = 0.0, tune_greedy(trials, Greedy(trained.inputs.objective)).pricing
     trained.network.scale_outputs(weight)
     record = trained.record | {"continuation_weight": weight}
     return replace(trained, inputs=replace(trained.inputs, pricing=pricing), record=record)

@@ -47,7 +47,7 @@ def size_training(space: Space, rules: Rules, successors: Successors, effort: fl
         horizon = max(100, 10 * int(rules.warmups.max()))
     iterations = (5000 if long_sighted else 4000 if subsets > tried else 2400) * min(1.0, 20_000 / (episodes * row))
     return ExpectedSettings(
-        iterations=max(1, round(effort * iterations)),
+        iterations=max(1, round(effort * space.training_share * iterations)),
         episodes=episodes,
         tried=tried,
         discount=float(1 - 1 / horizon),

@@ -17,6 +17,7 @@ from edgesched_train.spaces import Space
 STREAM = 1  # keeps these episodes apart from those of training and evaluation
 FEWEST_EPISODES = 3
 _MOST_STEPS = 2000
+_LARGE_ENTRIES, _LARGE_STRIDE = 2048, 5
 _DEEPEST_BANK = 200  # steps
 
 
@@ -35,7 +36,10 @@ class Trials:
         self.steps = min(space.model.episode_steps, 1000)
         if rules.has_state or choices.price:
             self.steps = max(self.steps, long_run(rules, _MOST_STEPS), 5 * int(rules.warmups.max()))
-        self._score_from = min(space.model.score_from, self.steps // 2 + 1)
+        # Scoring a large belief costs as much as moving it, and one step's score is much like the next's.
+        stride = _LARGE_STRIDE if space.is_listed and space.entries > _LARGE_ENTRIES else 1
+        self._scored = range(min(space.model.score_from, self.steps // 2 + 1), self.steps + 1, stride)
+        self._seconds /= 1 if stride == 1 else 2
 
     def __call__(self, variants: int, policy_for: Callable[[Ints], Policy], fewest: int = FEWEST_EPISODES) -> Floats:
         """[variant] scores. `policy_for` is told which variant each row of a batch must play."""
@@ -50,9 +54,9 @@ class Trials:
             running = Episodes(self.filter, self.rules, at_once, (self.space.seed, STREAM, batch), copies=variants)
             for step in range(1, self.steps + 1):
                 _, costs = running.play_step(policy)
-                if step >= self._score_from:
+                if step in self._scored:
                     totals += self.reward(running, costs)
-        scores: Floats = totals.reshape(variants, -1).mean(axis=1) / (batches * (self.steps - self._score_from + 1))
+        scores: Floats = totals.reshape(variants, -1).mean(axis=1) / (batches * len(self._scored))
         return scores
 
     def reward(self, episodes: Episodes, costs: Floats) -> Floats:

@@ -43,6 +43,8 @@ class Space(ABC):
     objectives: tuple[ObjectiveKind, ...]  # the kinds that apply
     is_sampled = False  # whether a belief is a sample, which cannot measure a large joint distribution
     is_listed = False  # whether a belief is a weight for every state, and few enough to give to a network
+    training_share = 1.0  # of the usual length of training
+    least_lead = 0.0  # over greedy, as a share of its score, that a network needs where real logs are unlike the model
 
     def __init__(self, model: Model, engine: FilterSpec, seed: int = 0) -> None:
         self.model, self.engine, self.seed = model, engine, seed

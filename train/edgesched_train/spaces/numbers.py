@@ -25,6 +25,7 @@ _HELD_EPISODES, _HELD_STEPS = 48, 2000
 class NumberSpace(Space):
     objectives = ("error",)
     filter: KalmanFilter
+    training_share, least_lead = 0.3, 0.05
 
     def default_bank(self, rules: Rules) -> float:
         return min(max(BANKED_STEPS, _BANKED_READS * rules.dearest / rules.income if rules.income else 0), 1e9)
