@@ -22,6 +22,7 @@ from edgesched_train.simulation.drills import NO_ONSETS, Drill
 from edgesched_train.simulation.episodes import Episodes, Seed
 from edgesched_train.simulation.goals import Goal
 from edgesched_train.simulation.players import Player, make_player, site_rows
+from edgesched_train.simulation.trials import DEEPEST_BANK
 from edgesched_train.simulation.workload import batch_rows, useful_threads
 from edgesched_train.spaces import Space
 
@@ -44,8 +45,10 @@ class _Contestant:
     """One policy, and what it has scored so far."""
 
     def __init__(self, space: Space, entry: Baseline, goal: Goal, price: float, steps: int) -> None:
+        # The episode would otherwise be spent in filling a deep bank, which a gateway does only once.
+        choices = replace(entry.choices, bank=min(entry.choices.bank, max(DEEPEST_BANK, steps / 5)))
         self.player, self._price, self._steps = (
-            make_player(space, entry.spec, entry.choices, entry.budget),
+            make_player(space, entry.spec, choices, entry.budget),
             price,
             steps,
         )

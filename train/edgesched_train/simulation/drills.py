@@ -49,6 +49,8 @@ class Drill:
         self._spread = lap * min(max(_SITE_ONSET_LAPS if site else _ONSET_LAPS, 30 // lap), _MOST_STEPS // 4 // lap)
         self._patience = min(max(_WAITED_LAPS * lap, 200), _MOST_STEPS // 2)
         steps, count = self._quiet + self._spread + 5 * lap, len(self._alarms)
+        if model.has_regimes:  # looking ahead then forms every posterior
+            seconds /= min(max(space.entries / 12, 1), 6)
         onsets = affordable_episodes(space, rules, steps, seconds, max(12, count), max(_MOST_ONSETS, 40 * count))
         affordable = _MOST_MICROSECONDS / ((site or onsets) * step_microseconds(space, rules))
         self._patience = min(self._patience, max(_FEWEST_LAPS * lap, int(affordable)))

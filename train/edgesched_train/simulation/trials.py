@@ -18,12 +18,12 @@ STREAM = 1  # keeps these episodes apart from those of training and evaluation
 FEWEST_EPISODES = 3
 _MOST_STEPS = 2000
 _LARGE_ENTRIES, _LARGE_STRIDE = 2048, 5
-_DEEPEST_BANK = 200  # steps
+DEEPEST_BANK = 200  # steps
 
 
 def rules_to_tune_on(model: Model, choices: Choices) -> Rules:
     """An episode could not fill a deep bank. Prices follow how full it is, so they carry over from a shallow one."""
-    return Rules(model, replace(choices, bank=min(choices.bank, _DEEPEST_BANK)))
+    return Rules(model, replace(choices, bank=min(choices.bank, DEEPEST_BANK)))
 
 
 class Trials:
