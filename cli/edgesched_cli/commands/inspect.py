@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from edgesched_cli.printing import JsonOption, note, print_json, print_table
+from edgesched_cli.scores import print_conclusions
 
 Facts = dict[str, Any]
 
@@ -46,8 +47,11 @@ def command(
             print_table(rows, left=len(rows[0]))
     print()
     print_table([*_model_summary(facts), *(_bundle_summary(facts) if facts["kind"] == "bundle" else ())], left=2)
-    if facts.get("training", {}).get("scores"):
-        _print_scores(facts["training"])
+    training = facts.get("training", {})
+    conclusions = training.get("conclusions", {})
+    if training.get("scores") and not conclusions.get("unscored"):
+        _print_scores(training)
+    print_conclusions(training.get("scores", {}), conclusions, facts["step_seconds"])
 
 
 def _listed(items: Iterable[object], separator: str = ", ") -> str:
@@ -141,7 +145,8 @@ def _bundle_summary(facts: Facts) -> Iterator[list[str]]:
     objective, policy, training = facts["objective"], facts["policy"], facts["training"]
     focus = f", on {_listed(objective['focus'])}" if objective["focus"] else ""
     yield ["Objective", f"{objective['kind']} ({_OBJECTIVES[objective['kind']]}){focus}"]
-    yield ["Budget", "none" if facts["budget"] is None else f"a mean cost of {facts['budget']:g} a step"]
+    each = f", for each of {facts['assets']:,} assets" if facts["assets"] > 1 else ""
+    yield ["Budget", "none" if facts["budget"] is None else f"a mean cost of {facts['budget']:g} a step{each}"]
     if facts["price"]:
         yield ["Price", f"{facts['price']:g} for each unit of cost"]
     for name, check in islice(facts["checks"].items(), _MOST_LISTED):
