@@ -161,7 +161,8 @@ class AskedMqtt(Rig):
         with ExitStack() as stack:
             stack.enter_context(mosquitto(self.folder, self.port))
             self.client = stack.enter_context(device(self.port, "tank/get", answer))
-            self.client.publish("tank", -1, qos=1, retain=True).wait_for_publish(30)
+            if not self.value:  # later, a gateway that is already subscribed would rightly take it as new
+                self.client.publish("tank", -1, qos=1, retain=True).wait_for_publish(30)
             yield
 
 
@@ -169,6 +170,7 @@ class PassiveMqtt(AskedMqtt):
     sensor = (("mqtt", "tank"),)
 
     def set(self, value, links):
+        self.value = value
         wait_until(lambda: links.mqtt.broker.is_subscribed)
         self.client.publish("tank", value, retain=True)
         wait_until(lambda: value in links.mqtt._heard.values())

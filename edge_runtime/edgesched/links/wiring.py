@@ -38,7 +38,9 @@ class Wiring:
         links = list(top.sections("links").values())
         for section in links:
             section.allow("sensors", *PORT_KEYS)
-        if any(key in top for key in PORT_KEYS):
+        for key in () if "port" in top else filter(top.__contains__, PORT_KEYS):
+            top.fail(key, "needs a `port` beside it. A sensor or a link takes such settings in its own table.")
+        if "port" in top:
             links.append(Section({key: top.data[key] for key in PORT_KEYS if key in top}, top.source, top.place))
         for place, asset in enumerate(assets):
             self.models[asset] = model

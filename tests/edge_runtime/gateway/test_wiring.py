@@ -113,6 +113,7 @@ def test_a_passive_sensor_on_a_node_is_believed_in_every_step_at_no_cost(tmp_pat
         ('[links.a]\nport = "a"\n[links.b]\nport = "b"', "links.b.port has no sensor left"),
         ('[links.a]\nport = "a"\nsensors = ["shrap"]', "unknown sensor 'shrap'"),
         ('[links.a]\nprot = "a"', "unknown key 'prot'"),
+        ('timeout = 5\n[sensors.sharp]\nfile = "a"', "timeout needs a `port` beside it"),
         ('port = "a"\nunit = 3', "unit needs `modbus`"),
         (PUMPS.replace("unit = 21", ""), "sensors.vibration.unit is missing"),
         (PUMPS.replace("21", "250"), "counts up to 256 for pump7"),
