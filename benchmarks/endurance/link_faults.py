@@ -1,6 +1,7 @@
 """The real gateway against a failing node: 10,000 steps on a damaged line, 1,000 reconnects, and a stall."""
 
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from edgesched.gateway import Output, Requests, Settings, run
 from edgesched_sim.scoring import score
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from link_node import simulator
 
 STEPS, RECONNECTS, SETTLED = 10_000, 1000, 50
