@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,10 +32,7 @@ class Alarm:
 
     def sight(self, model: "Model") -> Floats:
         """[sensor]. A sensor sees the variable itself, or its effects. Only if none does, its causes count."""
-        children: list[set[int]] = [set() for _ in model.variables]
-        for index, variable in enumerate(model.variables):
-            for parent in variable.parents:
-                children[parent].add(index)
+        children, _ = _links(model)
         effects = self._sight_along(model, children.__getitem__)
         if effects.any():
             return effects
@@ -47,14 +45,13 @@ class Alarm:
                 moves[new] = moves[index] + 1
                 layer.append(new)
 
-        def of(sensor: Sensor, index: int) -> float:
-            distances = _distances(model, sensor, index)
-            seen = distances[self.value] if index == self.variable else distances.max()
-            return float(seen * _FADING ** min(moves[index], 12)) if seen > _LEAST_SIGHT else 0.0
-
-        return np.array(
-            [max((of(each, index) for index in each.watches if index in moves), default=0.0) for each in model.sensors]
-        )
+        sights, (_, watchers) = np.zeros(len(model.sensors)), _links(model)
+        for index, count in moves.items():
+            for sensor, distances in watchers[index].items():
+                seen = distances[self.value] if index == self.variable else max(distances)
+                if seen > _LEAST_SIGHT:
+                    sights[sensor] = max(sights[sensor], seen * _FADING ** min(count, 12))
+        return sights
 
     def fits(self, model: "Model") -> bool:
         return 0 <= self.variable < len(model.variables) and 0 <= self.value < len(
@@ -65,6 +62,20 @@ class Alarm:
         variable = model.variables[self.variable]
         value = variable.values[self.value]
         return {"variable": variable.name, "value": value, "when": f"{variable.name} = {value}"}
+
+
+@lru_cache(maxsize=2)  # each of hundreds of alarms asks for the same
+def _links(model: "Model") -> tuple[list[set[int]], list[dict[int, list[float]]]]:
+    """For each variable: its children, and the `_distances` of each sensor that watches it."""
+    children: list[set[int]] = [set() for _ in model.variables]
+    for index, variable in enumerate(model.variables):
+        for parent in variable.parents:
+            children[parent].add(index)
+    watchers: list[dict[int, list[float]]] = [{} for _ in model.variables]
+    for place, sensor in enumerate(model.sensors):
+        for index in sensor.watches:
+            watchers[index][place] = _distances(model, sensor, index).tolist()
+    return children, watchers
 
 
 def _distances(model: "Model", sensor: Sensor, index: int) -> Floats:
