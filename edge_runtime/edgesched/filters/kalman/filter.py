@@ -31,7 +31,7 @@ from edgesched.model.linear import System, count_states
 from edgesched.model.numbers import MOST_STATES, Threshold, harmonics, sensor_sd
 from edgesched.model.objectives import Objective
 
-_OUTLYING_SDS = 40.0  # real storms reach half of this
+_OUTLYING_SDS = 40.0
 _FURTHEST = 1e9  # spreads from the start; a wilder reading would round away all else that the state holds
 
 
@@ -49,9 +49,8 @@ class Kalman:
     def check(self, model: Model) -> None:
         sound = all(number.fits(place) for place, number in enumerate(model.numbers))
         require(sound and model.tracked and not (model.variables or model.controls), "a number")
-        require(
-            count_states(model.numbers) <= MOST_STATES and len(set(model.part_names)) == model.part_count, "a number"
-        )
+        require(len(set(model.part_names)) == model.part_count, "a name")
+        require(count_states(model.numbers) <= MOST_STATES, "the number of states")
 
     def belief_bytes(self, model: Model) -> int:
         return 8 * (count_states(model.numbers) + 5) ** 2
@@ -237,10 +236,9 @@ class KalmanFilter(Filter):
 
         def score(beliefs: Normals) -> Floats:
             centres = self.centres(beliefs)
-            total: Floats = losses(centres, np.sqrt(self.variances(beliefs)), self.system.warp.slope(centres)).sum(
-                axis=1
-            )
-            return -total
+            each = losses(centres, np.sqrt(self.variances(beliefs)), self.system.warp.slope(centres))
+            total: Floats = -each.sum(axis=1)
+            return total
 
         return score
 
