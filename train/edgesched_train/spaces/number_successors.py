@@ -22,6 +22,7 @@ class NumberSuccessors:
 
     def __init__(self, belief_filter: KalmanFilter, sets: list[tuple[int, ...]]) -> None:
         self._filter, model = belief_filter, belief_filter.model
+        sets = [tuple(sensor for sensor in each if sensor not in model.schedule.always) for each in sets]
         self._outlook = belief_filter.outlook(None, sets, "moments")
         self._members = np.array([np.isin(np.arange(len(model.sensors)), each) for each in sets])  # [set, sensor]
         self.microseconds = 3 + 0.02 * len(belief_filter.system.move) ** 2
