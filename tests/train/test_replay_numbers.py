@@ -73,14 +73,14 @@ def test_trained_policy_spends_its_budget_and_saves_on_a_restless_number():
     assert figures["saving:level"].mean > 1.2
 
 
-def test_four_commands_work_from_a_raw_file(tmp_path, monkeypatch, capsys):
+def test_four_commands_work_from_a_raw_file(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     gas_log(1700).rename(columns={"gas": "<b>$gas$"}).to_csv("air.csv", index=False)
 
     def command(text):
         with pytest.raises(SystemExit) as stopped:
             main(text.split())
-        said = capsys.readouterr()
+        said = capfd.readouterr()
         assert not stopped.value.code, said.err
         return said.out
 

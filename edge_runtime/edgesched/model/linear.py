@@ -27,7 +27,7 @@ def fading(half_life: float | None, period: float | None = None) -> Floats:
     if period is None:
         return np.array([[kept]])
     cos, sin = math.cos(2 * math.pi / period), math.sin(2 * math.pi / period)
-    return kept * np.array([[cos, -sin], [sin, cos]])
+    return np.array([[kept * cos, -kept * sin], [kept * sin, kept * cos]])
 
 
 class System:

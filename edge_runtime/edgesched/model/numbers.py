@@ -20,6 +20,7 @@ MOST_HARMONICS = 12
 MOST_STATES = 256  # of the Kalman filter, whose step takes their cube
 LARGEST = 1e15  # of any figure of a number
 _STRAIGHT = 2.0**100  # a knee so far off that the warp changes no digit
+_TELLING = 10  # tolerances; a sensor shows an alarm as well as it tells apart values this far from each other
 _MOST_BEND = 40.0  # keeps sinh finite, however wide an interval has grown
 
 
@@ -95,20 +96,25 @@ class Number:
         return 1 + sum(swing.size for swing in self.swings)
 
     @property
+    def weights(self) -> list[dict[int, float]]:
+        """What it follows at once, and then what each swing follows."""
+        return [self.follows, *(swing.follows for swing in self.swings)]
+
+    @property
     def followed(self) -> list[int]:
         """The numbers that it or its swings follow."""
-        return sorted({*self.follows, *(other for swing in self.swings for other in swing.follows)})
+        return sorted({other for each in self.weights for other in each})
 
     def fits(self, place: int) -> bool:
         """Whether its figures are sound, for the number at this place in a model."""
-        links = [link for each in (self, *self.swings) for link in each.follows.items()]
+        links = [link for each in self.weights for link in each.items()]
         lengths = [each for swing in self.swings for each in (swing.half_life, swing.period)] + [self.half_life]
         sizes = [self.spread, self.drift, *(swing.sd for swing in self.swings)]
         figures = [self.start, self.trend, self.warp.floor, *sizes, *np.ravel(self.daily), *(each for _, each in links)]
         return (
             all(0 <= other < place for other, _ in links)
             and all(each is None or 1 / LARGEST <= each <= _STRAIGHT for each in (*lengths, self.warp.knee))
-            and all(abs(each) <= LARGEST for each in figures)
+            and bool((np.abs(np.array(figures)) <= LARGEST).all())
             and min(sizes) >= 0
             and 1 / LARGEST <= self.tolerance <= LARGEST
             and self.range[0] < self.range[1]
@@ -151,7 +157,7 @@ class Threshold(Alarm):
         """Only the number's own sensors count: a helper can move the estimate, but it cannot vouch for it."""
         errors = np.array([sensor_sd(each.response) for each in model.sensors])
         own = np.array([each.watches == (self.variable,) for each in model.sensors])
-        distance = (model.numbers[self.variable].spread / errors) ** 2 / 8
+        distance = (_TELLING * model.numbers[self.variable].tolerance / errors) ** 2 / 8
         sight: Floats = own * np.clip(distance, 0.01, PLAIN_SIGHT)
         return sight
 

@@ -52,7 +52,7 @@ def write_report(path: str | Path, trial: Trial, result: NumberReplay, card: Num
 
 
 def _over_time(page: Page, trial: Trial, target: Target, estimates: Floats, band: Band) -> None:
-    is_read, timeline = trial.own.asked[:, target.sensors].any(axis=1), Timeline(trial.tapes)
+    is_read, timeline = trial.own.asked[:, target.sensors].sum(axis=1) > 0, Timeline(trial.tapes)
     close, name = _busiest(target, is_read), target.number.name
     with page.chart(f"The truth, estimate, interval and reads of {name}", 4.4) as figure:
         whole, rate = figure.subplots(2, height_ratios=(3, 1), sharex=True)
@@ -82,7 +82,7 @@ def _busiest(target: Target, is_read: Bools) -> Ints:
 
 
 def _draw(axes: Axes, rows: Ints, truth: Floats, estimates: list[Floats], band: Band) -> None:
-    axes.fill_between(rows, *estimates[1:], color=BLUE, alpha=0.18, linewidth=0, label="90% interval")
+    axes.fill_between(rows, estimates[1], estimates[2], color=BLUE, alpha=0.18, linewidth=0, label="90% interval")
     axes.plot(rows, truth, color=_DARK, linewidth=0.8, label="truth")
     axes.plot(rows, estimates[0], color=BLUE, linewidth=1, label="estimate")
     for limit in filter(np.isfinite, (band.above, band.below)):

@@ -57,7 +57,7 @@ def estimate(
 def _inputs(form: Number, earlier: Sequence[Number], series: Series) -> _Inputs:
     offsets = {other: series.offsets(other, earlier[other]) for other in form.followed}
     lagged = [series.lagged(offsets[other], swing.half_life) for swing in form.swings for other in swing.follows]
-    sources = [offsets[other] for part in (form, *form.swings) for other in part.follows]
+    sources = [offsets[other] for part in form.weights for other in part]
     clock = series.clock(len(form.daily))
     columns = np.column_stack([*sources[: len(form.follows)], *lagged, clock])
     return _Inputs(columns, np.column_stack([*sources, clock]), clock.shape[1])
@@ -120,7 +120,7 @@ def _weigh(surprises: Floats, scales: Floats) -> tuple[Floats, Floats]:
 def _filled(form: Number, variances: Floats, weights: Floats, warped: Floats, rest: Floats) -> Number:
     """The form with these figures. `rest` is what the inputs leave of the `warped` readings."""
     taken = iter(weights.tolist())
-    follows = [{other: next(taken) for other in part.follows} for part in (form, *form.swings)]
+    follows = [{other: next(taken) for other in part} for part in form.weights]
     sds = np.sqrt(variances).tolist()
     middle, (low, high) = np.nanmedian(rest), np.nanquantile(warped, [0.02, 0.98]).tolist()
     drift = sds[0] * (1 if form.half_life is None else np.sqrt(1 - fading(form.half_life).item() ** 2))

@@ -23,7 +23,7 @@ def fit_ridge(
     weighted = inputs * weights[..., None]
     in_fold = np.eye(FOLDS)[folds].T
     grams = np.tensordot(in_fold, weighted.swapaxes(1, 2) @ inputs, 1)  # [fold, input, input]
-    moments = in_fold @ np.vecdot(weighted, targets[..., None], axis=1)  # [fold, input]
+    moments = in_fold @ (targets[:, None] @ weighted)[:, 0]  # [fold, input]
     total = float((weights * targets**2).sum()) + 1e-300
     scale = np.sqrt(np.where(sizes > 0, sizes, 1))  # so that columns in any units are solved for alike
     grams, moments = grams / np.outer(scale, scale), moments / scale

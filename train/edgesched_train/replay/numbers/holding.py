@@ -42,7 +42,8 @@ class Holder:
         """
         sizes, wanted = np.abs(np.diff(self.readings[~np.isnan(self.readings)])), len(self.readings) / gap
         for furthest in _FURTHEST:
-            low, high, tried = *((sizes[sizes > 0].min() / 2, sizes.sum()) if sizes.any() else (1.0, 1.0)), []
+            low, high = (sizes[sizes > 0].min() / 2, sizes.sum()) if sizes.any() else (1.0, 1.0)
+            tried: list[Ints] = []
             for _ in range(_BISECTIONS):
                 tried.append(self._halving(gap, middle := math.sqrt(low * high), furthest))
                 low, high = (middle, high) if len(tried[-1]) > wanted else (low, middle)

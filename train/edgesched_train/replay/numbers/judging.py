@@ -1,12 +1,15 @@
 """Judging a trial of numbers against the full logs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from edgesched.bundle import Blueprint
+from edgesched.filters import Filter
 from edgesched.model.numbers import read_cost
+from edgesched.policies import Policy
 from edgesched.policies.rules import Rules
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay.blocks import Blocks
@@ -76,6 +79,18 @@ def _scorecard(trial: Trial, bands: dict[str, Band]) -> NumberCard:
     return NumberCard(model, targets, chosen, costs, trial.tapes, trial.seed)
 
 
+@dataclass(frozen=True)
+class _Rebudgeted:
+    """The bundle's policy under rules with another budget, which its price must follow."""
+
+    contents: Blueprint
+
+    def build(self, belief_filter: Filter, rules: Rules) -> Policy:
+        rules.trained_budget = self.contents.choices.budget
+        rules.set_budget(rules.choices.budget)
+        return self.contents.policy.build(belief_filter, rules)
+
+
 def _at_other_budgets(trial: Trial, card: NumberCard, own: Figures) -> dict[float, Figures]:
     """As under `run --budget`. One that the rules cannot keep, or that reads in every step, is left out."""
     contents, found = trial.bundle.contents, {}
@@ -85,6 +100,6 @@ def _at_other_budgets(trial: Trial, card: NumberCard, own: Figures) -> dict[floa
     for factor in _OTHER_BUDGETS:
         budget = rules.standing_cost + factor * rules.income
         if rules.least_budget <= budget <= rules.standing_cost + rules.dearest:
-            entry = Baseline(contents.policy, replace(contents.choices, budget=budget))
+            entry = Baseline(_Rebudgeted(contents), replace(contents.choices, budget=budget))
             found[budget] = card.of_playback(trial.play(f"at {budget:.3g} a step", entry))
     return dict(sorted({**found, contents.choices.budget: own}.items()))

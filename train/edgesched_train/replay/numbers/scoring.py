@@ -50,7 +50,7 @@ class NumberCard:
         return figures
 
     def _of_alarms(self, target: Target, playback: Playback) -> Figures:
-        sums, known = {}, KnownRows.of(self.tapes, target.rows)
+        sums, known = dict[str, Floats](), KnownRows.of(self.tapes, target.rows)
         for alarm, raised in zip(self.model.alarms, playback.alarms.T, strict=True):
             if isinstance(alarm, Threshold) and self.model.numbers[alarm.variable] is target.number:
                 sums |= known.alarm_sums(target.blocks, alarm.name, alarm.holds(target.truth[target.rows]), raised)
@@ -90,6 +90,7 @@ class NumberCard:
         count = len(sums)
         resamples = np.random.default_rng(self.seed).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
         savings = [
-            target.timer_cost(sums @ each, target.timer_sums @ each) / spent for each in (np.ones(count), *resamples)
+            target.timer_cost(float(sums @ each), target.timer_sums @ each) / spent
+            for each in (np.ones(count), *resamples)
         ]
         return Estimate(savings[0], float(np.ptp(np.quantile(savings[1:], (0.025, 0.975))) / 2))

@@ -36,7 +36,8 @@ class Target:
     def gaps(self) -> Floats:
         """Of the timers that are tried."""
         longest = max(len(self.truth) / _FEWEST_TIMER_READS, 2)
-        return _GAP_RATIO ** np.arange(np.log(longest) / np.log(_GAP_RATIO) + 1)
+        gaps: Floats = _GAP_RATIO ** np.arange(np.log(longest) / np.log(_GAP_RATIO) + 1)
+        return gaps
 
     @cached_property
     def timer_sums(self) -> Floats:
