@@ -31,6 +31,7 @@ class Standing(NamedTuple):
     step: int = 0
     unanswered: int = 0  # requests in a row that brought no reading
     readings: Mapping[str, tuple[Value, float]] = {}  # the latest that was believed of each sensor, and its time
+    is_silent: bool = False  # its site flagged it as such, which a reload forgets, and no reading has come since
 
     def after(self, step: int, entry: Entry, readings: Mapping[str, tuple[Value, float]] | None = None) -> "Standing":
         unanswered = self.unanswered
@@ -39,7 +40,8 @@ class Standing(NamedTuple):
         elif entry["sensors"] and any(flag in entry["flags"] for flag in UNANSWERED):
             unanswered += 1
         latest = {**self.readings, **readings} if readings else self.readings
-        return Standing(self.header, entry, step, unanswered, latest)
+        is_silent = "blind" in entry["flags"] or (self.is_silent and not entry["readings"])
+        return Standing(self.header, entry, step, unanswered, latest, is_silent)
 
     @property
     def alarms(self) -> list[str]:
@@ -63,8 +65,7 @@ class Standing(NamedTuple):
     def is_unseen(self) -> bool:
         """Whether nothing at all is heard from it, so that its belief is only a prediction."""
         unbelieved = sum(fault in _LASTING_FAULTS for fault in self.faults.values())
-        is_silent = self.unanswered >= DEAD_AFTER or "blind" in self.entry["flags"]
-        return is_silent or 0 < unbelieved == len(self.header.get("sensors", ()))
+        return self.is_silent or self.unanswered >= DEAD_AFTER or 0 < unbelieved == len(self.header.get("sensors", ()))
 
     @property
     def is_blind(self) -> bool:
@@ -74,7 +75,7 @@ class Standing(NamedTuple):
     def status(self) -> str:
         if self.entry.get("alarms"):
             return "alarm"
-        if not (self.entry["flags"] or self.unanswered):
+        if not (self.entry["flags"] or self.unanswered or self.is_silent):
             return "ok"
         holds = {"blind": self.is_blind, "no_reply": self.unanswered, "degraded": "degraded" in self.entry["flags"]}
         return next((status for status, applies in holds.items() if applies), "ok")
@@ -120,7 +121,8 @@ class Standing(NamedTuple):
 
     def notices(self) -> list[str]:
         faults = (f"{fault}:{name}" for name, fault in self.faults.items())
-        return [*(f"ALARM {name}" for name in self.alarms), *(f"blind:{name}" for name in self.blind_alarms), *faults]
+        blind = [f"blind:{name}" for name in self.blind_alarms] or ["blind"] * self.is_unseen
+        return [*(f"ALARM {name}" for name in self.alarms), *blind, *faults]
 
 
 def describe_estimate(estimate: Entry) -> str:

@@ -57,7 +57,7 @@ class Step:
     entry: Entry = field(init=False)  # as the log has it, apart from what holds for the whole site
 
     def __post_init__(self) -> None:
-        self.entry = entry = {
+        entry: Entry = {
             "control": self.control,
             "sensors": self.sensors,
             "readings": {name: _reading(value) for name, value in self.readings.items()},
@@ -72,7 +72,7 @@ class Step:
             entry["estimates"] = {name: self._estimate(name, each) for name, each in self.belief.estimates.items()}
         if self.truth is not None:
             entry["truth"] = self.truth
-        entry.update(self.belief.logged)
+        self.entry = entry | self.belief.logged
 
     @property
     def entropy(self) -> float:

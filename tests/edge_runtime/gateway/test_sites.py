@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from edgesched import Site
-from edgesched.gateway import Settings, run
+from edgesched.gateway import Requests, Settings, run
 from edgesched.gateway.config import load_settings
+from edgesched.links.base import Delivery, Reply
 from edgesched.logs import by_asset, read_log
 from edgesched.logs.assets import asset_entries
 from edgesched_cli.live_view import frame
@@ -110,6 +111,21 @@ def test_adding_or_removing_an_asset_keeps_the_others_beliefs(tmp_path, stop):
     assert [worn(last[asset]) for asset in "abd"] == pytest.approx(expected, abs=slack)
     assert (last["a"]["alarms"], logged(tmp_path)[-1]["removed"]) == (["wear"], {"c": ["wear"]})
     assert {"New assets: d.", "Removed assets: c.", "ALARM removed while it was raised: c wear."} < set(notes)
+
+
+def test_silent_asset_stays_blind_through_a_reload(tmp_path):
+    path, requests, notes, plain = tmp_path / "p.msgpack", Requests(), [], PUMP[: PUMP.index("[alarms")]
+    path.write_bytes(pump(plain).contents.to_bytes())
+
+    def swap(step):
+        if step.number == 6:
+            path.write_bytes(pump(plain.replace("pump", "renamed")).contents.to_bytes())
+            requests.reload = True
+
+    options = {"assets": ["a", "b"], "outputs": [After(swap)], "requests": requests, "notes": notes}
+    totals = drive(tmp_path, lambda asset, _: 0 if asset == "a" else Reply(Delivery.ANSWERED), 7, path, **options)
+    assert (totals.flags["reloaded"], totals.assets["b"].status) == (1, "blind")
+    assert not any("coming again" in note for note in notes)
 
 
 def test_config_gives_groups_their_own_bundles_and_weights_on_one_budget(tmp_path):
