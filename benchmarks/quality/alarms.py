@@ -1,6 +1,6 @@
 """Rare alarms beside busy variables, on random models: the trained policy beside round robin.
 
-Usage: python benchmarks/quality/alarms.py [MODELS [POLICY]]. The default is 12 models and greedy.
+Usage: python benchmarks/quality/alarms.py [MODELS [POLICY [BUDGET...]]]. The default is 8 models and greedy.
 Each is trained with no budget and with 0.1, and scored on other episodes and onsets than it was tuned on.
 """
 
@@ -36,13 +36,13 @@ def random_model(seed):
     return parse_model("\n".join(lines)), f"{busy} busy, {'Gaussian' if seed % 2 else 'categorical'}, {onset:.0e}"
 
 
-def main(models=12, policy="greedy"):
-    for budget in (None, 0.1):
+def main(models=8, policy="greedy", *budgets):
+    for budget in budgets or (None, 0.1):
         ratios, points = [], []
         for seed in range(int(models)):
             model, label = random_model(seed)
             bundle = train(model, Settings(policy=policy, budget=budget, effort=0.1 if policy == "greedy" else 1))
-            results = evaluate(bundle, episodes=60, seed=100 + seed, policies=["round_robin"]).results
+            results = evaluate(bundle, episodes=200, seed=100 + seed, policies=["round_robin"]).results
             suffix = "" if len(model.alarms) > 1 else ":rare0"
             delays, false, accuracy = (
                 [each.figures[key].mean for each in results.values()]

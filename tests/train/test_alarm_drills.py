@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -95,3 +96,22 @@ def test_checks_take_turns_among_sensors_that_each_show_one_cause():
         read += (chosen := scheduler.choose())
         scheduler.observe(dict.fromkeys(chosen, 0))
     assert [name for name in read if name != "door"] in (["a", "b"] * 2, ["b", "a"] * 2)
+
+
+def test_default_checks_leave_a_stated_wait_what_it_needs():
+    model = parse_model(HOUSE + 'alarms.open = { variable = "door", value = 1, within = 14, raise_at = 1.0 }')
+    bundle = quick_bundle(model, budget=0.1)
+    scheduler = Scheduler(bundle, choices=replace(bundle.contents.choices, checks=0.8))
+    reads = [step for step in range(400) if "door" in scheduler.observe(dict.fromkeys(scheduler.choose(), 0)).accepted]
+    assert np.diff([-1, *reads, 400]).max() <= 14
+
+
+def test_raised_alarm_is_checked_twice_as_often():
+    bundle, counts = quick_bundle(HOUSE.replace("[0.05, 0.95]] }", "[1e-6, 0.999999]] }")), []
+    for smoke in (0, 1):
+        scheduler, read = Scheduler(bundle, choices=replace(bundle.contents.choices, checks=0.1)), []
+        for step in range(200):
+            read += (chosen := scheduler.choose())
+            scheduler.observe({name: smoke if name == "smoke" else step // 7 % 2 for name in chosen})
+        counts.append(read.count("smoke"))
+    assert counts == [20, 39]

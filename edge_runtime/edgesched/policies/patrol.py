@@ -19,6 +19,7 @@ NEVER = 1 << 40  # steps
 _SHOWING_SHARE = 1 / 3  # of the best sight; a sensor with less bears on the alarm, but cannot show it
 _UNTUNED_PACE, _USUAL_CHECKS = 3, 0.5  # untuned checks come this much oftener than round robin's, up to this share
 MOST_CHECKS = 0.8  # of the budget, or of the steps, that default checks may take
+_LEAST_SPARE = 0.01
 _PRICED_STRETCH = 10  # checks are this much rarer where energy has a price but no budget
 _MISSED_CHECKS, _LEAST_BLIND_STEPS = 3, 10  # by default, before an alarm is blind
 _FOLLOW_UPS_KEPT = 4, 8  # the fewest and most readings that the balance is kept ready for
@@ -72,9 +73,15 @@ class Patrol:
         self.lap = max(self._steps_for(costs), self.busy_lap)
         self._round = max(self._steps_for(self._costs), float(self._steps.sum()), 1e-9)
         self.least_checks = min(self._round / self.lap, _USUAL_CHECKS)
+        waits = self._by_post(stated[None])[0]
+        taken = max(self._steps_for(self._costs / waits), float((self._steps / waits).sum()) / max(self._lanes, 1))
+        self._spare = max(1 - taken, _LEAST_SPARE) if taken > _LEAST_SPARE else 1.0  # what each `within` leaves
         share = rules.choices.checks or min(_UNTUNED_PACE * self.least_checks, _USUAL_CHECKS)
         usual = self.wait_at(share if rules.choices.guards else self.least_checks)
         self.every: Ints = np.where(stated < NEVER, stated, usual)  # [alarm] steps between checks
+        # A raised alarm is checked so many steps sooner, or it would outlast its event as long as round robin's does.
+        haste = usual - self.wait_at(min(2 * share, MOST_CHECKS)) if rules.choices.guards else 0
+        self.haste: Ints = np.where(stated < NEVER, 0, haste)  # [alarm]
         # A passive sensor's silence is no fault, so an alarm that only such sensors show is blind only by `within`.
         self.is_watched: Bools = (self.shows & rules.powered.any(axis=0)).any(axis=1) | ~self.is_visible
         patience = np.maximum(_MISSED_CHECKS * usual, _LEAST_BLIND_STEPS + rules.warmups.max())
@@ -85,7 +92,7 @@ class Patrol:
         self._spans = np.maximum(self._every - (self._steps.sum() - self._steps), self._steps)
         self._saving_rates = self._costs / self._spans
         self._longest_queue = len(self.lookouts) * (int(rules.warmups[self.shows.any(axis=0)].max(initial=0)) + 1)
-        is_stated = self._by_post(stated[None])[0] == self._every
+        is_stated = waits == self._every
         self.least_income = float(self._saving_rates[is_stated].sum())
         self.is_overbooked = bool(
             (self._steps / self._every)[is_stated].sum() > self._lanes or any(self._steps > self._every)
@@ -108,7 +115,7 @@ class Patrol:
     def wait_at(self, share: float) -> int:
         """The default steps between checks, if they may take this share."""
         stretch = _PRICED_STRETCH if self._rules.choices.price and not self._rules.income else 1
-        return max(1, min(math.ceil(stretch * self._round / share - 1e-9), NEVER >> 3))
+        return max(1, min(math.ceil(stretch * self._round / (share * self._spare) - 1e-9), NEVER >> 3))
 
     def _take_turns(self, costs: Floats, steps: Ints) -> Ints | None:
         """[post, the sensor that last showed it]: the one to check with. None if that is always the lookout.

@@ -43,6 +43,7 @@ class Alarms:
         self.early: Ints = np.zeros(shape, int)  # steps by which the next check is brought forward
         self.suspect: Bools = np.zeros(shape, bool)  # it may be about to change, so another reading is wanted
         self.witness: Ints = np.full(shape, -1)  # the sensor that last showed it
+        self._haste: Ints | int = 0
         self._lead = np.zeros(shape)  # the recent evidence for a change
         self._follow_ups = np.zeros(shape, int)
         self._touched, self._shown = np.zeros(shape, bool), np.zeros(shape, bool)  # by readings not yet settled
@@ -52,6 +53,7 @@ class Alarms:
 
     def hear(self, patrol: Patrol, sensor: int, rows: Ints | slice) -> None:
         """A reading of this sensor was believed."""
+        self._haste = patrol.haste
         self._touched[rows] |= patrol.bears[:, sensor]
         self._shown[rows] |= patrol.shows[:, sensor]
         self.witness[rows] = np.where(patrol.shows[:, sensor], sensor, self.witness[rows])
@@ -66,7 +68,7 @@ class Alarms:
         changed: Bools = is_past & touched & is_shown & (moved > -_ROUNDING)
 
         self.raised, self.unseen = raised ^ changed, self.unseen * ~shown
-        self.early *= ~shown
+        self.early = np.where(shown, self.raised * self._haste, self.early)
         self._lead *= ~changed
         in_doubt = (is_past | (self._lead >= _SUSPICIOUS)) & ~changed
         self._follow_ups = (self._follow_ups + shown) * in_doubt
