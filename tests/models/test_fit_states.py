@@ -33,7 +33,7 @@ def test_smoothing_matches_enumeration_with_gaps_controls_and_labels(seed):
     rng, steps = np.random.default_rng(seed), np.array([0, 1, 3, 4, 5, 1000, 1001, 1002, 1003])
     codes, controls, labels = rng.choice([0, 1, np.nan], 9), rng.integers(-1, 2, 9), rng.choice([-1, -1, -1, 0, 1], 9)
     series = Series(codes[None], steps, controls, labels[None], np.full(9, np.nan), np.zeros(9, int))
-    found = smooth(parse_model(SERVICED), series, Windows(steps, 100))
+    found = smooth(parse_model(SERVICED), series, Windows(steps, 100), count_moves=True)
 
     moves = {0: np.array([[0.8, 0.2], [0.1, 0.9]]), 1: np.array([[0.9, 0.1], [0.55, 0.45]])}
     moves[-1], counts = 0.75 * moves[0] + 0.25 * moves[1], np.zeros((2, 2))

@@ -26,8 +26,7 @@ def judge(
     belief_filter: Filter, series: Series, tapes: list[Tape], tell: Callable[[str], object]
 ) -> tuple[dict[str, SensorCheck], list[StandingAlarm]]:
     model = belief_filter.model
-    tell(f"Filtering {len(series):,} rows.")
-    graded = grade(belief_filter, series, _WINDOW)
+    graded = grade(belief_filter, series, _WINDOW, tell=tell)
     tested = [run_test(model, graded, series, sensor) for sensor in range(len(model.sensors))]
     misled, standing = _misled(belief_filter, series, tested, tell), standing_alarms(model, graded, series)
     spells = [[] if index in misled else each.spells for index, each in enumerate(tested)]

@@ -112,7 +112,7 @@ def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str 
     result = UnlabelledReplay(
         policies=figures,
         reads=reads,
-        recommendation=_summary(figures["bundle"], bool(trial.own.flagged("misfit:").any())),
+        recommendation=_summary(figures["bundle"], bool(model.alarms), bool(trial.own.flagged("misfit:").any())),
         detections=[detect(fault, trial.tapes, trial.own, trial.clean, []) for fault in trial.faults],
         alarms=[each.name for each in model.alarms],
         rows=trial.rows,
@@ -161,11 +161,12 @@ def _logged_gaps(trial: Trial) -> Floats:
     return np.where(gaps <= 50 * np.median(gaps), gaps, 1.0)
 
 
-def _summary(own: dict[str, Any], misfit: bool) -> Recommendation:
+def _summary(own: dict[str, Any], has_alarms: bool, misfit: bool) -> Recommendation:
     alarms, share = own["alarms_a_day"].mean, own["time_in_alarm"].mean
     reason = f"The bundle raised {alarms:.3g} alarms a day, and was in alarm for {share:.1%} of the time."
+    reason = reason if has_alarms else "The model has no alarms."
     if "agreement" in own:
-        reason += f" It agreed with reading every sensor in {own['agreement'].mean:.1%} of the steps."
+        reason += f" The bundle agreed with reading every sensor in {own['agreement'].mean:.1%} of the steps."
         finding = "The logs have no true states, so this cannot say whether the model is right. Give any with --labels."
     else:
         finding = "These logs hold only what a gateway chose to read. To compare policies, replay a shadow run's logs."

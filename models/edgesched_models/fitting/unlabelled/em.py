@@ -55,7 +55,7 @@ class _Learner:
     ) -> Found:
         reached = -math.inf
         for done in range(1, rounds + 1):
-            smoothed = smooth(model, self._series, self._windows)
+            smoothed = smooth(model, self._series, self._windows, count_moves=True)
             model, before, reached = (
                 self.maximise(smoothed.weights, smoothed.moves[UNKNOWN]),
                 reached,

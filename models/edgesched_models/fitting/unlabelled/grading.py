@@ -1,5 +1,6 @@
 """How well a model of any kind foresaw each reading of a log, by its filter's own evidence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from edgesched_models.fitting.unlabelled.windows import Windows
 class Graded:
     cells: Ints  # [sensor, row] for the misfit test
     chances: Floats  # [sensor, row] of those cells; NaN where there is no reading
-    log_densities: Floats  # [sensor, row]; 0 where there is no reading
+    log_densities: Floats  # [sensor, row]; 0 where there is no reading, and unless they were asked for
     alarm_log_odds: Floats  # [row, alarm]
     modes: Ints  # [row, variable] the likeliest values
 
@@ -25,7 +26,9 @@ class Graded:
         return list(zip(self.cells[sensor, rows].tolist(), self.chances[sensor, rows].tolist(), strict=True))
 
 
-def grade(belief_filter: Filter, series: Series, window: int) -> Graded:
+def grade(
+    belief_filter: Filter, series: Series, window: int, *, densities: bool = False, tell: Callable[[str], object] = len
+) -> Graded:
     """In windows of up to so many rows. Each begins as a gateway does after a restart."""
     model, shape = belief_filter.model, series.codes.shape
     low, high = np.array([each.plausible for each in model.sensors]).T[..., None]
@@ -42,6 +45,7 @@ def grade(belief_filter: Filter, series: Series, window: int) -> Graded:
         np.empty((len(series), len(model.variables)), np.int16),
     )
     for grid in Windows(series.steps, window).grids(len(codes) + min(model.state_count, 1 << 22) // window):
+        tell(f"Filtering rows {grid[0, 0] + 1:,} to {grid.max() + 1:,} of {len(series):,}.")
         present = grid >= 0
         times = series.times[grid[0]] + model.step_seconds * np.arange(len(grid))[:, None]
         steps = walk(
@@ -54,7 +58,8 @@ def grade(belief_filter: Filter, series: Series, window: int) -> Graded:
         for rows, here, (beliefs, heard) in zip(grid, present, steps, strict=True):
             for sensor, windows, evidence in heard:
                 done.cells[sensor, rows[windows]], done.chances[sensor, rows[windows]] = evidence.grades()
-                done.log_densities[sensor, rows[windows]] = evidence.log_density()
+                if densities:
+                    done.log_densities[sensor, rows[windows]] = evidence.log_density()
             if model.alarms:
                 done.alarm_log_odds[rows[here]] = belief_filter.alarm_log_odds(beliefs)[here]
                 done.modes[rows[here]] = belief_filter.mode(beliefs)[0][here]

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgesched.arrays import Floats, Ints
+from edgesched.arrays import Bools, Floats, Ints
 from edgesched.filters.discrete.exact import ExactFilter
+from edgesched.filters.discrete.operators import Branch, Dense, Operators
 from edgesched.filters.discrete.weights import Weighted, condition
 from edgesched.model import UNKNOWN, Model
 from edgesched_models.compiler.matrices import plan_dense
@@ -23,7 +24,7 @@ _LEAST_LOG_RATIO = -60.0  # so that no reading rules a state out
 class Smoothed:
     filter: ExactFilter
     weights: Floats  # [row, state]
-    moves: dict[int, Floats]  # control -> [from, to] expected counts
+    moves: dict[int, Floats]  # control -> [from, to] expected counts, if they were asked for
     evidence: Floats  # [row] log p(its readings and labels | those before it)
 
     def rows(self, variables: tuple[int, ...]) -> Ints:
@@ -36,20 +37,14 @@ class Smoothed:
         return likeliest
 
 
-def smooth(model: Model, series: Series, windows: Windows) -> Smoothed:
+def smooth(model: Model, series: Series, windows: Windows, *, count_moves: bool = False) -> Smoothed:
     """Each window begins knowing nothing. A label fixes its variable's value in its row."""
     belief_filter = _joint_filter(model)
-    width, everything = belief_filter.width, Weighted(np.eye(belief_filter.width))
+    operators, width = belief_filter.operators, belief_filter.width
     controls = series.controls if model.controls else np.full(len(series), UNKNOWN)
-    matrices = {
-        each: belief_filter.predict(everything, each).weights for each in {UNKNOWN, *np.unique(controls).tolist()}
-    }
-    done = Smoothed(
-        belief_filter,
-        np.empty((len(series), width)),
-        {each: np.zeros((width, width)) for each in matrices},
-        np.empty(len(series)),
-    )
+    matrices = {each: _matrix(operators, each) for each in {UNKNOWN, *np.unique(controls).tolist()}}
+    moves = {each: np.zeros((width, width)) for each in matrices if count_moves}
+    done = Smoothed(belief_filter, np.empty((len(series), width)), moves, np.empty(len(series)))
     for grid in windows.grids(width):
         present = grid >= 0
         rows = slice(grid[present].min(), grid.max() + 1)
@@ -59,7 +54,7 @@ def smooth(model: Model, series: Series, windows: Windows) -> Smoothed:
         moved_by = np.where(present, controls[grid], UNKNOWN)
         predicted, chances = _forward(belief_filter, track, moved_by)
         lasting = np.logical_or.accumulate(present[::-1])[::-1]  # what follows a window's last row is only padding
-        _backward(track, predicted, moved_by, lasting.astype(float), matrices, done.moves)
+        _backward(track, predicted, moved_by, lasting, matrices, done.moves)
         done.weights[rows] = track.reshape(-1, width).take(cells, axis=0)
         done.evidence[rows] = np.log(chances.take(cells)) + scales
     return done
@@ -74,9 +69,18 @@ def _joint_filter(model: Model) -> ExactFilter:
         variables=tuple(replace(each, table=leaky(each.table)) for each in model.variables),
         controls=tuple(replace(c, tables={at: leaky(each) for at, each in c.tables.items()}) for c in model.controls),
     )
-    plan = plan_dense(model)
-    assert plan is not None, "callers keep to MOST_STATES"
-    return ExactFilter(model, assemble(model, plan))
+    return ExactFilter(model, assemble(model, plan_dense(model)))
+
+
+def _matrix(operators: Operators, control: int) -> Floats:
+    """[from, to]. Each route of a dense plan is one matrix."""
+    branches = (
+        operators.unknown
+        if control == UNKNOWN
+        else [Branch(1.0, operators.routes[min(control, len(operators.routes) - 1)])]
+    )
+    stages = [(each.weight, operators.stages[each.route[0]]) for each in branches]
+    return np.asarray(sum(weight * stage.matrix for weight, stage in stages if isinstance(stage, Dense)))
 
 
 def _likelihoods(belief_filter: ExactFilter, series: Series) -> tuple[Floats, Floats]:
@@ -120,7 +124,7 @@ def _backward(
     track: Floats,
     predicted: Floats,
     controls: Ints,
-    counted: Floats,
+    counted: Bools,
     matrices: dict[int, Floats],
     moves: dict[int, Floats],
 ) -> None:
@@ -131,6 +135,7 @@ def _backward(
         for control in np.unique(controls[step]).tolist() if len(matrices) > 1 else matrices:
             under = controls[step] == control if len(matrices) > 1 else slice(None)
             track[step - 1, under] *= hindsight[under].dot(matrices[control].T)
-    for control, matrix in matrices.items():
-        before = filtered * (counted[1:] * (controls[1:] == control))[..., None]
-        moves[control] += matrix * (before.reshape(-1, width).T @ predicted[1:].reshape(-1, width))
+    for control, counts in moves.items():
+        steps = np.flatnonzero(counted[1:] & (controls[1:] == control))
+        before, hindsight = (each.reshape(-1, width).take(steps, axis=0) for each in (filtered, predicted[1:]))
+        counts += matrices[control] * (before.T @ hindsight)

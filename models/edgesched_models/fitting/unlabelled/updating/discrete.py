@@ -22,6 +22,7 @@ from edgesched_models.fitting.unlabelled.updating.refusal import Refusal
 from edgesched_models.fitting.unlabelled.windows import Windows
 
 _MOST_CELLS, _MOST_ROWS, _FEWEST_ROWS = 1 << 22, 400_000, 5000  # a cell is one state in one row
+_MOST_MOVES = 1 << 25
 _WINDOW = 1000
 FEWEST_READINGS = 100
 _OUTLIERS = 0.01  # of the readings
@@ -35,6 +36,8 @@ def update_variables(
         raise Refusal("there is too little data: each independent part of the model has few readings. Log for longer.")
     if max(model.state_count for model, _ in parts) > MOST_STATES:
         raise Refusal(f"the model has over {MOST_STATES:,} states that depend on each other, which is the limit.")
+    if max(model.state_count**2 * len(model.controls) for model, _ in parts) > _MOST_MOVES:
+        raise Refusal(f"the model's states squared, times its controls, pass the limit of {_MOST_MOVES:,}.")
     changes, found = zip(*(_update_part(model, own, document, tell) for model, own in parts), strict=True)
     readings = sum(each["held_out"].readings for each in found)
     updated = {name for model, _ in parts for name in model.sensor_index}

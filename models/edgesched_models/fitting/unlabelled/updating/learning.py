@@ -87,7 +87,7 @@ class Learner:
         enough = _SETTLED * np.count_nonzero(~np.isnan(self._series.codes))
         for _ in range(_MOST_ROUNDS):
             corrected = replace(self._series, codes=self._series.codes - candidate.paths[:, self._blocks.of_row])
-            smoothed = smooth(candidate.tables, corrected, self._windows)
+            smoothed = smooth(candidate.tables, corrected, self._windows, count_moves=bool(self._movable))
             reached = float(log_densities(candidate.tables, corrected, smoothed).sum())
             settled = abs(reached - candidate.log_likelihood) < enough
             candidate = replace(self._maximise(candidate, smoothed), log_likelihood=reached)

@@ -35,7 +35,11 @@ def update_numbers(
     # Helpers are read in every step, and foreseeing them is not what the model is for.
     tracked = [not old.numbers[each.watches[0]].helper for each in old.sensors]
     before, after = (
-        math.fsum(grade(compile_model(model).build(model), series, _WINDOW).log_densities[tracked][:, held].ravel())
+        math.fsum(
+            grade(compile_model(model).build(model), series, _WINDOW, densities=True)
+            .log_densities[tracked][:, held]
+            .ravel()
+        )
         for model in (old, parse_model(trial.text("")))
     )
     held_out = HeldOut(int(np.count_nonzero(~np.isnan(series.codes[tracked][:, held]))), before, after)
