@@ -1,10 +1,76 @@
+import json
+import shlex
+import signal
+
 import numpy as np
 import pytest
 
 import machines
 from edgesched import Scheduler
 from edgesched_train.replay import replay
+from gateway_rig import logged, started, wait_until
 from support import quick_bundle, run_cli
+
+# Time passes by reads, so that the story is the same however fast the machine is.
+DRIVERS = """
+import itertools, os
+import numpy as np
+
+rng, reads = np.random.default_rng(0), itertools.count(int(os.environ.get("FIRST_READ", 0)))
+
+def read(means, sd, drift):
+    now = next(reads)
+    state = 1 if now >= 700 else (0, 0, 2, 0, 1)[now // 30 % 5]
+    return rng.normal(means[state] + drift * (now >= 200), sd)
+
+def flow():
+    return read((30, 25, 18), 1, -2.5)
+
+def current():
+    return read((6, 7, 4), 0.3, 0)
+"""
+CONFIG = """
+bundle = "pump.msgpack"
+[sensors.flow]
+python = "drivers:flow"
+[sensors.current]
+python = "drivers:current"
+"""
+
+
+def test_run_drift_check_update_train_and_reload_keep_a_raised_alarm(tmp_path, monkeypatch):
+    def edgesched(*words, status=0):
+        done = run_cli(*words, cwd=tmp_path)
+        assert done.returncode == status, done.stderr
+        return done.stdout
+
+    model = machines.PUMP.replace("warmup = 1", "").replace("cost = 2.5", "cost = 0.5")
+    for name, text in {"pump.toml": model, "drivers.py": DRIVERS, "gateway.toml": CONFIG}.items():
+        (tmp_path / name).write_text(text)
+    gateway, logs = ["run", "--config", "gateway.toml", "--log", "logs", "--timeout", 5, "--period"], tmp_path / "logs"
+    edgesched("train", "pump.toml", "-o", "pump.msgpack", "--policy", "greedy", "--effort", 0.05)
+    edgesched(*gateway, 0, "--steps", 800)
+    raised_at = len(logged(logs)) - 1
+
+    found = json.loads(edgesched("check", "pump.msgpack", "logs", "--json", status=1))
+    assert (found["misfits"], [each["name"] for each in found["alarms"]]) == (["flow"], ["clog"])
+    update, train = (shlex.split(each)[1:] for each in found["next_steps"][1:])
+    assert "offset in every state" in edgesched(*update)
+    assert "# the dashboard relies on this order" in (tmp_path / "pump.toml").read_text()
+
+    monkeypatch.setenv("FIRST_READ", "800")
+    with started(*gateway, 0.02, cwd=tmp_path) as running:
+        wait_until(lambda: len(list(logs.glob("*.jsonl"))) == 2)
+        edgesched(*train, "--effort", 0.05)
+        running.send_signal(signal.SIGHUP)
+        wait_until(lambda: any("reloaded" in each.get("flags", ()) for each in logged(logs)[:-100]))
+        running.send_signal(signal.SIGTERM)
+        assert running.wait(60) == 0
+    assert all(each.get("alarms") == ["clog"] for each in logged(logs)[raised_at:])
+    assert "The model still fits." in edgesched("check", "pump.msgpack", max(logs.glob("*.jsonl")))
+
+    figures = json.loads(edgesched("replay", "pump.msgpack", max(logs.glob("*.jsonl")), "--json"))["policies"]
+    assert figures["bundle"]["time_in_alarm"]["mean"] > 0.9
 
 
 def test_replay_without_labels_counts_what_a_scheduler_would_raise(tmp_path):
