@@ -1,19 +1,24 @@
 """`fit --healthy` on SKAB's leaderboard protocol, at 0.25 reads a step, beside round robin and a 4-sigma rule.
 
-    python benchmarks/quality/healthy.py [EFFORT]
+    python benchmarks/quality/healthy.py
 
 Each of the 34 files is learned from its first 400 rows, without labels. The later rows of all files are scored
 together: a row is called faulty if the alarm is raised in it. Needs ../shared/data/skab.
+
+`train` runs once, with its defaults. It gives a greedy policy, which has no weights and so serves every file's model.
 """
 
-import sys
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from edgesched import Scheduler
+from edgesched.policies import Greedy
+from edgesched_export import make_bundle
+from edgesched_models import compile_model
 from edgesched_models.fitting import fit
 from edgesched_train import Settings, train
 from edgesched_train.replay.entries import make_entries
@@ -40,15 +45,18 @@ def four_sigma(healthy, rows, budget):
     return far.where(read).ffill().eq(1).any(axis=1).to_numpy(), read.sum()
 
 
-def main(effort=1.0):
-    truth, calls = [], defaultdict(list)
+def main():
+    truth, calls, trained = [], defaultdict(list), None
     for path in FILES:
         log = pd.read_csv(path, sep=";")
         sensors = log.drop(columns=["datetime", "anomaly", "changepoint"])
         healthy, rows = sensors[:HEALTHY_ROWS], sensors[HEALTHY_ROWS:]
         truth.append(log.anomaly[HEALTHY_ROWS:] > 0)
-        bundle = train(fit(healthy, healthy=True).model, Settings(budget=BUDGET, effort=effort))
-        for name, entry in make_entries(bundle.contents, ["round_robin", "all_sensors"], 0, False).items():
+        model = fit(healthy, healthy=True).model
+        trained = trained or train(model, Settings(budget=BUDGET)).contents
+        assert isinstance(trained.policy, Greedy)
+        bundle = make_bundle(replace(trained, model=model, engine=compile_model(model)))
+        for name, entry in make_entries(bundle.contents, ["round_robin"], 0, False).items():
             calls[name].append(play(Scheduler(bundle, policy=entry.spec, choices=entry.choices), rows))
         calls["4 sigma, in turn"].append(four_sigma(healthy, rows, BUDGET))
         calls["4 sigma, all sensors"].append(four_sigma(healthy, rows, rows.shape[1]))
@@ -61,4 +69,4 @@ def main(effort=1.0):
 
 
 if __name__ == "__main__":
-    main(*map(float, sys.argv[1:]))
+    main()

@@ -23,30 +23,38 @@ HELD_OUT = 100_000
 def sample(states, sensors, rows, rng):
     stays = rng.geometric(0.02, rows // 20)
     path = np.repeat(rng.integers(1, states, len(stays)).cumsum() % states, stays)[:rows]
-    return rng.normal(rng.normal(0, 1.5, (states, sensors))[path], rng.uniform(0.7, 1.3, (states, sensors))[path])
+    mean, sd = rng.normal(0, 1.5, (states, sensors)), rng.uniform(0.7, 1.3, (states, sensors))
+    moves = 0.98 * np.eye(states) + 0.02 / (states - 1) * (1 - np.eye(states))
+    return rng.normal(mean[path], sd[path]), peer_of(np.full(states, 1 / states), moves, mean, sd)
+
+
+def peer_of(initial, moves, mean, sd):
+    peer = GaussianHMM(len(moves), implementation="scaling")
+    peer.startprob_, peer.transmat_, peer.n_features = initial, moves, mean.shape[1]
+    peer.means_, peer.covars_ = mean, sd**2
+    return peer
 
 
 def as_peer(model):
     (variable,) = model.variables
-    peer = GaussianHMM(variable.size, implementation="scaling")
-    peer.startprob_, peer.transmat_, peer.n_features = variable.initial, variable.table, len(model.sensors)
-    peer.means_ = np.transpose([each.response.mean for each in model.sensors])
-    peer.covars_ = np.transpose([each.response.sd**2 for each in model.sensors])
-    return peer
+    mean, sd = np.transpose([(each.response.mean, each.response.sd) for each in model.sensors], (1, 2, 0))
+    return peer_of(variable.initial, variable.table, mean, sd)
 
 
 def main(rows=1_000_000):
-    print("states sensors  edgesched s  hmmlearn s  ratio  edgesched nats  hmmlearn nats")
+    print("states sensors  edgesched s  hmmlearn s  ratio  edgesched nats  hmmlearn nats  true nats")
     for states, sensors in CASES:
-        readings = sample(states, sensors, rows + HELD_OUT, np.random.default_rng(states))
+        readings, true = sample(states, sensors, rows + HELD_OUT, np.random.default_rng(states))
         frame = pd.DataFrame(readings[:rows]).add_prefix("s")
         began = time.process_time()
         ours = fit(frame, states).model
         middle = time.process_time()
         theirs = GaussianHMM(states, implementation="scaling", random_state=0).fit(readings[:rows])
         own, peer = middle - began, time.process_time() - middle
-        scores = [each.score(readings[rows:]) / HELD_OUT for each in (as_peer(ours), theirs)]
-        print(f"{states:6} {sensors:7} {own:12.1f} {peer:11.1f} {peer / own:6.1f} {scores[0]:15.5f} {scores[1]:14.5f}")
+        scores = [each.score(readings[rows:]) / HELD_OUT for each in (as_peer(ours), theirs, true)]
+        print(
+            f"{states:6} {sensors:7} {own:12.1f} {peer:11.1f} {peer / own:6.1f}", *(f"{each:13.5f}" for each in scores)
+        )
 
 
 if __name__ == "__main__":

@@ -44,11 +44,11 @@ def test_run_drift_check_update_train_and_reload_keep_a_raised_alarm(tmp_path, m
         assert done.returncode == status, done.stderr
         return done.stdout
 
-    model = machines.PUMP.replace("warmup = 1", "").replace("cost = 2.5", "cost = 0.5")
+    model = machines.PUMP.replace("warmup = 1", "").replace("cost = 2.5", "cost = 1").replace("at_least = 0", "")
     for name, text in {"pump.toml": model, "drivers.py": DRIVERS, "gateway.toml": CONFIG}.items():
         (tmp_path / name).write_text(text)
-    gateway, logs = ["run", "--config", "gateway.toml", "--log", "logs", "--timeout", 5, "--period"], tmp_path / "logs"
-    edgesched("train", "pump.toml", "-o", "pump.msgpack", "--policy", "greedy", "--effort", 0.05)
+    gateway, logs = ["run", "--config", "gateway.toml", "--log", "logs", "--period"], tmp_path / "logs"
+    edgesched("train", "pump.toml", "-o", "pump.msgpack", "--policy", "round_robin", "--effort", 0.05)
     edgesched(*gateway, 0, "--steps", 800)
     raised_at = len(logged(logs)) - 1
 
