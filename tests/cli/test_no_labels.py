@@ -21,10 +21,11 @@ rng, reads = np.random.default_rng(0), itertools.count(int(os.environ.get("FIRST
 def read(means, sd, drift):
     now = next(reads)
     state = 1 if now >= 700 else (0, 0, 2, 0, 1)[now // 30 % 5]
-    return rng.normal(means[state] + drift * (now >= 200), sd)
+    noise = next(each for each in iter(rng.normal, None) if abs(each) < 2.2)  # no freak reading clears the alarm
+    return means[state] + drift * (now >= 200) + sd * noise
 
 def flow():
-    return read((30, 25, 18), 1, -2.5)
+    return read((30, 25, 18), 1, -1.8)
 
 def current():
     return read((6, 7, 4), 0.3, 0)
@@ -58,18 +59,27 @@ def test_run_drift_check_update_train_and_reload_keep_a_raised_alarm(tmp_path, m
     assert "offset in every state" in edgesched(*update)
     assert "# the dashboard relies on this order" in (tmp_path / "pump.toml").read_text()
 
+    bundle, old = tmp_path / "pump.msgpack", (tmp_path / "pump.msgpack").read_bytes()
+    edgesched(*train, "--effort", 0.05)
+    new = bundle.rename(tmp_path / "new.msgpack")
+    bundle.write_bytes(old)
+
+    def steps_in(number):
+        return sum(each.read_bytes().count(b"\n") for each in logs.glob(f"*0{number}.jsonl"))
+
     monkeypatch.setenv("FIRST_READ", "800")
-    with started(*gateway, 0.02, cwd=tmp_path) as running:
-        wait_until(lambda: len(list(logs.glob("*.jsonl"))) == 2)
-        edgesched(*train, "--effort", 0.05)
+    with started(*gateway, 0, cwd=tmp_path) as running:
+        wait_until(lambda: steps_in(2) > 10)
+        new.rename(bundle)
         running.send_signal(signal.SIGHUP)
-        wait_until(lambda: any("reloaded" in each.get("flags", ()) for each in logged(logs)[:-100]))
+        wait_until(lambda: steps_in(3) > 300)
         running.send_signal(signal.SIGTERM)
         assert running.wait(60) == 0
+    assert any("reloaded" in each.get("flags", ()) for each in logged(logs))
     assert all(each.get("alarms") == ["clog"] for each in logged(logs)[raised_at:])
-    assert "The model still fits." in edgesched("check", "pump.msgpack", max(logs.glob("*.jsonl")))
+    assert "The model still fits." in edgesched("check", "pump.msgpack", next(logs.glob("*03.jsonl*")))
 
-    figures = json.loads(edgesched("replay", "pump.msgpack", max(logs.glob("*.jsonl")), "--json"))["policies"]
+    figures = json.loads(edgesched("replay", "pump.msgpack", next(logs.glob("*03.jsonl*")), "--json"))["policies"]
     assert figures["bundle"]["time_in_alarm"]["mean"] > 0.9
 
 

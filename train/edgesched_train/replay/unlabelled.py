@@ -137,7 +137,7 @@ def _sums(trial: Trial, blocks: Blocks, playback: Playback, reference: Playback 
     def a_day(counts: Floats) -> Floats:
         return np.array([blocks.mean(rows, counts)[0], days])
 
-    sums = {"alarms_a_day": a_day(rises.sum(axis=1)), "time_in_alarm": blocks.mean(rows, raised.any(axis=1))}
+    sums = {"alarms_a_day": a_day(rises.sum(axis=1)), "time_in_alarm": blocks.mean(rows, raised.sum(axis=1) > 0)}
     for index, alarm in enumerate(model.alarms):
         sums[f"alarms_a_day:{alarm.name}"] = a_day(rises[:, index])
         sums[f"time_in_alarm:{alarm.name}"] = blocks.mean(rows, raised[:, index])

@@ -128,14 +128,14 @@ def _clusters(features: pd.DataFrame, count: int, smoothing: int, rng: np.random
     points = np.hstack(parts)
     centres = _far_apart(points[:: 1 + len(points) // 4000], count, rng)
     for _ in range(5):
-        weights = np.eye(count)[(points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)]
+        weights: Floats = np.eye(count)[(points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)]
         centres = (weights.T @ points + 1e-9 * centres) / (weights.sum(axis=0) + 1e-9)[:, None]
     return weights
 
 
 def _far_apart(points: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Greedy k-means++ seeds. scikit-learn has this, but importing it takes half as long as a whole fit."""
-    centres, nearest = [], np.full(len(points), 1e30)
+    centres, nearest = list[Floats](), np.full(len(points), 1e30)
     for _ in range(count):
         options = points[rng.choice(len(points), 3, p=normalised(nearest + 1e-12))]
         distances = np.minimum(((points - options[:, None]) ** 2).sum(axis=2), nearest)

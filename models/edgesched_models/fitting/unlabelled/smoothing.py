@@ -80,7 +80,8 @@ def _matrix(operators: Operators, control: int) -> Floats:
         else [Branch(1.0, operators.routes[min(control, len(operators.routes) - 1)])]
     )
     stages = [(each.weight, operators.stages[each.route[0]]) for each in branches]
-    return np.asarray(sum(weight * stage.matrix for weight, stage in stages if isinstance(stage, Dense)))
+    matrix: Floats = np.asarray(sum(weight * stage.matrix for weight, stage in stages if isinstance(stage, Dense)))
+    return matrix
 
 
 def _likelihoods(belief_filter: ExactFilter, series: Series) -> tuple[Floats, Floats]:

@@ -89,7 +89,7 @@ class Rarity:
         return Categorical(self.readings, (1 - share) * self.table[modes] + share * odd)
 
     def describe(self) -> dict[str, Any]:
-        rare = [str(each) for each, seldom in zip(self.readings, self._rare.all(axis=0), strict=True) if seldom]
+        rare = [str(each) for each, seldom in zip(self.readings, self._rare.min(axis=0), strict=True) if seldom]
         change = (
             "a reading that the mode seldom gives" if self._rare.any() else "not to be seen: all its readings are usual"
         )
@@ -150,7 +150,7 @@ def _reach(levels: Floats, wander: float, variance: float, chance: float) -> flo
     By Rice's formula, a Gaussian level crosses z sd exp(-z^2 / 2) times as often as it crosses its mean. A bounded
     one, such as a daily cycle, stays nearer, which its furthest point in the logs shows.
     """
-    crossings = max(np.count_nonzero(np.diff(levels > levels.mean())), 2)
+    crossings = max(int(np.count_nonzero(np.diff(levels > levels.mean()))), 2)
     sds = math.sqrt(2 * math.log(max(crossings / len(levels) / chance, 8)))
     furthest = float(np.abs(levels).max()) * max(sds / math.sqrt(2 * math.log(crossings)), 1.1)
     reach = min(sds * math.sqrt(wander), furthest)

@@ -80,7 +80,7 @@ class Learner:
         """A start for EM, which would not find a large drift by small steps. The labels of `labelled` settle ties."""
         weights = None
         if labelled is not None:
-            weights = smooth(self._old, labelled, self._windows).weights * (labelled.labels >= 0).any(axis=0)[:, None]
+            weights = smooth(self._old, labelled, self._windows).weights * (labelled.labels.max(axis=0) >= 0)[:, None]
         return replace(self.unchanged(), paths=np.array([each.first_path(weights) for each in self._sensors]))
 
     def improve(self, candidate: Candidate) -> Candidate:

@@ -49,7 +49,7 @@ def drift_is_proven(model: Model, index: int, series: Series, after: Ints, curre
     if (labels == after[index, current]).any():
         return True
     seen = np.bincount(values) >= max(LASTING, _SEEN * len(values))
-    return np.count_nonzero(seen) > 1 and not is_change_model(model)  # any level at all can be "changed"
+    return int(np.count_nonzero(seen)) > 1 and not is_change_model(model)  # any level at all can be "changed"
 
 
 def _relabelling(model: Model, index: int, before: Ints, after: Ints, assets: Ints) -> str | None:

@@ -69,7 +69,8 @@ class OffsetSearch:
         codes = (self._centres - self._offsets[:, None]).ravel()
         logs = response.log_likelihood(codes) + log_shape(response, codes)[:, None]
         logs = np.maximum(logs, logs.max(axis=0) + _LEAST_LOG_RATIO)
-        return logs.reshape(len(self._offsets), len(self._centres), -1)
+        by_offset: Floats = logs.reshape(len(self._offsets), len(self._centres), -1)
+        return by_offset
 
     def scores_given(self, response: Response, weights: Floats) -> Floats:
         """[block, offset] log-likelihoods, where [reading, group] weights say what the state was."""

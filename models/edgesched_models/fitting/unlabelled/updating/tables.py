@@ -42,7 +42,7 @@ def learn_response(old: Response, codes: Floats, weights: Floats, least_gain: fl
         return replace(old, table=_moved_rows(old.table, counts, new, seen, least_gain))  # type: ignore[type-var]
     scores = (codes[:, None] - old.mean) / old.sd
     weights = weights * (np.abs(scores) < _SPIKE_SDS) if isinstance(old, Spiky) else weights
-    first, second = np.vecdot(weights, scores, axis=0), np.vecdot(weights, scores**2, axis=0)
+    first, second = np.vecdot(weights.T, scores.T), np.vecdot(weights.T, scores.T**2)
     shift = first / (seen + _PRIOR_READINGS)
     squares = second - 2 * shift * first + seen * shift**2
     variance = np.maximum((squares + _PRIOR_READINGS) / (seen + _PRIOR_READINGS), _LEAST_SD**2)
