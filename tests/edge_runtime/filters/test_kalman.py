@@ -232,3 +232,17 @@ def test_gain_of_a_drifting_level_is_the_price_at_which_that_gap_is_best():
     gaps = np.arange(1, 1000)
     losses = (np.cumsum(np.sqrt(2 / np.pi * (gaps - 1))) + price) / gaps  # a step, in tolerances of one drift
     assert gaps[losses.argmin()] == pytest.approx(200, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_gain_of_each_set_is_what_reading_it_would_add_to_the_score(seed):
+    kalman, objective = KalmanFilter(random_model(np.random.default_rng(seed))), Objective("error")
+    beliefs, score, sets = kalman.start(1), kalman.scorer(objective), [(), (0,), (2,), (0, 1), (0, 1, 2)]
+    for sensor in range(len(kalman.model.sensors)):
+        beliefs = kalman.update(beliefs, sensor, np.array([1.0]))[0]
+    beliefs = kalman.skip(beliefs, 3)  # at which age a gain is the plain change in the score
+    for sensors, gain in zip(sets, kalman.outlook(objective, sets, None)(beliefs)[1][0], strict=True):
+        after = beliefs
+        for sensor in sensors:
+            after = kalman.update(after, sensor, np.array([2.0]))[0]
+        assert gain == pytest.approx((score(after) - score(beliefs)).item(), abs=1e-9)

@@ -57,40 +57,47 @@ class KalmanOutlook:
         # All sets are worked out at once, a sensor of each at a time. A short set is padded with endless noise.
         depth = max(1, *map(len, sets))
         layers = np.array([(*each, *[-1] * (depth - len(each))) for each in sets]).T
-        self._layers = [(watched[each], np.where(each < 0, np.inf, belief_filter.noises[each])) for each in layers]
+        self._layers = [(each, watched[each], np.where(each < 0, np.inf, 0)) for each in layers]
+        self._needs_centres = bool(belief_filter.thresholds) or not belief_filter.system.warp.is_straight
         self._ages = np.zeros((len(model.numbers), len(sets)))  # averages over the numbers that a set reads
         for column, sensors in zip(self._ages.T, sets, strict=True):
             np.add.at(column, watched[list(sensors)], 1 / (3 * len(sensors) or 1))
 
     def __call__(self, beliefs: Normals) -> tuple[list[Floats], Floats | None]:
-        centres, covariances = self._filter.centres(beliefs), self._filter.covariances(beliefs)
-        slopes = self._filter.system.warp.slope(centres) * self._ones
-        for sensor in self._filter.model.schedule.always:  # they will be read whatever is chosen
+        kalman, slopes = self._filter, self._ones
+        covariances, centres = kalman.covariances(beliefs), kalman.centres(beliefs) if self._needs_centres else slopes
+        noises = kalman.noises
+        if not kalman.system.warp.is_straight:
+            slopes = kalman.system.warp.slope(centres)
+            noises = noises / slopes.take(self._watched, axis=1) ** 2
+        for sensor in kalman.model.schedule.always:  # they will be read whatever is chosen
             index = self._watched[sensor]
-            noise, shared = self._filter.noises[sensor] / slopes[..., index] ** 2, covariances[:, index]
-            covariances = condition(covariances, shared, with_noise(abs(shared[:, index]), noise))
+            shared = covariances[:, index]
+            covariances = condition(covariances, shared, with_noise(abs(shared[:, index]), noises[..., sensor]))
         variances = np.maximum(covariances.diagonal(axis1=1, axis2=2), 1e-200)
         sds, ages = np.sqrt(variances), beliefs.record[..., AGE]
         ages = np.where(ages < NEVER, ages, _UNREAD)
         features = self._features(beliefs, centres, sds, ages, slopes) if self._has_view else []
         if self._losses is None:
             return features, None
-        left = np.sqrt(np.maximum(1 - self._explained(covariances, slopes) / variances[:, None], 0))
-        return features, np.vecdot(1 - left, self._losses(centres, sds, slopes)[:, None]) * ages.dot(self._ages)
+        removed = sds[:, None] - np.sqrt(abs(self._left(covariances, variances, noises)))
+        worth = self._losses(centres, sds, slopes) / sds
+        return features, np.vecdot(removed, worth[:, None]) * ages.dot(self._ages)
 
-    def _explained(self, covariances: Floats, slopes: Floats) -> Floats:
-        """[batch, set, number]: the variance that a set's readings would remove, whatever they were."""
-        taken: list[Floats] = []  # [batch, set, number] for each layer: it subtracts this times itself
-        for numbers, noises in self._layers:
-            shared = covariances.take(numbers, axis=1)
+    def _left(self, covariances: Floats, variances: Floats, noises: Floats) -> Floats:
+        """[batch, set, number]: the variance that a set's readings would leave, whatever they were."""
+        left, taken = variances[:, None], list[Floats]()  # each layer subtracts the outer square of what it takes
+        for sensors, numbers, padding in self._layers:
+            shared, own = covariances.take(numbers, axis=1), variances.take(numbers, axis=1)
             for each in taken:
-                shared -= each * each[:, self._places, numbers, None]
-            total = with_noise(abs(shared[:, self._places, numbers]), noises / slopes.take(numbers, axis=-1) ** 2)
-            taken.append(shared / np.sqrt(total)[..., None])
-        return sum((each**2 for each in taken[1:]), taken[0] ** 2)
+                part = each[:, self._places, numbers]
+                shared, own = shared - each * part[..., None], abs(own - part**2)
+            taken.append(shared / np.sqrt(with_noise(own, noises.take(sensors, axis=-1) + padding))[..., None])
+            left = left - taken[-1] ** 2
+        return left
 
     def _features(self, beliefs: Normals, centres: Floats, sds: Floats, ages: Floats, slopes: Floats) -> list[Floats]:
-        system, each = self._filter.system, beliefs.record[..., _RECORDED]
+        system, each = self._filter.system, beliefs.record.take(_RECORDED, axis=2)
         each[..., 0], each[..., 1], each[..., 2] = np.log1p(sds / system.step_sd), np.log1p(ages), np.log(slopes)
         features = [each.take(self._shown, axis=1).reshape(len(sds), -1)]
         if system.harmonics:
