@@ -74,7 +74,7 @@ def trial(filters, reads, seed):
 def main(trials=10, first_seed=0):
     short = chain(SHORT)
     rows = [["hosts", "reads a step", "exact", "particles", "worst ratio", "false alarm steps (exact)"]]
-    cases = [(40, False, 40), (40, False, 1), (40, False, 0.25), (40, True, 80), (40, True, 4), (300, False, 30)]
+    cases = [(40, False, 40), (40, False, 1), (40, False, 0.25), (40, True, 80), (40, True, 4), (200, False, 20)]
     for hosts, busy, reads in cases:
         model, seeds = chain(hosts, busy), range(first_seed, first_seed + trials)
         spec, exact = compile_model(model), compile_model(short).build(short)
