@@ -50,4 +50,4 @@ def _exact(model: Model, limits: Limits, sampled: Particles) -> FilterSpec | Non
         if not product.sampled:
             return product
     plan = best_plan(model, limits)
-    return plan and assemble(model, plan)
+    return assemble(model, plan) if plan else None

@@ -69,7 +69,7 @@ def compile_parts(model: Model, groups: Groups, limits: Limits, particles: Parti
             continue
         if (key := _dynamics(own)) not in planned:
             plan = best_plan(own, limits)
-            planned[key] = plan and (plan, assemble(own, plan))
+            planned[key] = (plan, assemble(own, plan)) if plan else None
         filters[index] = particles
         if (found := planned[key]) and limits.allow(found[0]):
             filters[index], limits = found[1], limits.less(found[0])

@@ -94,12 +94,13 @@ class Strata:
 
     def _targets(self, batch: int) -> Ints:
         """[batch x move]: a number for each belief, variable and state that is moved to."""
-        return (self._target + (self._target[-1] + 1) * np.arange(batch)[:, None]).ravel()
+        targets: Ints = self._target + (self._target[-1] + 1) * np.arange(batch)[:, None]
+        return targets.ravel()
 
     def _weigh(self, made: Ints, chances: Floats, draws: Floats, beliefs: Ints) -> Floats:
         """[batch, particle] weights, from the [variable, batch x particle] moves that were made."""
         boosts, plain = (draws / np.maximum(chances, _LEAST_CHANCE)).ravel(), draws[beliefs, 0]
-        weights = 1 / (plain + boosts.take(made).sum(axis=0))
+        weights: Floats = 1 / (plain + boosts.take(made).sum(axis=0))
         # Sampling errors would pile up between readings. So each state's weight is steered to its exact chance.
         found = np.bincount(made.ravel(), np.broadcast_to(weights, made.shape).ravel(), chances.size)
         targets = self._targets(len(chances))

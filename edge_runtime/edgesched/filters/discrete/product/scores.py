@@ -69,10 +69,11 @@ class ProductGains:
         if self._scores.multiplies:
             tops = self._scores.by_part(beliefs)
             gains[:, :-1] /= tops.take(self._parts, axis=1)
-            gains = tops.prod(axis=1, keepdims=True) * ((1 + gains).take(self._columns, axis=1).prod(axis=1) - 1)
+            by_set: Floats = (1 + gains).take(self._columns, axis=1).prod(axis=1) - 1
+            by_set *= tops.prod(axis=1, keepdims=True)
         else:
-            gains = gains.take(self._columns, axis=1).sum(axis=1)
-        return gains
+            by_set = gains.take(self._columns, axis=1).sum(axis=1)
+        return by_set
 
 
 def _pieces(product: "ProductFilter", sensors: tuple[int, ...]) -> list[tuple[tuple[int, int], tuple[int, ...]]]:
