@@ -69,5 +69,8 @@ def leap(weights: Floats, matrix: Floats, steps: int) -> Floats:
 def sum_p_log_p(weights: Floats) -> Floats:
     """The sum of p log p along the last axis, with 0 log 0 = 0."""
     logs = weights + (1e-300 if weights.itemsize == 8 else 1e-30)
-    total: Floats = np.vecdot(weights, np.log(logs, out=logs))
+    np.log(logs, out=logs)
+    # vecdot makes a call for each row, which is slow for many short ones.
+    is_wide = weights.size < 256 or weights.shape[-1] > 64
+    total: Floats = np.vecdot(weights, logs) if is_wide else np.einsum("...i,...i->...", weights, logs)
     return total

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from edgesched.filters.discrete.members import MemberFilter
 from edgesched.filters.discrete.operators import Branch, Dense, Operators
 from edgesched.filters.discrete.outcomes import all_outcomes, most_outcomes
 from edgesched.filters.discrete.product.parts import Part
-from edgesched.filters.discrete.weights import Weighted, leap, lift
+from edgesched.filters.discrete.weights import Weighted, leap, lift, sum_p_log_p
 from edgesched.model import UNKNOWN, Model
 from edgesched.model.objectives import Objective
 
@@ -124,7 +125,8 @@ class Stack(Block):
         for (place, _), group in zip(pieces, groups, strict=True):
             watches = tuple(map(self.parts[place].variables.index, group.watches))
             tables.append(self.filter.spread(Weighted(np.empty(0)), watches, group.table.T).T)
-        likelihoods = np.ascontiguousarray(stack_tables(tables).T)[:, :, None]  # [state, outcome, 1, piece]
+        by_piece = np.ascontiguousarray(stack_tables(tables).mT)  # [piece, state, outcome]
+        likelihoods = np.ascontiguousarray(by_piece.transpose(1, 2, 0))[:, :, None]  # [state, outcome, 1, piece]
         places, score = np.array([place for place, _ in pieces]), self.filter.scorer(objective)
         width, at_once = self.filter.width, max(1, _CACHED_ENTRIES // likelihoods.size)
 
@@ -133,6 +135,9 @@ class Stack(Block):
             total: Floats = score(Weighted(joint.reshape(width, -1).T)).reshape(joint.shape[1:]).sum(axis=0)
             return total
 
+        if objective.kind == "entropy" and objective.covers_state(self.filter.model):
+            return partial(self._information, places, by_piece, sum_p_log_p(by_piece)[..., None])
+
         def gains(beliefs: Weighted) -> Floats:
             weights = self._by_part(beliefs).T  # [state, batch, part]
             after = [expected(weights[:, start : start + at_once]) for start in range(0, weights.shape[1], at_once)]
@@ -140,6 +145,12 @@ class Stack(Block):
             return gained
 
         return gains
+
+    def _information(self, places: Ints, tables: Floats, noise: Floats, beliefs: Weighted) -> Floats:
+        """The fall in a part's entropy needs no posteriors: it is H(reading) - H(reading | state)."""
+        weights = self._by_part(beliefs).take(places, axis=0)
+        gains: Floats = (weights @ noise)[..., 0] - sum_p_log_p(weights @ tables)
+        return gains.T
 
     def _by_part(self, beliefs: Weighted) -> Floats:
         """[part, batch, state]."""
