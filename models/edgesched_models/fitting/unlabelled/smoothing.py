@@ -62,7 +62,7 @@ def smooth(model: Model, series: Series, windows: Windows, *, count_moves: bool 
 
 def _joint_filter(model: Model) -> ExactFilter:
     def leaky(table: Floats) -> Floats:
-        return (1 - _LEAK) * table + _LEAK / table.shape[1]
+        return (1 - _LEAK) * table + _LEAK / len(table.T)
 
     model = replace(
         model,
