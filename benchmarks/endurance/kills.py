@@ -148,7 +148,7 @@ def measure(kills, name, assets):
             bool(readings_in(each)) and readings_in(each) != readings[each["step"]] for each in steps
         ),
         "restarts_that_resumed": sum("restart" in each["flags"] for each in steps),
-        "restarts_that_lost_the_belief": sum("unknown_downtime" in each["flags"] for each in steps),
+        "restarts_that_lost_the_belief": sum("belief_reset" in each["flags"] for each in steps),
         "alarms_that_changed_without_a_reading": groundless_changes(steps, lost),
         "share_of_budget_spent": sum(costs.values()) / (budget * periods),
     }

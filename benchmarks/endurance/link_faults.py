@@ -10,7 +10,7 @@ import numpy as np
 from edgesched.gateway import Output, Requests, Settings, run
 from edgesched_sim.scoring import score
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1] / "speed"))
 from link_node import simulator
 
 STEPS, RECONNECTS, SETTLED = 10_000, 1000, 50

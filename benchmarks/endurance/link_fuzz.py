@@ -8,7 +8,6 @@ import sys
 import time
 from contextlib import suppress
 
-from fuzz_files import MOST_BYTES, fuzz
 from pymodbus.framer.base import FramerRTU
 
 from edgesched.errors import LinkError
@@ -23,6 +22,7 @@ from edgesched_models import load_model
 from edgesched_sim.board import Board
 from edgesched_sim.node import Node
 from edgesched_sim.world import ModelWorld
+from fuzz_files import MOST_BYTES, fuzz
 
 MODEL = load_model("station")
 NAMES = tuple(MODEL.sensor_index)

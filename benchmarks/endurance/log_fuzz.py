@@ -12,14 +12,13 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fuzz_files import MOST_BYTES, damage_bytes, damage_tree, fuzz
-
 from edgesched import Bundle, InputError, Site
 from edgesched.gateway import Output, Settings, run
 from edgesched.gateway.clock import Clock
 from edgesched.gateway.recovery.restart import resume
 from edgesched_sim.in_process import SimulatedSite
 from edgesched_train.run_report import report
+from fuzz_files import MOST_BYTES, damage_bytes, damage_tree, fuzz
 
 
 class RealLooking(SimulatedSite):

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from labelled import tasks
 
 from edgesched import Scheduler
 from edgesched_cli.printing import print_table
@@ -19,6 +18,7 @@ from edgesched_models.fitting import fit
 from edgesched_models.recordings import read_tapes
 from edgesched_train import Settings, train
 from edgesched_train.replay import replay
+from labelled import tasks
 
 NOTICED = ("outlier", "misfit", "stuck", "out_of_range")
 

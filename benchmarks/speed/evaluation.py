@@ -3,17 +3,13 @@
 The plain way is timed on 20 episodes whose readings were drawn beforehand, and scaled to 1,000.
 """
 
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edgesched import Bundle
 from edgesched_train import evaluate
-
-sys.path.append(str(Path(__file__).parents[1]))
 from plain import PlainWay
 from step import script, time_plain
 

@@ -16,7 +16,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-from large_families import FAMILIES, attack_graph, boolean_network
 
 from edgesched import Bundle, Scheduler
 from edgesched.bundle import Blueprint
@@ -27,6 +26,7 @@ from edgesched_cli.printing import print_table
 from edgesched_export import make_bundle
 from edgesched_models import compile_model, make_choices, parse_model
 from edgesched_sim.world import ModelWorld
+from large_families import FAMILIES, attack_graph, boolean_network
 
 
 def greedy_bundle(text, method="auto"):

@@ -6,11 +6,9 @@ The plain loop speaks the same protocol with pyserial's `readline`, and logs the
 
 import json
 import secrets
-import sys
 import time
 import zlib
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 import serial
@@ -18,8 +16,6 @@ from threadpoolctl import threadpool_limits
 
 from edgesched import Bundle
 from edgesched.gateway import Output, Settings, run
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 from link_node import simulator
 from plain import PlainWay
 

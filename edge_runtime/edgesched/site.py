@@ -20,11 +20,9 @@ from edgesched.step.allotting import Purse
 from edgesched.step.assets import Arrivals
 from edgesched.step.bidding import NONE
 from edgesched.step.group import Controls, Group
+from edgesched.step.grouping import assets_by_bundle, distinct_names
 from edgesched.step.snapshots import Snapshot
 from edgesched.step.state_files import load_state, save_state
-
-MOST_ASSETS = 100_000
-MOST_BELIEF_BYTES = 1 << 30
 
 
 class Site:
@@ -48,7 +46,7 @@ class Site:
         part alone, as so many `Scheduler`s would. `policy` and `choices` stand in for the bundles' own.
         """
         weights = weights or {}
-        by_bundle = _by_bundle(assets, weights)
+        by_bundle = assets_by_bundle(assets, weights)
         self.groups = []
         for bundle, names in by_bundle:
             blueprint = bundle.contents.with_policy(policy, choices)
@@ -76,13 +74,7 @@ class Site:
         **options: Any,
     ) -> "Site":
         """Like assets, from the bundle at this path or the built-in of this name. `state` is given to `resume`."""
-        if isinstance(assets, str | int):
-            raise InputError('assets takes a list of names, such as ["p1", "p2"].')
-        names = list(islice(assets, MOST_ASSETS + 1))
-        if len(set(names)) < len(names):
-            seen: set[str] = set()
-            twice = next(name for name in names if name in seen or seen.add(name))  # type: ignore[func-returns-value]
-            raise InputError(f"The asset {twice!r} is named twice. Give each its own name.")
+        names = distinct_names(assets)
         site = cls(
             dict.fromkeys(names, bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)), budget, **options
         )
@@ -103,14 +95,13 @@ class Site:
     def reset(self) -> None:
         for group in self.groups:
             group.assets.reset()
+            group.reset()
         self._begin(0.0)
 
     def _begin(self, balance: float) -> None:
-        for group in self.groups:
-            group.reset()
-            if self._purse:
-                group.bidder.reset()
         if self._purse:
+            for group in self.groups:
+                group.bidder.reset()
             self._purse.opening, self._purse.price = balance, 0.0
 
     def choose(self, controls: Controls = None, time: datetime | None = None) -> dict[str, list[str]]:
@@ -226,11 +217,7 @@ class Site:
 
     def snapshot(self) -> dict[str, Snapshot]:
         share = self.balance / len(self._places) if self._purse else None
-        return {
-            name: each
-            for group in self.groups
-            for name, each in zip(group.names, group.assets.snapshots(share), strict=True)
-        }
+        return {name: each for group in self.groups for name, each in group.snapshots(share).items()}
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         """Carry on with every sensor off. An asset with no snapshot starts afresh. Other snapshots are ignored."""
@@ -241,6 +228,8 @@ class Site:
         ]
         for apply in [group.assets.restored(each, step, time) for group, each in zip(self.groups, own, strict=True)]:
             apply()
+        for group, each in zip(self.groups, own, strict=True):
+            group.reset(each)
         self._begin(sum(each.balance for each in snapshots.values()))
 
     @property
@@ -302,29 +291,3 @@ class Site:
         else:
             self._purse = Purse([group.assets for group in self.groups], amount, self._bank, strict=strict)
             self._begin(self.cost)
-
-
-def _by_bundle(assets: Mapping[str, Bundle], weights: Mapping[str, float]) -> list[tuple[Bundle, list[str]]]:
-    """The assets of each bundle. A site that is past a limit is refused before anything is built."""
-    if not 0 < len(assets) <= MOST_ASSETS:
-        raise InputError(f"A site has 1 to {MOST_ASSETS:,} assets. Split a larger one among several gateways.")
-    found: dict[str, tuple[Bundle, list[str]]] = {}
-    for name, bundle in assets.items():
-        if not isinstance(name, str):
-            raise InputError(f"An asset's name must be text, not {name!r}.")
-        found.setdefault(bundle.sha256, (bundle, []))[1].append(name)
-    for name, weight in weights.items():
-        if name not in assets:
-            raise InputError(f"weights: {unknown_name('asset', name, islice(assets, 1000))}")
-        if not 0 < weight <= 1e9:
-            raise InputError(f"The weight of {name} is {weight}; it must be above 0, and at most 1e9.")
-    if len({bundle.model.step_seconds for bundle, _ in found.values()}) > 1:
-        steps = ", ".join(f"{bundle.origin} has {bundle.model.step_seconds:g} s" for bundle, _ in found.values())
-        raise InputError(f"A site's bundles must have the same step, but {steps}.")
-    size = sum(len(names) * bundle.contents.engine.belief_bytes(bundle.model) for bundle, names in found.values())
-    if size > MOST_BELIEF_BYTES and len(assets) > 1:
-        raise InputError(
-            f"The beliefs of these {len(assets):,} assets would take {size >> 20:,} MiB, and the limit is "
-            f"{MOST_BELIEF_BYTES >> 20:,}. Use a smaller model, or split the site among several gateways."
-        )
-    return list(found.values())

@@ -4,7 +4,7 @@ import pytest
 from alarm_rig import HOUSE, bundle_of, play, scheduler_of
 from edgesched import Bundle, InputError, Scheduler, Site
 from edgesched.policies import Timer
-from edgesched.site import MOST_ASSETS
+from edgesched.step.grouping import MOST_ASSETS
 from edgesched_sim.world import ModelWorld
 from random_models import random_model
 from support import quick_bundle
@@ -87,6 +87,8 @@ def test_dead_asset_shows_as_blind_takes_little_and_comes_back(link_fails):
             {name: dict.fromkeys(each, site.step // 20 % 2) for name, each in wanted.items() if name != "p3"}
         )
     assert "blind" in posteriors["p3"].flags
+    site.restore(site.snapshot())
+    assert "blind" in site.observe({})["p3"].flags
     assert asked < 400 * 3 / 12 / 3
     assert "blind" not in run(site, 520, calm(site))[-1][1]["p3"].flags
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from edgesched.errors import InputError, unknown_name
 from edgesched.model.objectives import ObjectiveKind
-from edgesched.site import MOST_ASSETS
+from edgesched.step.grouping import MOST_ASSETS
 from edgesched_train.simulation.goals import PosteriorFunction
 
 Algorithm = Literal["expected", "dqn"]

@@ -1,6 +1,7 @@
 """The assets of a site that run the same bundle."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from edgesched.model import UNKNOWN
 from edgesched.step.assets import Arrivals, Assets
 from edgesched.step.bidding import Bidder
 from edgesched.step.findings import Findings
+from edgesched.step.snapshots import Snapshot
 from edgesched.watch.silence import Silence
 
 Controls = Mapping[str, str | None] | str | None
@@ -25,9 +27,15 @@ class Group:
         self._rows = {name: row for row, name in enumerate(names)}
         self.reset()
 
-    def reset(self) -> None:
-        self.silence = Silence(len(self.names))
+    def reset(self, snapshots: Mapping[int, Snapshot] | None = None) -> None:
+        self.silence = Silence(len(self.names), {row: each.unheard for row, each in (snapshots or {}).items()})
         self._asked: list[int] = []
+
+    def snapshots(self, share: float | None) -> dict[str, Snapshot]:
+        snapshots = self.assets.snapshots(share)
+        for row, count in self.silence.failures.items():
+            snapshots[row] = replace(snapshots[row], unheard=count)
+        return dict(zip(self.names, snapshots, strict=True))
 
     def controls(self, given: Controls) -> int | Ints:
         model = self.bundle.model

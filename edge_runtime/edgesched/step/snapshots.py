@@ -21,6 +21,7 @@ class Snapshot:
     health: dict[str, SensorHealth] = field(default_factory=dict)
     alarms: dict[str, SavedAlarm] = field(default_factory=dict)
     time: float | None = None  # of the step, on the model's wall clock
+    unheard: int = 0  # in a site: requests in a row that brought nothing
 
     def check(self) -> None:
         counts = [self.step, self.silent, *(alarm.unseen for alarm in self.alarms.values())]
@@ -55,4 +56,5 @@ SNAPSHOT = Record(
     health=Map(TEXT, HEALTH),
     alarms=Map(TEXT, _ALARM),
     time=Maybe(NUMBER),
+    unheard=later(INTEGER),
 )

@@ -80,7 +80,7 @@ def test_unknown_past_keeps_the_belief_less_sure_and_a_few_readings_settle_it_ei
     suffer(mishap, clock, tmp_path / "checkpoint.msgpack")
     drive(tmp_path, lambda step, _: None if step == 6 else reading, 5, bundle, clock=clock)
     before, first, *_, last = logged(tmp_path)[4:]
-    assert (first["step"], first["flags"][:2]) == (6, ["restart", "unknown_downtime"])
+    assert (first["step"], first["flags"][:2]) == (6, ["restart", "belief_reset"])
     assert ("blind:wear" in first["flags"], "alarms" in first) == (True, False)
     assert 10 * worn(before) < worn(first) < 0.05
     assert (abs(worn(last) - reading) < 0.02, last.get("alarms")) == (True, ["wear"] if reading else None)

@@ -19,7 +19,6 @@ from edgesched.site import Site
 from edgesched.step.snapshots import Snapshot
 from edgesched.watch.alarms import SavedAlarm
 
-UNKNOWN_DOWNTIME = "unknown_downtime"
 _FILES_SEARCHED = 50
 _LAST_STEP = 1 << 61
 _SDS_IN_INTERVAL = 3.29  # of 90%
@@ -141,7 +140,7 @@ def _replay(site: Site, line: Entry, entries: dict[str, Entry]) -> None:
             if UNASKED + name not in entry["flags"] and WARMING + name not in entry["flags"]
         }
     site.skip(line["step"] - site.step - 1)
-    if UNKNOWN_DOWNTIME in line["flags"] or BELIEF_RESET in line["flags"]:
+    if BELIEF_RESET in line["flags"]:
         site.lose_track()
     for asset in site.choose(controls):
         site.unanswered(asset)  # so that no sensor is blamed, should the policy now choose otherwise

@@ -9,8 +9,8 @@ from pathlib import Path
 from edgesched.errors import InputError
 from edgesched.gateway.clock import Moment
 from edgesched.gateway.recovery.checkpoint import Checkpoint
-from edgesched.gateway.recovery.handover import hand_over, restore
-from edgesched.gateway.recovery.logged import UNKNOWN_DOWNTIME, RealLogs, with_alarms_of
+from edgesched.gateway.recovery.handover import BELIEF_RESET, hand_over, restore
+from edgesched.gateway.recovery.logged import RealLogs, with_alarms_of
 from edgesched.gateway.stepper import News
 from edgesched.site import Site
 from edgesched.step.snapshots import Snapshot
@@ -49,7 +49,7 @@ def resume(site: Site, path: Path, log_folder: Path | None, period: float, now: 
     balance, due = max(site.balance, 0.0) if is_clean else 0.0, None
     if (elapsed := now.seconds_since(checkpoint.saved)) is None:
         site.lose_track()
-        flags, note = (*flags, UNKNOWN_DOWNTIME), f"The time since {path} was saved is unknown. The belief {_LOOSENED}"
+        flags, note = (*flags, BELIEF_RESET), f"The time since {path} was saved is unknown. The belief {_LOOSENED}"
     else:
         # The old grid of steps is kept, so that restarting never yields more steps than the period allows.
         length = period or site.step_seconds
@@ -73,7 +73,7 @@ def _resume_from_log(site: Site, logs: RealLogs, reason: str, *, had_checkpoint:
     news, notes = hand_over(site, _at(step, logged or site.snapshot()))
     site.lose_track()
     forfeit_balance(site)
-    flags = (RESTART, UNKNOWN_DOWNTIME, "checkpoint_lost" if logged else "belief_reset")
+    flags = (RESTART, BELIEF_RESET, "checkpoint_lost")
     source = f"The belief in the log's last lines {_LOOSENED}" if logged else "Nor is there a log, so it starts afresh."
     return Start(replace(news, flags=flags), (f"No checkpoint to use: {reason}. {source}", *notes))
 
@@ -98,7 +98,7 @@ def _catch_up(site: Site, checkpoint: Checkpoint, logs: RealLogs) -> tuple[News,
         known |= {asset: replace(known.get(asset, each), belief=each.belief) for asset, each in logged.items()}
     known |= {asset: with_alarms_of(each, known.get(asset, each)) for asset, each in logged.items()}
     news, notes = hand_over(site, _at(last_step, known))
-    news.add(News(by_asset=dict.fromkeys(reset, ("belief_reset",))))
+    news.add(News(by_asset=dict.fromkeys(reset, (BELIEF_RESET,))))
     return news, notes
 
 
