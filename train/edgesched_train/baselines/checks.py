@@ -17,6 +17,7 @@ _BUSY_AIM, _IDLE_AIM = 0.9, 0.42
 _GROWTH = 1.35
 _LEAST_GAIN = 0.04  # of the delay, for which more checks are worth what they cost the rest
 _CLEARLY = 0.8
+_SPARSE, _NO_LATER = 0.4, 1.12
 _POOLED_ONSETS = 30  # an alarm with few onsets is judged partly by the others'
 _LEAST_SITE = 200  # assets in a drill
 _PARTICLES = 1000
@@ -53,6 +54,8 @@ def tune_checks(space: Space, choices: Choices, objective: Objective) -> Choices
         if least <= aim or (ratio := ratio_at(share)) > (1 - _LEAST_GAIN) * least:
             break
         best, least = share, ratio
+    if ratio_at(_SPARSE * shares[0]) <= _NO_LATER * least:  # the event is common, so the policy looks by itself
+        best = _SPARSE * shares[0]
     return replace(choices, checks=best)
 
 
