@@ -32,7 +32,7 @@ def polish(trained: Trained, trials: Trials) -> Trained:
 
 def gains(trained: Trained, trials: Trials) -> bool:
     """Whether the continuation helps so far. What pays only after a warm-up or by saving is learned late."""
-    if not _can_be_tried(trained, trials) or trials.rules.has_memory or trials.choices.price:
+    if not _can_be_tried(trained, trials) or trials.rules.has_state or trials.choices.price:
         return True
     scores = _scores(trained, trials)
     return max(scores.values()) > _LEAST_GAIN + max(score for (weight, _), score in scores.items() if not weight)
