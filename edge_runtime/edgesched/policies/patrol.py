@@ -165,7 +165,7 @@ class Patrol:
             ranked = np.arange(len(left))[:, None], urgency.argsort(axis=1, kind="stable")[:, : self._lanes]
             wanted, saved, left = wanted[ranked], saved[ranked], left[ranked]
         for_others = (all_saved - saved[:, 0]) * (left[:, 0] > 0)
-        return Demands(wanted, np.where(wanted[:, 0] >= 0, for_others, kept), all_saved, due.any(axis=1))
+        return Demands(wanted, np.where(wanted[:, 0] >= 0, for_others, kept), all_saved, np.asarray(due.any(axis=1)))
 
     def _checkers(self, left: Ints, witness: Ints, unusable: Bools | None) -> tuple[Ints, Ints]:
         """The [batch or 1, post] sensors to check with, and `left`, which is NEVER where there is none."""
