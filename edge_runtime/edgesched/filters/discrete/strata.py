@@ -107,8 +107,8 @@ class Strata:
         exact, found = np.bincount(targets, chances.ravel()), np.bincount(targets, found)
         boosts *= np.divide(exact, found, out=np.ones(len(found)), where=found > 0)[targets]
         weights = (weights * (weights * (plain + boosts.take(made).sum(axis=0)))).reshape(len(chances), -1)
-        weights /= weights.sum(axis=1, keepdims=True)
-        return weights
+        shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+        return shares
 
 
 def _systematic(draws: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
