@@ -1,6 +1,6 @@
-"""Prints every speed ratio. With --everything, it also runs the benchmarks of quality, size and endurance.
+"""Runs every script in the folders that are named: speed (the default), quality or endurance.
 
-Each script runs alone, in a process of its own. It needs the [bench] extra, and an idle machine.
+Each runs alone, in a process of its own. They need the [bench] extra and an idle machine, and some need ../shared.
 """
 
 import argparse
@@ -8,11 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-RATIOS = ["step", "link_step", "evaluation", "sequence", "footprint", "stable_baselines"]
-OTHERS = ["policies", "warmup", "public_data", "long_logs", "large_models", "commands", "link_faults", "kills", "soak"]
+NEEDS_ITS_OWN_PYTHON = "home_assistant.py"
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--everything", action="store_true")
-for name in RATIOS + OTHERS * parser.parse_args().everything:
-    print(f"\n== {name}.py", flush=True)
-    subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
+parser.add_argument("folders", nargs="*", default=["speed"])
+for folder in parser.parse_args().folders:
+    for script in sorted((Path(__file__).parent / folder).glob("*.py")):
+        if script.name != NEEDS_ITS_OWN_PYTHON and '__name__ == "__main__"' in script.read_text():
+            print(f"\n== {folder}/{script.name}", flush=True)
+            subprocess.run([sys.executable, script], check=True)
