@@ -41,6 +41,19 @@ def test_random_walk_is_fitted_as_holding_the_last_value(rows):
     assert number.drift == pytest.approx(0.5, rel=0.4 if rows < 100 else 0.1)
 
 
+def test_tank_that_drains_between_refills_gets_a_trend():
+    log = walk_log(drift=0.05)
+    found = fit(log.assign(gauge=log.gauge - 0.3 * log.index % 120), track="gauge")
+    assert found.model.tracked[0].trend == pytest.approx(-0.3, rel=0.05)
+    assert found.findings["numbers"]["gauge"]["error"] < 0.7 * found.findings["numbers"]["gauge"]["hold_error"]
+
+
+def test_coarse_sensor_that_seldom_changes_still_drifts():
+    log = walk_log(6000, drift=0.03)
+    number = fit(log.assign(gauge=log.gauge.round()), track="gauge").model.tracked[0]
+    assert 0.015 < number.drift < 0.1
+
+
 def test_glitches_and_gaps_leave_the_fit_as_it_was():
     log, rng = gas_log(), np.random.default_rng(1)
     log.loc[rng.random(len(log)) < 0.2, "gas"] = np.nan

@@ -60,7 +60,10 @@ class NumberSampler:
 
     def _turned_back(self, states: Floats) -> Floats:
         folded = (states[..., self._system.levels] - self._lowest) % (2 * self._width)
-        states[..., self._system.levels] = self._lowest + np.minimum(folded, 2 * self._width - folded)
+        # One with a trend starts again from the other end, as a tank is refilled.
+        is_refilled = (folded > self._width) & (self._system.trend[self._system.levels] != 0)
+        kept = np.where(is_refilled, folded - self._width, np.minimum(folded, 2 * self._width - folded))
+        states[..., self._system.levels] = self._lowest + kept
         excess = np.maximum(states[..., : self._size] @ self._system.show.T - self._ceilings, 0)
         states[..., self._system.levels] -= np.minimum(2 * excess, excess + self._system.step_sd)
         return states

@@ -19,6 +19,7 @@ _HARMONICS, _WAVES = 4, 3
 _WAVE_HALF_LIFE = 14 * DAY
 _KNEES = (1.5, 0.3)  # times the distance from the floor to the median
 _CLEAR_LEAD = 0.99  # a less plain form must have at most this share of the error
+_MOSTLY_STILL, _ONE_WAY = 0.7, 0.8  # shares of the changes over gaps: those that are 0, and those of one sign
 _LEAST_SHARE = 0.015  # of the noise, for a swing to be kept
 
 
@@ -66,13 +67,16 @@ def choose_tracked(
     if len(rows) < _FEWEST_FOR_MORE:
         rows = series.usable_rows(index, [])
     windows, sd = draw_windows(rows, series.steps, gaps_to_serve(step_seconds), rng), reading_sd(values)
-    plain = level_only(name)
-    forms = [_richest(plain, followed, series, windows, step_seconds)] if len(rows) >= _FEWEST_FOR_MORE else []
-    tried = [
-        estimate(replace(form, warp=warp), index, earlier, series, windows, sd)
-        for form in forms
-        for warp in _warps(values)
-    ]
+    plain, changes = level_only(name), np.diff(values[windows.rows])
+    forms = []
+    if len(rows) >= _FEWEST_FOR_MORE and np.mean(changes == 0) < _MOSTLY_STILL:
+        richest = _richest(plain, followed, series, windows, step_seconds)
+        forms = [replace(richest, warp=warp) for warp in _warps(values)]
+        if max(np.mean(changes < 0), np.mean(changes > 0)) > _ONE_WAY:  # as a tank drains between refills
+            forms = [
+                replace(each, trend=float(np.median(changes / np.diff(windows.steps)))) for each in (plain, richest)
+            ]
+    tried = [estimate(form, index, earlier, series, windows, sd) for form in forms]
     best = min(enumerate(tried), key=lambda pair: pair[1].error / _CLEAR_LEAD ** pair[0])[1] if tried else None
     if best is None or best.error > _CLEAR_LEAD * best.hold_error:
         best = estimate(replace(plain, warp=best.number.warp) if best else plain, index, earlier, series, windows, sd)

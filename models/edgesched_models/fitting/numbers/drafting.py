@@ -110,7 +110,7 @@ def _usual(sensor: Sensor, number: Number) -> tuple[float, float]:
 
 
 def _is_held(number: Number) -> bool:
-    return not (number.swings or number.follows or number.daily)
+    return not (number.swings or number.follows or number.daily or number.trend)
 
 
 def _remark(found: Estimated) -> str:

@@ -43,9 +43,13 @@ def estimate(
 ) -> Estimated:
     """For the number at `index`, whose readings have noise of this `sd`."""
     values, inputs = series.values[:, index], _inputs(form, earlier, series)
-    warped = form.warp(values) - form.trend * (series.steps - series.steps[0])
+    warped = form.warp(values)
+    changes = windows.changes(warped) - form.trend * windows.steps[:, 1:]
     noise = (sd / form.warp.slope(form.warp(np.nanmedian(values)))) ** 2
-    variances, weights, misses, shares = _alternate(form, windows, windows.changes(warped), inputs, noise)
+    variances, weights, misses, shares = _alternate(form, windows, changes, inputs, noise)
+    if np.mean(np.diff(changes) == 0) > 0.5:  # the few changes of a still or coarse sensor are no glitches
+        drift = np.mean(np.abs(np.diff(changes)) / np.sqrt(np.diff(windows.steps[:, 1:]))) * np.sqrt(np.pi / 2)
+        variances[0] = max(variances[0], drift**2) if form.half_life is None else variances[0]
     read = values[windows.rows]
     error = np.abs(form.warp.undo(form.warp(read[:, 1:]) - misses) - read[:, 1:])
     number = _filled(form, variances, weights, warped, warped - inputs.columns @ weights)

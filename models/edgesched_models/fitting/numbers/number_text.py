@@ -39,6 +39,7 @@ def _lines(number: Number, model: Model) -> list[str]:
         "start": _short(number.start, max(4, 4 + math.ceil(math.log10(abs(number.start) / number.spread + 1e-9)))),
         "spread": _short(number.spread, 2),
         "half_life": _duration(number.half_life, model),
+        "trend": _short(number.trend) or None,
     }
     figures = estimated_keys(number, model)
     swings = figures.pop("swings")
