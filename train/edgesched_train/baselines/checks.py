@@ -17,7 +17,7 @@ _BUSY_AIM, _IDLE_AIM = 0.9, 0.42
 _GROWTH = 1.35
 _LEAST_GAIN = 0.04  # of the delay, for which more checks are worth what they cost the rest
 _CLEARLY = 0.8
-_SPARSE, _NO_LATER = 0.4, 1.12
+_SPARSE, _NO_LATER, _LITTLE_LATER = 0.4, 1.12, 1.7
 _POOLED_ONSETS = 30  # an alarm with few onsets is judged partly by the others'
 _LEAST_SITE = 200  # assets in a drill
 _PARTICLES = 1000
@@ -54,7 +54,9 @@ def tune_checks(space: Space, choices: Choices, objective: Objective) -> Choices
         if least <= aim or (ratio := ratio_at(share)) > (1 - _LEAST_GAIN) * least:
             break
         best, least = share, ratio
-    if ratio_at(_SPARSE * shares[0]) <= _NO_LATER * least:  # the event is common, so the policy looks by itself
+    # Where the event is common the policy looks by itself. Checks then cost much, and may still miss the aim.
+    sparse = ratio_at(_SPARSE * shares[0])
+    if sparse <= _NO_LATER * least or (least > aim and sparse < min(1, _LITTLE_LATER * least)):
         best = _SPARSE * shares[0]
     return replace(choices, checks=best)
 
