@@ -44,7 +44,8 @@ class Series:
         repeats = np.minimum(np.diff(self.steps, append=self.steps[-1] + 1), _LONGEST_FILLED)
         kept = fading(half_life).item()
         means: Floats = lfilter([0, 1 - kept], [1, -kept], (offsets - offsets[0]).repeat(repeats)) + offsets[0]
-        return np.take(means, repeats.cumsum() - repeats)
+        by_row: Floats = means[repeats.cumsum() - repeats]
+        return by_row
 
     def clock(self, count: int) -> Floats:
         """[row, 2 * count] harmonics of the time of day."""

@@ -45,7 +45,8 @@ class Target:
 
         def sums(holder: Holder, gap: float) -> Floats:
             errors = np.mean([self.errors(holder.held(rows)) for rows in holder.timers(gap)], axis=0)
-            return self.blocks.mean(self.rows, errors)[0]
+            summed: Floats = self.blocks.mean(self.rows, errors)[0]
+            return summed
 
         return np.array([[sums(holder, gap) for gap in self.gaps] for _, holder in self.holders])
 
