@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from edgesched.model.sensors import Categorical
+from edgesched.model.responses import Categorical
 from edgesched_models import load_model
 from edgesched_train import Settings, train
 from edgesched_train.baselines import Baseline, make_baselines

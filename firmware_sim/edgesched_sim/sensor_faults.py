@@ -9,7 +9,8 @@ from edgesched.arrays import Value
 from edgesched.errors import InputError, unknown_name
 from edgesched.links.roster import reading_from_text
 from edgesched.model import Model
-from edgesched.model.sensors import Categorical, Sensor
+from edgesched.model.responses import Categorical
+from edgesched.model.sensors import Sensor
 from edgesched_sim.world import World
 
 KINDS = ("dead", "out_of_range", "stuck")

@@ -44,7 +44,7 @@ def test_import_states_its_assumptions_and_inspect_explains_the_result(tmp_path,
     ],
 )
 def test_bad_input_gives_one_message_and_status_2(arguments, message, tmp_path):
-    genes = "".join(f'g{n} = {{ rule = "g{n}" }}\n' for n in range(40))
+    genes = "".join(f'g{n} = {{ rule = "g{n} & g{(n + 1) % 40}" }}\n' for n in range(40))
     sensor = '[sensors.s]\nwatches = ["g0"]\nlikelihood = [[1, 0], [0, 1]]'
     (tmp_path / "huge.toml").write_text(f'filter = "exact"\n[variables]\n{genes}{sensor}')
     (tmp_path / "bad.toml").write_text("[variables")

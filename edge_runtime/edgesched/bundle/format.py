@@ -8,7 +8,8 @@ from edgesched.filters.kalman import Kalman
 from edgesched.model import Alarm, Control, Model, Schedule, Variable
 from edgesched.model.numbers import Noisy, Number, Swing, Threshold, Warp
 from edgesched.model.objectives import Objective
-from edgesched.model.sensors import Binned, Categorical, Gaussian, Sensor, StuckLimit
+from edgesched.model.responses import Binned, Categorical, Gaussian
+from edgesched.model.sensors import Sensor, StuckLimit
 from edgesched.model.spiky import Spiky
 from edgesched.policies import Greedy, Network, Pricing, Timer
 from edgesched.policies.network import Inputs

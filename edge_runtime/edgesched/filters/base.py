@@ -13,7 +13,7 @@ from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.errors import InputError
 from edgesched.model import Model
 from edgesched.model.objectives import Objective
-from edgesched.model.sensors import Grades
+from edgesched.model.responses import Grades
 
 View = Literal["moments", "belief"]
 """What a network sees: a few figures of the belief, or all of it."""

@@ -12,7 +12,8 @@ from edgesched.arrays import Value
 from edgesched.errors import unknown_name
 from edgesched.links.roster import number_from_text, reading_from_text
 from edgesched.links.tables import AssetTable
-from edgesched.model.sensors import Categorical, Sensor
+from edgesched.model.responses import Categorical
+from edgesched.model.sensors import Sensor
 from edgesched.storage.sections import Section
 
 DECODING_KEYS = ("field", "pattern", "scale", "offset", "values", "fault_values")

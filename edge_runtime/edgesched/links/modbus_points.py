@@ -14,7 +14,8 @@ from edgesched.arrays import Value
 from edgesched.errors import unknown_name
 from edgesched.links.decoding import read_scaling, rescale
 from edgesched.model import Model
-from edgesched.model.sensors import Categorical, Sensor
+from edgesched.model.responses import Categorical
+from edgesched.model.sensors import Sensor
 from edgesched.storage.sections import Section
 
 LAST_ADDRESS = 0xFFFF

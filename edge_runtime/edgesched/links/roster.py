@@ -8,7 +8,8 @@ from edgesched.arrays import Value
 from edgesched.errors import LinkError
 from edgesched.links.messages import VERSION, Greeting, Status
 from edgesched.links.panel import Panel
-from edgesched.model.sensors import Categorical, Sensor
+from edgesched.model.responses import Categorical
+from edgesched.model.sensors import Sensor
 
 _NUMBER = re.compile(r"[-+]?(?:(\d{1,18})|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)", re.ASCII)
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.model.alarms import PLAIN_SIGHT, Alarm
-from edgesched.model.sensors import Response, Sensor
+from edgesched.model.responses import Response
+from edgesched.model.sensors import Sensor
 
 if TYPE_CHECKING:
     from edgesched.model import Model

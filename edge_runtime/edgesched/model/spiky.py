@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.model.sensors import Gaussian, Grades, grade_ranks, normal_cdf
+from edgesched.model.responses import Gaussian, Grades, grade_ranks, normal_cdf
 
 if TYPE_CHECKING:
     from edgesched.model import Model

@@ -9,7 +9,8 @@ import numpy as np
 from edgesched.arrays import Ints
 from edgesched.filters.base import Filter
 from edgesched.model import Model
-from edgesched.model.sensors import Binned, Sensor, grade_ranks
+from edgesched.model.responses import Binned, grade_ranks
+from edgesched.model.sensors import Sensor
 from edgesched.watch.misfit import OUTLYING
 from edgesched_models.checking.results import SensorCheck, StandingAlarm, Verdict
 from edgesched_models.checking.spells import FEWEST_READINGS, USUAL_SHARE, Tested, run_test, standing_alarms

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from edgesched.arrays import Floats, Ints
-from edgesched.model.sensors import Categorical, Sensor, StuckLimit
+from edgesched.model.responses import Categorical
+from edgesched.model.sensors import Sensor, StuckLimit
 from edgesched_models.fitting.dataset import Dataset
 from edgesched_models.recordings.recording import Column, tidy
 

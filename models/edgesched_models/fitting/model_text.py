@@ -9,7 +9,8 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.model import Model, Variable
 from edgesched.model.durations import format_duration
-from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Binned, Categorical, Gaussian, Sensor
+from edgesched.model.responses import Binned, Categorical, Gaussian
+from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor
 from edgesched_models.model_file import writing
 from edgesched_models.model_file.tables import Space
 from edgesched_models.recordings.recording import tidy

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from edgesched.arrays import Value
-from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Binned, Categorical, Gaussian, Response, Sensor, StuckLimit
+from edgesched.model.responses import Binned, Categorical, Gaussian, Response
+from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor, StuckLimit
 from edgesched.model.spiky import MOST_SPIKES, Spiky
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.steps import read_steps

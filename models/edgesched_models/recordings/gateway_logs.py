@@ -13,7 +13,7 @@ import pandas as pd
 from edgesched.errors import InputError
 from edgesched.logs import Log, by_asset, read_log
 from edgesched.logs.lines import SIMULATED
-from edgesched.model.sensors import as_number
+from edgesched.model.responses import as_number
 from edgesched_models.recordings.clocks.zones import given_zone, seconds_of
 from edgesched_models.recordings.history import History, Stream
 from edgesched_models.recordings.ledger import Ledger

@@ -11,7 +11,8 @@ from edgesched.arrays import Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
 from edgesched.model import Model
 from edgesched.model.durations import format_duration
-from edgesched.model.sensors import Categorical, Sensor
+from edgesched.model.responses import Categorical
+from edgesched.model.sensors import Sensor
 from edgesched_models.recordings.account import account, some
 from edgesched_models.recordings.options import LogOptions, Logs
 from edgesched_models.recordings.recording import IDLE, Column, Recording

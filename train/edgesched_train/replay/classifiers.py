@@ -15,7 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError
 from edgesched.model import Model
-from edgesched.model.sensors import Categorical, Sensor
+from edgesched.model.responses import Categorical
+from edgesched.model.sensors import Sensor
 from edgesched_models.recordings import Tape
 from edgesched_train.replay.playback import Playback
 

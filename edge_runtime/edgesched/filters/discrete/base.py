@@ -16,7 +16,8 @@ from edgesched.filters.discrete.outlook import DiscreteOutlook
 from edgesched.filters.discrete.weights import Reader, Weighted
 from edgesched.model import Model
 from edgesched.model.objectives import Objective
-from edgesched.model.sensors import Grades, Sensor
+from edgesched.model.responses import Grades
+from edgesched.model.sensors import Sensor
 
 LOOSENING = 0.04
 """The chance that each variable took a random value in a gap of unknown length."""

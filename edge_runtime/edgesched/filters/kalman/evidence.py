@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats
 from edgesched.filters.kalman.errors import Errors
-from edgesched.model.sensors import Grades, grade_ranks
+from edgesched.model.responses import Grades, grade_ranks
 
 _MOST_EXCUSED = math.log(5)
 

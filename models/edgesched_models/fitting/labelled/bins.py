@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints, Value
-from edgesched.model.sensors import Binned, Categorical
+from edgesched.model.responses import Binned, Categorical
 from edgesched_models.fitting.counting import balance, normalised, totals
 from edgesched_models.fitting.labelled.spells import means
 from edgesched_models.recordings import Column

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.model import Model
-from edgesched.model.sensors import Categorical
+from edgesched.model.responses import Categorical
 from edgesched.watch.misfit import least_slack
 from edgesched_models.compiler import compile_model
 from edgesched_models.fitting.dataset import Dataset

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edgesched.model.sensors import Binned, Categorical, Gaussian, Response, Sensor
+from edgesched.model.responses import Binned, Categorical, Gaussian, Response
+from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.counting import normalised
 from edgesched_models.fitting.dataset import Dataset
 from edgesched_models.fitting.unlabelled.readings import present, without_glitches

@@ -10,7 +10,8 @@ from edgesched.arrays import Floats, Ints
 from edgesched.errors import InputError
 from edgesched.model import Model, Variable
 from edgesched.model.durations import format_duration
-from edgesched.model.sensors import Gaussian, Sensor
+from edgesched.model.responses import Gaussian
+from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.dataset import MOST_VALUES, gather
 from edgesched_models.fitting.model_text import model_text
 from edgesched_models.fitting.request import Draft, Request

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from edgesched.arrays import Floats, Ints, Value
-from edgesched.model.sensors import Categorical, Response, Sensor
+from edgesched.model.responses import Categorical, Response
+from edgesched.model.sensors import Sensor
 from edgesched.model.spiky import Spiky
 from edgesched_models.fitting.counting import normalised, totals
 from edgesched_models.fitting.unlabelled.healthy.modes import Modes

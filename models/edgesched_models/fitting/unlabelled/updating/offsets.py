@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched.model.sensors import Response
+from edgesched.model.responses import Response
 from edgesched_models.fitting.counting import totals
 from edgesched_models.fitting.unlabelled.series import Series
 from edgesched_models.fitting.unlabelled.updating.densities import log_shape
