@@ -17,6 +17,9 @@ class Situation:
     previous: Beliefs  # the posterior of the step before
     rules: RuleState
 
+    def __getitem__(self, rows: slice) -> "Situation":
+        return Situation(self.step, self.predicted[rows], self.previous[rows], self.rules[rows])
+
 
 class Policy(Protocol):
     def __call__(self, situation: Situation) -> Floats:

@@ -12,6 +12,7 @@ from edgesched.step.assets import Assets
 
 # A bid's standing. Each is served before any of the next, whatever they are worth.
 WARMING, DUE, WANTED, FREE, UNHEARD, NONE = range(6)
+_ROWS_AT_ONCE = 1024  # so that a policy's working arrays do not grow with the site
 _TIE = 1e-9  # among equals, the asset that has waited longest goes first
 
 
@@ -85,7 +86,8 @@ class Bidder:
             situation = replace(situation, rules=replace(situation.rules, balance=situation.rules.balance / 2))
             charged = spec.pricing.at(rules, situation.rules) - spec.pricing.flat
             refund = charged * rules.costs_to_read(situation.rules)
-        preferences = self.assets.policy(situation).astype(float)
+        blocks = (slice(start, start + _ROWS_AT_ONCE) for start in range(0, self.assets.batch, _ROWS_AT_ONCE))
+        preferences = np.concatenate([self.assets.policy(situation[rows]) for rows in blocks], dtype=float)
         advantage: Floats = preferences - rules.baseline(preferences)[:, None] + refund
         return advantage
 

@@ -25,7 +25,7 @@ class Product:
 
     @property
     def name(self) -> str:
-        return self.sampled[0].name if self.sampled else "exact"
+        return self.sampled[0].name if self.sampled else "exact under known controls" if self.is_tied else "exact"
 
     def build(self, model: Model, seed: int = 0) -> ProductFilter:
         blocks: list[Block] = []
