@@ -1,21 +1,30 @@
 """Fail unless two logs of the same seeded simulation hold the same choices and, within 1e-9, posteriors."""
 
+import math
 import sys
 
-import numpy as np
-
 from edgesched.logs import read_log
+
+
+def difference(expected, actual):
+    """The largest between two numbers in the same place. It is infinite if anything else differs."""
+    if isinstance(expected, dict) and isinstance(actual, dict) and expected.keys() == actual.keys():
+        return max((difference(expected[key], actual[key]) for key in expected.keys() - {"time"}), default=0.0)
+    if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        return max(map(difference, expected, actual), default=0.0)
+    if isinstance(expected, float | int) and isinstance(actual, float | int):
+        return abs(expected - actual)
+    return 0.0 if expected == actual else math.inf
 
 
 def main(expected_folder, actual_folder):
     worst, steps = 0.0, 0
     for (_, expected), (_, actual) in zip(read_log(expected_folder), read_log(actual_folder), strict=True):
-        if actual["sensors"] != expected["sensors"]:
-            sys.exit(f"{actual_folder}: step {actual['step']} chose {actual['sensors']}, not {expected['sensors']}")
-        worst = max(worst, np.abs(np.subtract(actual["joint"], expected["joint"])).max())
-        steps += 1
+        worst, steps = max(worst, difference(expected, actual)), steps + 1
+        if worst > 1e-9:
+            sys.exit(f"{actual_folder}: step {actual['step']} is {actual}, not {expected}")
     print(f"{actual_folder}: {steps} steps, the same sensors, posteriors within {worst:.1e}")
-    sys.exit(0 if steps and worst <= 1e-9 else 1)
+    sys.exit(0 if steps else 1)
 
 
 if __name__ == "__main__":
