@@ -5,11 +5,13 @@ import sys
 
 from edgesched.logs import read_log
 
+WALL_CLOCK = {"time", "last_read"}
+
 
 def difference(expected, actual):
     """The largest between two numbers in the same place. It is infinite if anything else differs."""
     if isinstance(expected, dict) and isinstance(actual, dict) and expected.keys() == actual.keys():
-        return max((difference(expected[key], actual[key]) for key in expected.keys() - {"time"}), default=0.0)
+        return max((difference(expected[key], actual[key]) for key in expected.keys() - WALL_CLOCK), default=0.0)
     if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         return max(map(difference, expected, actual), default=0.0)
     if isinstance(expected, float | int) and isinstance(actual, float | int):

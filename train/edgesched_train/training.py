@@ -90,11 +90,7 @@ def _why_greedy(problem: Problem, baselines: Baselines) -> str | None:
     """Where a network is known to gain nothing."""
     if baselines.is_quiet:
         return "events are too rare for a network to learn from"
-    if (
-        problem.model.has_regimes
-        and problem.choices.assets == 1
-        and not Rules(problem.model, problem.choices).has_memory
-    ):
+    if problem.model.has_regimes and not Rules(problem.model, problem.choices).has_memory:
         return "on a fitted model with no warm-ups, a network is no better on real logs"
     return None
 
