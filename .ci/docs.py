@@ -29,10 +29,16 @@ def run_page(page, folder):
     return ran
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def check_links(page):
-    for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
-        if not (page.parent / target).exists():
-            sys.exit(f"{page}: the link to {target} is broken.")
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            sys.exit(f"{page}: the link to {path}#{anchor} is broken.")
 
 
 for page in map(Path, sys.argv[1:]):

@@ -1,4 +1,4 @@
-"""The stored form of a bundle's parts. Tags and keys never change once released; docs/bundle.md describes them."""
+"""The stored form of a bundle. Tags and keys never change once released; docs/reference/bundle.md describes them."""
 
 from edgesched.bundle.selftest import SelfTest
 from edgesched.filters.discrete.operators import Branch, Contraction, Dense, Operators, Sparse

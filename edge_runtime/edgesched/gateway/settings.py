@@ -25,7 +25,7 @@ _INTERVAL = number(0.01, 1e6)
 
 @dataclass(frozen=True)
 class MqttSettings:
-    """The [mqtt] table; docs/fleet.md explains each key."""
+    """The [mqtt] table; docs/guides/fleet.md explains each key."""
 
     url: str = setting(MISSING, text, secret=True)  # mqtt://HOST[:PORT], or mqtts:// for TLS
     topic: str | None = setting(None, text)  # None is edgesched/HOSTNAME
@@ -54,7 +54,7 @@ def _mqtt(section: Section, key: str, folder: Path) -> MqttSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """The options of `edgesched run`; docs/run.md explains each. With no wiring, the run is simulated."""
+    """The options of `edgesched run`; docs/reference/run.md explains each. With no wiring, the run is simulated."""
 
     bundle: str | Path | Bundle = setting(
         "", kinds.path_or_builtin, Option(str, "A bundle's path, or a built-in such as bag10.msgpack.")

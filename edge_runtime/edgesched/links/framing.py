@@ -1,4 +1,4 @@
-"""Lines of text with a CRC-32: `$BODY*CRC`. There is no I/O here; docs/protocol.md is the specification."""
+"""Lines of text with a CRC-32: `$BODY*CRC`. There is no I/O here; docs/reference/protocol.md is the specification."""
 
 import re
 from urllib.parse import quote, unquote

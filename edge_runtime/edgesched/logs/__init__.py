@@ -1,4 +1,4 @@
-"""The gateway's log: JSON Lines in numbered files. docs/log-format.md describes it."""
+"""The gateway's log: JSON Lines in numbered files. docs/reference/log-format.md describes it."""
 
 from edgesched.logs.assets import by_asset
 from edgesched.logs.reader import Log, is_gateway_log, read_log

@@ -6,7 +6,7 @@ from pathlib import Path
 from edgesched.errors import InputError
 from edgesched_models.file_kinds import UTF_16, file_kind
 
-_BY_HAND = "Write its tables in a model file (docs/model-file.md)."
+_BY_HAND = "Write its tables in a model file (docs/reference/model-file.md)."
 _AS_SBML = "Export it as SBML-qual."
 _READ = "`import` reads .bnet, BoolNet, BooleanNet, AEON, SBML-qual, and MulVAL's VERTICES.CSV and ARCS.CSV."
 _FORMATS = (  # what it is, its suffixes, what its text holds, and the remedy

@@ -1,4 +1,4 @@
-"""Model files (TOML) to models. docs/model-file.md describes the format."""
+"""Model files (TOML) to models. docs/reference/model-file.md describes the format."""
 
 import math
 from dataclasses import dataclass, replace

@@ -38,7 +38,7 @@ def random_model(rng):
 
 
 class Written:
-    """The equations of docs/numbers.md, one part at a time. The clock is no part of this state."""
+    """The equations of docs/guides/numbers.md, one part at a time. The clock is no part of this state."""
 
     def __init__(self, model):
         self.numbers = model.numbers

@@ -93,6 +93,6 @@ def test_a_listed_reading_is_matched_by_its_spelling_first_and_then_as_a_number(
 
 
 def test_every_frame_in_the_protocol_page_is_valid():
-    lines = re.findall(r"\$[A-Z]+ .*\*[0-9A-F]{8}", (ROOT / "docs/protocol.md").read_text())
+    lines = re.findall(r"\$[A-Z]+ .*\*[0-9A-F]{8}", (ROOT / "docs/reference/protocol.md").read_text())
     assert len(lines) > 6
     assert [Decoder().feed(line.encode())[0].encode().decode().strip() for line in lines] == lines

@@ -1,4 +1,4 @@
-"""Algorithm 1 of the paper. docs/paper.md lists where this departs from it."""
+"""Algorithm 1 of the paper. docs/results/paper.md lists where this departs from it."""
 
 from dataclasses import asdict, dataclass
 from typing import Literal

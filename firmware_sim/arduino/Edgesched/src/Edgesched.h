@@ -1,4 +1,4 @@
-// A sensor node for the edgesched gateway. docs/protocol.md describes what goes over the wire.
+// A sensor node for the edgesched gateway. docs/reference/protocol.md describes what goes over the wire.
 #pragma once
 
 #include <Arduino.h>
