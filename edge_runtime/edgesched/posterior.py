@@ -14,9 +14,10 @@ class Posterior:
 
     __slots__ = ("_beliefs", "_filter", "_findings", "_mode", "_row")
 
-    def __init__(self, findings: Findings, row: int = 0) -> None:
-        self._findings, self._filter, self._row = findings, findings.filter, row
-        self._beliefs = findings.beliefs if len(findings.beliefs) == 1 else findings.beliefs[row : row + 1]
+    def __init__(self, findings: Findings, row: int | None = None) -> None:
+        """A batch of one needs no `row`."""
+        self._findings, self._filter, self._row = findings, findings.filter, row or 0
+        self._beliefs = findings.beliefs if row is None else findings.beliefs[row : row + 1]
         self._mode: tuple[dict[str, Value], float] | None = None
 
     @property

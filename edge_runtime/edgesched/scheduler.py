@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
 from edgesched.model.budgets import parse_budget
 from edgesched.policies import PolicySpec
-from edgesched.policies.rules import Choices, Rules, pick
+from edgesched.policies.rules import Choices, Rules
 from edgesched.posterior import Posterior
 from edgesched.step.advice import Advice, rank_choices
 from edgesched.step.assets import Assets
@@ -26,7 +27,8 @@ class Scheduler:
         self.bundle, self.model = bundle, bundle.model
         self._assets = Assets(bundle.contents.with_policy(policy, choices), 1, seed)
         self.filter = self._assets.filter
-        self._names = list(self.model.sensor_index)
+        self._names = names = list(self.model.sensor_index)
+        self._names_of = cache(lambda sensors: [names[sensor] for sensor in sensors])
 
     @classmethod
     def load(cls, name: str | Path, *, state: str | Path | None = None) -> "Scheduler":
@@ -54,9 +56,8 @@ class Scheduler:
     def choose(self, control: str | None = None, time: datetime | None = None) -> list[str]:
         """Advance one step under `control` (None is unknown), and name the sensors to power."""
         assets = self._assets
-        situation = assets.predict(self.model.find_control(control), time)
-        chosen = pick(assets.policy(situation), assets.allowed(assets.demands(situation.step)))
-        return [self._names[sensor] for sensor in assets.commit(chosen).get(0, ())]
+        powered = assets.commit(assets.prefer(assets.predict(self.model.find_control(control), time)))
+        return list(self._names_of(powered.get(0, ())))
 
     def rank(self, control: str | None = None, time: datetime | None = None) -> list[Advice]:
         """The choices for the coming step, best first, with their worth. It does not advance time."""
@@ -120,7 +121,7 @@ class Scheduler:
     @property
     def ready(self) -> list[str]:
         """Between `choose` and `observe`: the chosen sensors that are warm, and owe a reading."""
-        return [self._names[sensor] for sensor in self._assets.awaited.get(0, ())]
+        return list(self._names_of(self._assets.awaited.get(0, ())))
 
     @property
     def balance(self) -> float:

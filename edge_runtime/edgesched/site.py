@@ -13,14 +13,14 @@ from edgesched.bundle import Bundle
 from edgesched.errors import InputError, unknown_name
 from edgesched.model.budgets import parse_budget
 from edgesched.policies import PolicySpec
-from edgesched.policies.rules import Choices, pick
+from edgesched.policies.rules import Choices
 from edgesched.posterior import Posteriors
 from edgesched.step.advice import Advice, advise
 from edgesched.step.allotting import Purse
-from edgesched.step.assets import Arrivals
 from edgesched.step.bidding import NONE
 from edgesched.step.group import Controls, Group
 from edgesched.step.grouping import assets_by_bundle, distinct_names
+from edgesched.step.hearing import Arrivals
 from edgesched.step.snapshots import Snapshot
 from edgesched.step.state_files import load_state, save_state
 
@@ -117,10 +117,7 @@ class Site:
             won = purse.allot(bids, funds)
             chosen = [group.bidder.close(own, paid) for group, own, paid in zip(groups, bids, won, strict=True)]
         else:
-            chosen = [
-                pick(group.assets.policy(each), group.assets.allowed(group.assets.demands(step)))
-                for group, each in pairs
-            ]
+            chosen = [group.assets.prefer(each) for group, each in pairs]
         return {
             name: each for group, own in zip(groups, chosen, strict=True) for name, each in group.commit(own).items()
         }

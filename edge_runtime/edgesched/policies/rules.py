@@ -58,7 +58,7 @@ def _narrow(allowed: Bools | None, wanted: Bools) -> Bools:
 
 def pick(preferences: Floats, allowed: Bools | None) -> Ints:
     """[batch]: the most preferred of the allowed subsets."""
-    chosen: Ints = (preferences if allowed is None else np.where(allowed, preferences, -np.inf)).argmax(axis=1)
+    chosen: Ints = (preferences if allowed is None else np.where(allowed, preferences, -np.inf)).argmax(1)
     return chosen
 
 
@@ -84,9 +84,11 @@ class Rules:
         self.running_costs: Floats = self._running @ self._sum_over  # [subset]
 
         self.standing_cost = float(self._running[list(always)].sum())  # of the sensors that are always read
+        self._whole_costs = self.running_costs + self.standing_cost
         self.remembers = (self.warmups > 0) | (self._switching > 0)  # [sensor]: does it matter if it is on?
         self.has_memory = bool(self.remembers.any())
         self.has_state = self.has_memory or choices.budget is not None or self.max_silence is not None
+        self.can_forbid = choices.budget is not None or self.max_silence is not None or bool(model.alarms)
 
         cold = self.start(1)
         self.cold_waits: Ints = self.waits(cold)[0]
@@ -265,6 +267,8 @@ class Rules:
 
     def advance(self, state: RuleState, subsets: Ints) -> tuple[RuleState, Floats]:
         """The state after powering one subset in each row for a step, and what that cost."""
+        if not self.has_state:
+            return state, self._whole_costs.take(subsets)
         costs = self.running_costs.take(subsets)
         on_for, balance, silent = state.on_for, state.balance, state.silent
         if self.max_silence is not None:

@@ -10,9 +10,9 @@ from edgesched.bundle import Blueprint
 from edgesched.errors import InputError
 from edgesched.policies import Situation
 from edgesched.policies.patrol import Demands
-from edgesched.policies.rules import Rules, RuleState, check_budget
+from edgesched.policies.rules import Rules, RuleState, check_budget, pick
 from edgesched.step.findings import Findings
-from edgesched.step.hearing import Hearing
+from edgesched.step.hearing import Arrivals, Hearing
 from edgesched.step.snapshots import Snapshot
 from edgesched.step.tracker import Tracker
 from edgesched.watch.alarms import SavedAlarm
@@ -20,8 +20,6 @@ from edgesched.watch.health import SensorHealth
 from edgesched.watch.ward import Ward
 
 _FLOATS = (float, np.floating)
-Arrivals = dict[int, dict[int, object]]
-"""Sensor -> row -> reading."""
 
 
 class Assets:
@@ -42,7 +40,7 @@ class Assets:
         self.awaited: dict[int, tuple[int, ...]] = {}  # row -> the sensors that are powered and warm
         self._chosen: Ints = np.zeros(self.batch, int)
         self._before: RuleState = self.tracker.state  # as the step began
-        self._updated_at = -1
+        self._hearing = Hearing(self.tracker, self.ward)
 
     def set_budget(self, budget: float | None, *, strict: bool = True) -> None:
         """One too small for the rules is refused. Unless `strict`, only `always` must be paid, and waits give way."""
@@ -91,7 +89,10 @@ class Assets:
 
     def predict(self, controls: int | Ints, time: datetime | None) -> Situation:
         """With no `time`, it is a step after the last."""
-        self.time = self._time_after(1) if time is None else self.model.wall_clock(time)
+        if time is not None:
+            self.time = self.model.wall_clock(time)
+        elif self.time is not None:
+            self.time += self.model.step_seconds
         return self.tracker.predict(controls, self.time)
 
     def foresee(self, controls: int | Ints, time: datetime | None) -> Situation:
@@ -112,12 +113,19 @@ class Assets:
     def allowed(self, demands: Demands | None, state: RuleState | None = None) -> Bools | None:
         return self.rules.allowed(state or self.tracker.state, demands, self._shunned, self._withheld)
 
+    def prefer(self, situation: Situation) -> Ints:
+        """In each row, the allowed subset that the policy likes best."""
+        is_free = not self.rules.can_forbid and self.ward.unhealthy is self._avoided is self._withheld is None
+        return pick(self.policy(situation), None if is_free else self.allowed(self.demands(situation.step)))
+
     def commit(self, subsets: Ints) -> dict[int, tuple[int, ...]]:
         """Charge for one subset in each row. Gives the sensors to power, for the rows that have any."""
         rules, self._before, self._chosen = self.rules, self.tracker.state, subsets
         self.costs = self.tracker.commit(subsets)
-        listed = rules.powered_sensors
-        powered = {row: listed[subset] for row, subset in enumerate(subsets.tolist()) if listed[subset]}
+        listed, powered = rules.powered_sensors, {}
+        for row, subset in enumerate(subsets.tolist()):
+            if listed[subset]:
+                powered[row] = listed[subset]
         if self._withheld is not None and self.model.schedule.always:
             powered = self._only(powered, ~self._withheld)
         self.awaited = self._only(powered, rules.ready(self._before)) if rules.has_memory else powered.copy()
@@ -125,8 +133,8 @@ class Assets:
 
     @staticmethod
     def _only(sensors: dict[int, tuple[int, ...]], kept: Bools) -> dict[int, tuple[int, ...]]:
-        narrowed = {row: tuple(sensor for sensor in each if kept[row, sensor]) for row, each in sensors.items()}
-        return {row: each for row, each in narrowed.items() if each}
+        narrowed = ((row, tuple(filter(kept[row].item, each))) for row, each in sensors.items())
+        return {row: each for row, each in narrowed if each}
 
     def charge(self, row: int, cost: float) -> None:
         """Add to the step's cost in one row, or give some back."""
@@ -166,16 +174,8 @@ class Assets:
 
     def observe(self, arrivals: Arrivals) -> Findings:
         """Judge each reading, believe the sound ones, and settle the alarms."""
-        tracker, hearing = self.tracker, Hearing(self.tracker, self.ward)
-        for row, sensors in self.awaited.items():
-            for sensor in sensors:
-                if row not in arrivals.get(sensor, ()):
-                    hearing.miss(row, sensor)
-        self.awaited = {}
-        for sensor, readings in arrivals.items():
-            hearing.take(sensor, readings, self._updated_at == tracker.step)
-            self._updated_at = tracker.step
-        return hearing.close()
+        awaited, self.awaited = self.awaited, {}
+        return self._hearing.hear(arrivals, awaited)
 
     def skip(self, steps: int) -> None:
         if not isinstance(steps, int | np.integer) or steps < 0:

@@ -8,9 +8,10 @@ import numpy as np
 from edgesched.arrays import Floats, Ints
 from edgesched.bundle import Blueprint, Bundle
 from edgesched.model import UNKNOWN
-from edgesched.step.assets import Arrivals, Assets
+from edgesched.step.assets import Assets
 from edgesched.step.bidding import Bidder
 from edgesched.step.findings import Findings
+from edgesched.step.hearing import Arrivals
 from edgesched.step.snapshots import Snapshot
 from edgesched.watch.silence import Silence
 

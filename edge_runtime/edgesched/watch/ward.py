@@ -20,11 +20,7 @@ class Ward:
         self._unhealthy = np.zeros((batch, len(model.sensors)), bool)
         self._probe_at = np.full(self._unhealthy.shape, np.inf)
         self._probed_rows: set[int] = set()
-
-    @property
-    def unhealthy(self) -> Bools | None:
-        """[batch, sensor]: which are not believed. None while all are well."""
-        return self._unhealthy if self._probed_rows else None
+        self.unhealthy: Bools | None = None  # [batch, sensor]: which are not believed; None while all are well
 
     def probes(self, step: int, askable: Bools) -> Ints:
         """[batch]: of the [batch or 1, sensor] askable sensors, the one most overdue for another try, or -1."""
@@ -49,5 +45,6 @@ class Ward:
             summary = (*flags, "degraded") if flags else ()
             if summary != self.flags.get(row, ()):
                 changed[row] = summary
+        self.unhealthy = self._unhealthy if self._probed_rows else None
         if changed:
             self.flags = {row: flags for row, flags in (self.flags | changed).items() if flags}

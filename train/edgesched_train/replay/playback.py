@@ -9,8 +9,8 @@ import numpy as np
 from edgesched import Bundle, Site
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model
-from edgesched.step.assets import Arrivals
 from edgesched.step.findings import Findings
+from edgesched.step.hearing import Arrivals
 from edgesched_models.fitting.numbers.series import wall_times
 from edgesched_models.recordings import Tape
 from edgesched_train.baselines import Baseline

@@ -33,7 +33,7 @@ _FEWEST_ROUNDS, _MOST_ROUNDS = 16, 256  # of hastened steps
 class ExactFilter(MemberFilter):
     def __init__(self, model: Model, operators: "Operators") -> None:
         super().__init__(model, model.state_count)
-        self.operators = operators
+        self.operators, self._has_regimes = operators, model.has_regimes
         self.grid = Grid(operators.layout, tuple(model.sizes[variable] for variable in operators.layout))
         self._value_counts = [len(model.variables[variable].values) for variable in operators.layout]
         self._axis_of = np.argsort(operators.layout)
@@ -104,14 +104,18 @@ class ExactFilter(MemberFilter):
     def update(self, beliefs: Weighted, sensor: int, codes: Floats, again: bool = False) -> tuple[Weighted, Heard]:
         """With likelihoods that are kept for every state, while there is room for them."""
         chosen = self.model.sensors[sensor]
-        if sensor not in self._prepared and (entries := self.width * chosen.response.table.shape[1]) <= self._room:
-            self._room -= entries
-            self._prepared[sensor] = chosen.response.likelihood_by(self.grid.rows(chosen.watches))
-        if prepared := self._prepared.get(sensor):
+        if prepared := self._prepared.get(sensor) or self._prepare(sensor):
             weights, chances = condition(lift(beliefs.weights.copy()) if again else beliefs.weights, prepared(codes))
             if weights is not None:
                 return Weighted(weights), Heard(self, beliefs, chosen, codes, chances, None)
         return super().update(beliefs, sensor, codes, again)
+
+    def _prepare(self, sensor: int) -> Callable[[Floats], Floats] | None:
+        chosen = self.model.sensors[sensor]
+        if (entries := self.width * chosen.response.table.shape[1]) <= self._room:
+            self._room -= entries
+            self._prepared[sensor] = chosen.response.likelihood_by(self.grid.rows(chosen.watches))
+        return self._prepared.get(sensor)
 
     def loosen(self, beliefs: Weighted) -> Weighted:
         for variable in self.grid.variables:
@@ -137,7 +141,7 @@ class ExactFilter(MemberFilter):
         return super().gain_methods(objective, watches, outcomes) + grid_methods(self, objective, watches, outcomes)
 
     def entropy(self, beliefs: Weighted) -> Floats:
-        return 0.0 - sum_p_log_p(self._visible(beliefs))
+        return abs(sum_p_log_p(self._visible(beliefs) if self._has_regimes else beliefs.weights))
 
     def mode(self, beliefs: Weighted) -> tuple[Ints, Floats]:
         visible = self._visible(beliefs)
@@ -151,7 +155,7 @@ class ExactFilter(MemberFilter):
     def _visible(self, beliefs: Weighted) -> Floats:
         """[batch, visible state] in the grid's order: the hidden regimes are summed out."""
         weights = beliefs.weights
-        if self.model.has_regimes:
+        if self._has_regimes:
             before = len(weights)
             for index in self.grid.variables:
                 variable = self.model.variables[index]

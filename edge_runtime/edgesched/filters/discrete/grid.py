@@ -66,16 +66,13 @@ class Grid:
             blocks.setdefault(frozenset(condition[0] in left for condition in event), []).append(place)
         readers = [self._two_sided([events[place] for place in block]) for block in blocks.values()]
         order = np.argsort(np.concatenate(list(blocks.values())))
-        together = self._two_sided(events) if self.width <= _ONE_BLOCK_ENTRIES else None
 
-        def read(beliefs: Weighted) -> Floats:
-            if together and beliefs.weights.size <= _ONE_BLOCK_ENTRIES:
-                return together(beliefs)
+        def by_blocks(beliefs: Weighted) -> Floats:
             return np.concatenate([each(beliefs) for each in readers], axis=1).take(order, axis=1)
 
-        return read
+        return self._two_sided(events, by_blocks) if self.width <= _ONE_BLOCK_ENTRIES else by_blocks
 
-    def _two_sided(self, events: list[Event]) -> Reader:
+    def _two_sided(self, events: list[Event], for_many: Reader | None = None) -> Reader:
         """With the weights as a matrix W over the two halves, every probability is in U' W V."""
         left, right = self.halves()
         lefts, rows = number([tuple(part for part in event if part[0] in left.variables) for event in events])
@@ -88,11 +85,13 @@ class Grid:
             weights, batch = beliefs.weights, len(beliefs.weights)
             if batch == 1 and right_first:  # dot is quicker to call than matmul
                 both = u.dot(weights.reshape(height, width).dot(v))
+            elif for_many and weights.size > _ONE_BLOCK_ENTRIES:
+                return for_many(beliefs)
             elif right_first:
                 both = u @ weights.reshape(-1, width).dot(v).reshape(batch, height, -1)
             else:
                 both = (u @ weights.reshape(batch, height, width)).reshape(-1, width).dot(v)
-            probabilities: Floats = both.reshape(batch, -1).take(places, axis=1)
+            probabilities: Floats = both.reshape(batch, -1).take(places, 1)
             return probabilities
 
         return read

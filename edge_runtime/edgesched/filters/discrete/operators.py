@@ -6,7 +6,8 @@ The workstation's compiler builds them. A stage's input and output may differ in
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from edgesched.model import Model
 
 MOST_EXACT_STATES = 1 << 24
 _MOST_STAGE_WIDTH = 1 << 27
+Move = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class Contraction:
     kernel: Floats  # [context, consumed, new]
 
     @cached_property
-    def apply(self) -> Callable[[Floats], Floats]:
+    def apply(self) -> Move:
         """A closure, since on a small model looking up shapes would cost as much as the product."""
         kernel, (contexts, consumed, new) = self.kernel, self.kernel.shape
         untouched = math.prod(self.shape) // (contexts * consumed)
@@ -165,16 +167,20 @@ class Operators:
         return {"filter": "exact", "method": f"exact, by {operator}", "operator": operator}
 
     def apply(self, weights: Floats, control: int) -> Floats:
-        """One step under a control index; a negative one is unknown. Returns a new array."""
-        if control >= 0 or len(self.routes) == 1:
-            return self._follow(weights, self.routes[control])
-        first, *others = self.unknown
-        mixed = first.weight * self._follow(weights, first.route)
-        for branch in others:
-            mixed += branch.weight * self._follow(weights, branch.route)
-        return mixed
-
-    def _follow(self, weights: Floats, route: tuple[int, ...]) -> Floats:
-        for stage in route:
-            weights = self.stages[stage].apply(weights)
+        """One step under a control index; UNKNOWN is one too. Returns a new array."""
+        for move in self._moves[control]:
+            weights = move(weights)
         return weights
+
+    @cached_property
+    def _moves(self) -> list[list[Move]]:
+        """For each control, and last for an unknown one: the functions that make up a step, in their order."""
+        routes = [*self.routes, *(branch.route for branch in self.unknown)]
+        moves = [[self.stages[stage].apply for stage in route] for route in routes]
+        known, branches = moves[: len(self.routes)], moves[len(self.routes) :]
+
+        def mix(weights: Floats) -> Floats:
+            moved = (reduce(lambda part, move: move(part), each, weights) for each in branches)
+            return reduce(iadd, (branch.weight * each for branch, each in zip(self.unknown, moved, strict=True)))
+
+        return [*known, known[0] if len(known) == 1 else branches[0] if len(branches) == 1 else [mix]]
