@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 
 from edgesched.links.base import Delivery, Reply
 from edgesched.links.panel import Panel
-from edgesched.links.serial import SerialLink
+from edgesched.links.serial.link import SerialLink
 from edgesched_models import parse_model
 from edgesched_sim.faults import Faults
 from edgesched_sim.simulator import Simulator

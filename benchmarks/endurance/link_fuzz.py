@@ -11,12 +11,12 @@ from contextlib import suppress
 from pymodbus.framer.base import FramerRTU
 
 from edgesched.errors import LinkError
-from edgesched.links.framing import frame
-from edgesched.links.messages import Data, Decoder, Greeting
-from edgesched.links.modbus_bus import Bus, NoAnswer
+from edgesched.links.modbus.bus import Bus, NoAnswer
 from edgesched.links.modbus_map import read_map
 from edgesched.links.panel import Panel
-from edgesched.links.roster import Roster
+from edgesched.links.serial.framing import frame
+from edgesched.links.serial.messages import Data, Decoder, Greeting
+from edgesched.links.serial.roster import Roster
 from edgesched.storage.sections import Section
 from edgesched_models import load_model
 from edgesched_sim.board import Board

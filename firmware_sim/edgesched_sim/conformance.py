@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from time import sleep
 
 from edgesched.errors import LinkError
-from edgesched.links.framing import frame
-from edgesched.links.messages import STEP_MODULUS, VERSION, Bye, Data, Gone, Greeting, Hello
 from edgesched.links.panel import Panel
 from edgesched.links.port import PortDown
-from edgesched.links.roster import Roster
-from edgesched.links.serial import DEFAULT_BAUD, new_session
+from edgesched.links.serial.framing import frame
+from edgesched.links.serial.link import DEFAULT_BAUD, new_session
+from edgesched.links.serial.messages import STEP_MODULUS, VERSION, Bye, Data, Gone, Greeting, Hello
+from edgesched.links.serial.roster import Roster
 from edgesched.model import Model
 from edgesched_sim.examiner import Examiner, Failure, require
 

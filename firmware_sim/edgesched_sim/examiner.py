@@ -6,12 +6,12 @@ from time import monotonic, sleep
 from typing import TypeVar
 
 from edgesched.errors import InputError, LinkError
-from edgesched.links.asking import Asker
-from edgesched.links.booting import FIRST_WORD_SECONDS, Opener
 from edgesched.links.connection import START_SECONDS
-from edgesched.links.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Message, Request
 from edgesched.links.port import PortDown
-from edgesched.links.serial import new_session
+from edgesched.links.serial.asking import Asker
+from edgesched.links.serial.booting import FIRST_WORD_SECONDS, Opener
+from edgesched.links.serial.link import new_session
+from edgesched.links.serial.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Message, Request
 
 Answer = TypeVar("Answer", Greeting, Data, Gone)
 

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable
 
 from edgesched.arrays import Value
-from edgesched.links.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Request, Status, steps_between
+from edgesched.links.serial.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Request, Status, steps_between
 from edgesched_sim.board import Board
 
 OnSample = Callable[[int, dict[str, Value]], None]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from edgesched.arrays import Value
 from edgesched.errors import InputError, unknown_name
-from edgesched.links.roster import reading_from_text
+from edgesched.links.decoding import reading_from_text
 from edgesched.model import Model
 from edgesched.model.responses import Categorical
 from edgesched.model.sensors import Sensor

@@ -11,7 +11,7 @@ from time import monotonic
 
 from edgesched.arrays import Value
 from edgesched.errors import InputError
-from edgesched.links.framing import LONGEST_FRAME
+from edgesched.links.serial.framing import LONGEST_FRAME
 from edgesched.model import Model
 from edgesched.storage.files import check_writable, file_errors
 from edgesched_sim.board import Board

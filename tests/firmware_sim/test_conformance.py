@@ -3,7 +3,7 @@ import json
 import pytest
 
 from edgesched.errors import LinkError
-from edgesched.links.messages import Decoder, Request
+from edgesched.links.serial.messages import Decoder, Request
 from edgesched_sim import conformance, examiner
 from link_rigs import bare_pty, node, proxy
 from support import run_cli

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from edgesched.links.messages import Bye, Gone
+from edgesched.links.serial.messages import Bye, Gone
 from edgesched_models import load_model
 from edgesched_sim.conformance import conform
 from edgesched_sim.examiner import Examiner

@@ -7,7 +7,7 @@ from edgesched.gateway.problems import Notify
 from edgesched.site import Site
 
 if TYPE_CHECKING:
-    from edgesched.links.modbus import ModbusLink
+    from edgesched.links.modbus.link import ModbusLink
 
 _MEMORY = 0.98  # a step
 _SLACK = 0.05  # the budget aims this far below the limit, and is left alone while it is this near its aim

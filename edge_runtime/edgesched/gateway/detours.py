@@ -6,8 +6,8 @@ Such a sensor is not blamed, so its policy would choose it in every step, and st
 from collections.abc import Mapping
 
 from edgesched.links.base import Delivery, Reply, SiteLink, Wanted
-from edgesched.links.nodes import NodeLink
 from edgesched.links.panel import Channel
+from edgesched.links.serial.nodes import NodeLink
 from edgesched.site import Site
 
 _LONGEST_DETOUR = 16  # steps; it doubles with each failure

@@ -21,7 +21,7 @@ from edgesched.site import Site
 
 if TYPE_CHECKING:
     from edgesched.gateway.sleep.sleepers import Sleepers
-    from edgesched.links.modbus import ModbusLink
+    from edgesched.links.modbus.link import ModbusLink
     from edgesched.links.mqtt.link import MqttLink
 
 
@@ -102,7 +102,7 @@ def _sleepers(link: "MqttLink", period: float) -> "Sleepers | None":
 
 
 def _mqtt_link(settings: Settings, wiring: Wiring, period: float, notify: Notify) -> "MqttLink":
-    from edgesched.links.broker import Broker, check_topic  # an extra
+    from edgesched.links.mqtt.broker import Broker, check_topic  # an extra
     from edgesched.links.mqtt.link import MqttLink
 
     mqtt = settings.mqtt

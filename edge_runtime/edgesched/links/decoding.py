@@ -10,7 +10,6 @@ from typing import Any
 
 from edgesched.arrays import Value
 from edgesched.errors import unknown_name
-from edgesched.links.roster import number_from_text, reading_from_text
 from edgesched.links.tables import AssetTable
 from edgesched.model.responses import Categorical
 from edgesched.model.sensors import Sensor
@@ -19,6 +18,7 @@ from edgesched.storage.sections import Section
 DECODING_KEYS = ("field", "pattern", "scale", "offset", "values", "fault_values")
 LONGEST_TEXT = 1 << 16  # bytes that a sensor may say at once
 _TRUTH = {"true": 1, "on": 1, "yes": 1, "1": 1, "false": 0, "off": 0, "no": 0, "0": 0}
+_NUMBER = re.compile(r"[-+]?(?:(\d{1,18})|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)", re.ASCII)
 _NOTHING = ("", "nan", "none", "null", "unavailable", "unknown")
 
 
@@ -32,6 +32,23 @@ class Silent(NoReading):
 
 class Absent(NoReading):
     """What was said is about something else."""
+
+
+def reading_from_text(sensor: Sensor, text: str) -> Value:
+    """The reading that the text spells. Anything else stays text, which the scheduler flags as invalid."""
+    if isinstance(sensor.response, Categorical):
+        for reading in sensor.response.readings:
+            if str(reading) == text:
+                return reading
+    number = number_from_text(text)
+    return text if number is None else number
+
+
+def number_from_text(text: str) -> float | None:
+    match = _NUMBER.fullmatch(text)
+    if not match or not math.isfinite(float(text)):
+        return None
+    return int(text) if match[1] else float(text)
 
 
 def read_scaling(section: Section) -> tuple[Decimal, Decimal]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edgesched.links.modbus_points import Point, Seat, read_address, read_control, read_sensor, read_unit
+from edgesched.links.modbus.points import Point, Seat, read_address, read_control, read_sensor, read_unit
 from edgesched.links.panel import sensor_of
 from edgesched.model import Model
 from edgesched.storage.files import read_bounded

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from edgesched.links.local.config import LocalConfig
 from edgesched.links.local.link import LocalSensor
 from edgesched.links.panel import Channel, passive_names, sensor_of
-from edgesched.links.ports import PORT_KEYS, PortPlan, Ports
+from edgesched.links.port_plans import PORT_KEYS, PortPlan, Ports
 from edgesched.links.power import exclusions
 from edgesched.links.tables import AssetTable
 from edgesched.model import Model

@@ -51,7 +51,7 @@ def test_sensors_on_the_gateway_are_real_and_open_no_socket(tmp_path, monkeypatc
 
 
 def test_a_port_that_is_down_blames_no_sensor_and_does_not_starve_another(tmp_path, monkeypatch):
-    monkeypatch.setattr("edgesched.links.serial.START_SECONDS", 0)
+    monkeypatch.setattr("edgesched.links.serial.link.START_SECONDS", 0)
     _, entries = run_config(configure(tmp_path, 'port = "absent"\n[sensors.vague]\ncommand = ["echo", "1"]'), steps=60)
     assert sum(entry["readings"] == {"vague": 1} for _, entry in entries) >= 50
     assert {flag for _, entry in entries for flag in entry["flags"]} <= {

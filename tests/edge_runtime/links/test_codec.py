@@ -4,9 +4,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgesched.links.framing import LONGEST_FRAME, frame
-from edgesched.links.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Request, Status, parse, steps_between
-from edgesched.links.roster import reading_from_text
+from edgesched.links.decoding import reading_from_text
+from edgesched.links.serial.framing import LONGEST_FRAME, frame
+from edgesched.links.serial.messages import (
+    Bye,
+    Data,
+    Decoder,
+    Gone,
+    Greeting,
+    Hello,
+    Request,
+    Status,
+    parse,
+    steps_between,
+)
 from link_rigs import AWKWARD
 from support import ROOT
 

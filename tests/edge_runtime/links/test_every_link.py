@@ -7,8 +7,9 @@ from itertools import count
 
 import pytest
 
-from edgesched.links import broker, connection
+from edgesched.links import connection
 from edgesched.links.base import Delivery, Reply
+from edgesched.links.mqtt import broker
 from gateway_rig import wait_until
 from link_rigs import descriptors, model_with
 from sensor_rigs import RIGS, linked

@@ -6,7 +6,7 @@ import pytest
 
 from edgesched.gateway import Requests, Settings, run
 from edgesched.links.base import Delivery
-from edgesched.links.modbus import ModbusLink
+from edgesched.links.modbus.link import ModbusLink
 from edgesched.links.modbus_map import load_map
 from edgesched.model import Schedule
 from edgesched_models import parse_model

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 import pytest
 
 from edgesched.errors import LinkError
-from edgesched.links import booting, connection, serial
+from edgesched.links import connection
 from edgesched.links import port as port_module
-from edgesched.links.asking import Asker
 from edgesched.links.base import Delivery
-from edgesched.links.framing import frame
-from edgesched.links.messages import Data, Decoder, Request
+from edgesched.links.serial import booting
+from edgesched.links.serial import link as serial
+from edgesched.links.serial.asking import Asker
+from edgesched.links.serial.framing import frame
+from edgesched.links.serial.messages import Data, Decoder, Request
 from edgesched_models import load_model
 from edgesched_sim.board import Board
 from edgesched_sim.node import Node

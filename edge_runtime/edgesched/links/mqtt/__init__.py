@@ -1,1 +1,1 @@
-"""Sensors that speak MQTT: asked by a publish, passive, or asleep."""
+"""The connection to a broker, and sensors that speak MQTT: asked by a publish, passive, or asleep."""

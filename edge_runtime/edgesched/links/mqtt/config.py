@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass
 
-from edgesched.links.broker import TOPIC_RULE, is_topic
 from edgesched.links.decoding import DECODING_KEYS, Decoding, read_decoding
+from edgesched.links.mqtt.broker import TOPIC_RULE, is_topic
 from edgesched.links.mqtt.freshness import USUAL_STAMPS
 from edgesched.links.tables import AssetTable, read_seconds
 from edgesched.model.sensors import Sensor

@@ -11,10 +11,10 @@ from paho.mqtt.client import MQTTMessage
 
 from edgesched.arrays import Value
 from edgesched.links.base import Delivery, Reply, Wanted
-from edgesched.links.broker import Broker
 from edgesched.links.connection import START_SECONDS, UNPACED_OUTAGE_SECONDS, time_allowed
 from edgesched.links.decoding import LONGEST_TEXT, Absent, NoReading, parse_json
 from edgesched.links.mqtt.asking import Asking
+from edgesched.links.mqtt.broker import Broker
 from edgesched.links.mqtt.config import MqttSensor, Question
 from edgesched.links.mqtt.freshness import Freshness
 from edgesched.links.notices import Notices

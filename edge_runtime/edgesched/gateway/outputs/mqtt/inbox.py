@@ -9,7 +9,7 @@ from edgesched.gateway.outputs.mqtt.topics import level
 from edgesched.gateway.problems import Notify
 from edgesched.gateway.requests import Requests
 from edgesched.gateway.settings import MqttSettings
-from edgesched.links.broker import Broker, check_topic
+from edgesched.links.mqtt.broker import Broker, check_topic
 
 
 def _text(message: MQTTMessage) -> str:

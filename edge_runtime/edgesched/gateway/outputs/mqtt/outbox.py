@@ -2,7 +2,7 @@
 
 from collections import OrderedDict, deque
 
-from edgesched.links.broker import Broker
+from edgesched.links.mqtt.broker import Broker
 
 _MOST_EVENTS = 1000
 

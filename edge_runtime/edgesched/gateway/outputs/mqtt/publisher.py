@@ -16,7 +16,7 @@ from edgesched.gateway.problems import Notify
 from edgesched.gateway.requests import Requests
 from edgesched.gateway.settings import MqttSettings
 from edgesched.gateway.totals import RunTotals
-from edgesched.links.broker import Broker, check_topic
+from edgesched.links.mqtt.broker import Broker, check_topic
 from edgesched.logs.assets import asset_headers
 from edgesched.logs.lines import to_json
 from edgesched.logs.steps import SiteStep

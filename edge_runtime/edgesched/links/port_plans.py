@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from edgesched.links.base import SiteLink
+from edgesched.links.modbus.points import Seat
 from edgesched.links.modbus_map import ModbusMap, open_map, read_map
-from edgesched.links.modbus_points import Seat
-from edgesched.links.nodes import NodeLink
 from edgesched.links.panel import passive_names
 from edgesched.links.port import check_name
-from edgesched.links.serial import DEFAULT_BAUD, SerialLink
+from edgesched.links.serial.link import DEFAULT_BAUD, SerialLink
+from edgesched.links.serial.nodes import NodeLink
 from edgesched.links.tables import AssetTable, read_seconds
 from edgesched.model import Model
 from edgesched.storage.sections import Section
@@ -32,7 +32,7 @@ class PortPlan:
 
     def link(self, period: float, notify: Callable[[str], None]) -> SiteLink:
         if self.maps:
-            from edgesched.links.modbus import ModbusLink  # an extra
+            from edgesched.links.modbus.link import ModbusLink  # an extra
 
             return ModbusLink(self.name, self.maps, period=period, notify=notify)
         baud, timeout, device_id = self.native

@@ -12,7 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersi
 
 from edgesched.errors import InputError
 from edgesched.gateway.settings import MqttSettings
-from edgesched.links.broker_access import find_access
+from edgesched.links.mqtt.broker_access import find_access
 from edgesched.storage.worker import Worker
 
 _KEEPALIVE_SECONDS = 30

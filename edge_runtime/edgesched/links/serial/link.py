@@ -7,14 +7,14 @@ from contextlib import suppress
 from time import monotonic, sleep
 
 from edgesched.errors import InputError, LinkError
-from edgesched.links.asking import Asker
 from edgesched.links.base import Delivery, Reply
-from edgesched.links.booting import Opener
 from edgesched.links.connection import START_SECONDS, UNPACED_OUTAGE_SECONDS, Connection, time_allowed
-from edgesched.links.messages import LONGEST_LEASE_MS, STEP_MODULUS, Bye, Data, Greeting, Hello, Request
 from edgesched.links.panel import Panel
 from edgesched.links.port import PortDown
-from edgesched.links.roster import Roster
+from edgesched.links.serial.asking import Asker
+from edgesched.links.serial.booting import Opener
+from edgesched.links.serial.messages import LONGEST_LEASE_MS, STEP_MODULUS, Bye, Data, Greeting, Hello, Request
+from edgesched.links.serial.roster import Roster
 
 DEFAULT_BAUD = 115200
 _GOODBYE_SECONDS = 0.3

@@ -12,7 +12,7 @@ from pymodbus.exceptions import ModbusException
 from pymodbus.framer.base import FramerRTU
 from pymodbus.pdu import ModbusPdu
 
-from edgesched.links.modbus_points import BIT_TABLES
+from edgesched.links.modbus.points import BIT_TABLES
 from edgesched.links.port import Port
 
 logging.getLogger("pymodbus").addHandler(logging.NullHandler())  # or it prints a line for each byte of noise

@@ -2,8 +2,8 @@
 
 from time import monotonic
 
-from edgesched.links.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Request
 from edgesched.links.port import Port
+from edgesched.links.serial.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Request
 
 _FIRST_PATIENCE = 0.05  # seconds of quiet before a request is repeated
 _LEAST_PATIENCE = 0.0005

@@ -1,34 +1,12 @@
-"""Matching a node's sensors to the model's, and its text to the model's readings."""
+"""Matching a node's sensors to the model's."""
 
-import math
-import re
 from collections.abc import Sequence
 
 from edgesched.arrays import Value
 from edgesched.errors import LinkError
-from edgesched.links.messages import VERSION, Greeting, Status
+from edgesched.links.decoding import reading_from_text
 from edgesched.links.panel import Panel
-from edgesched.model.responses import Categorical
-from edgesched.model.sensors import Sensor
-
-_NUMBER = re.compile(r"[-+]?(?:(\d{1,18})|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)", re.ASCII)
-
-
-def reading_from_text(sensor: Sensor, text: str) -> Value:
-    """The reading that the text spells. Anything else stays text, which the scheduler flags as invalid."""
-    if isinstance(sensor.response, Categorical):
-        for reading in sensor.response.readings:
-            if str(reading) == text:
-                return reading
-    number = number_from_text(text)
-    return text if number is None else number
-
-
-def number_from_text(text: str) -> float | None:
-    match = _NUMBER.fullmatch(text)
-    if not match or not math.isfinite(float(text)):
-        return None
-    return int(text) if match[1] else float(text)
+from edgesched.links.serial.messages import VERSION, Greeting, Status
 
 
 def _listed(names: Sequence[str]) -> str:

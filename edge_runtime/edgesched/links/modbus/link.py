@@ -8,10 +8,10 @@ from time import monotonic, sleep
 from edgesched.arrays import Value
 from edgesched.links.base import Delivery, Reply, Wanted
 from edgesched.links.connection import START_SECONDS, UNPACED_OUTAGE_SECONDS, Connection, time_allowed
-from edgesched.links.modbus_bus import Bus, NoAnswer, OutOfTime, Refused
-from edgesched.links.modbus_coils import Relays
+from edgesched.links.modbus.bus import Bus, NoAnswer, OutOfTime, Refused
+from edgesched.links.modbus.points import Point
+from edgesched.links.modbus.relays import Relays
 from edgesched.links.modbus_map import ModbusMap
-from edgesched.links.modbus_points import Point
 from edgesched.links.notices import Notices
 from edgesched.links.panel import Channel, sensor_of
 from edgesched.links.port import Port, PortDown

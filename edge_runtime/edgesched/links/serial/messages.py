@@ -8,7 +8,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
-from edgesched.links.framing import Deframer, escape, frame, unescape
+from edgesched.links.serial.framing import Deframer, escape, frame, unescape
 
 VERSION = 1
 STEP_MODULUS = 1 << 32

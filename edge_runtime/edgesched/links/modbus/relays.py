@@ -1,6 +1,6 @@
 """Working the relays that power Modbus sensors."""
 
-from edgesched.links.modbus_bus import Bus, NoAnswer
+from edgesched.links.modbus.bus import Bus, NoAnswer
 from edgesched.links.modbus_map import Coil
 from edgesched.links.power import NotSwitched
 

@@ -1,0 +1,1 @@
+"""Nodes that speak the serial protocol, which docs/reference/protocol.md specifies."""
