@@ -102,7 +102,7 @@ class Site:
         if self._purse:
             for group in self.groups:
                 group.bidder.reset()
-            self._purse.opening, self._purse.price = balance, 0.0
+            self._purse.begin(balance)
 
     def choose(self, controls: Controls = None, time: datetime | None = None) -> dict[str, list[str]]:
         """Advance one step, and name the sensors to power, for each asset that has any."""
@@ -213,8 +213,8 @@ class Site:
             group.assets.tracker.lose_track()
 
     def snapshot(self) -> dict[str, Snapshot]:
-        share = self.balance / len(self._places) if self._purse else None
-        return {name: each for group in self.groups for name, each in group.snapshots(share).items()}
+        share, price = (self.balance / len(self._places), self._purse.price) if self._purse else (None, 0.0)
+        return {name: each for group in self.groups for name, each in group.snapshots(share, price).items()}
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         """Carry on with every sensor off. An asset with no snapshot starts afresh. Other snapshots are ignored."""
@@ -227,7 +227,10 @@ class Site:
             apply()
         for group, each in zip(self.groups, own, strict=True):
             group.reset(each)
-        self._begin(sum(each.balance for each in snapshots.values()))
+        if self._purse:
+            self._purse.begin(sum(each.balance for each in snapshots.values()), latest.price if latest else 0.0)
+            for group, each in zip(self.groups, own, strict=True):
+                group.bidder.reset(each)
 
     @property
     def assets(self) -> Collection[str]:

@@ -14,6 +14,7 @@ from edgesched.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from edgesched.policies.rules import Rules
+    from edgesched.watch.alarms import Alarms
 
 NEVER = 1 << 40  # steps
 _SHOWING_SHARE = 1 / 3  # of the best sight; a sensor with less bears on the alarm, but cannot show it
@@ -97,6 +98,9 @@ class Patrol:
         self.is_overbooked = bool(
             (self._steps / self._every)[is_stated].sum() > self._lanes or any(self._steps > self._every)
         )
+        # An empty balance goes to what is kept back, so a new run would read nothing for a whole wait. It checks
+        # sooner, unless that could put another post's stated wait out of reach.
+        self._starts_early = rules.choices.guards and rules.income > 0 and (len(waits) == 1 or not is_stated.any())
         readings = np.clip(np.ceil(_SIGHT_TO_SETTLE / self._sights(model.sight)), *_FOLLOW_UPS_KEPT)
         unpaid = readings * (self._costs - rules.income * self._steps)  # by what comes in meanwhile
         self.reserve = float(unpaid.max(initial=0)) * rules.choices.guards
@@ -138,21 +142,24 @@ class Patrol:
         least: Ints = reduce.reduceat(by_alarm.take(self._alarms, axis=1), self._firsts, axis=1)
         return least
 
-    def demands(
-        self, waited: Ints, suspect: Bools, witness: Ints, unusable: Bools | None, is_warming: Bools | np.bool_ | bool
-    ) -> Demands:
-        """For each [batch, alarm]: the steps since a check, and any suspicion with the sensor that last showed it."""
-        left = self._by_post(self.every - waited)  # [batch, post] steps, with the coming one, in which to read it
+    def demands(self, alarms: "Alarms", unusable: Bools | None, is_warming: Bools | np.bool_ | bool) -> Demands:
+        """Checks that are due come first, then follow-ups, and then a new run's first check."""
+        suspect, witness, guards = alarms.suspect, alarms.witness, self._rules.choices.guards
+        # [batch, post] steps, with the coming one, in which to read it
+        left = self._by_post(self.every - alarms.unseen - alarms.early)
         sensors, left = self._checkers(left, witness, unusable)
         saved = np.minimum(np.maximum(self._every + 1 - left, 0), self._spans) * self._saving_rates
         all_saved = saved.sum(axis=1)
         kept = all_saved + self.reserve * np.logical_not(is_warming)
-        is_suspect = self._rules.choices.guards and suspect.any()
-        if not is_suspect and left.min() > self._longest_queue:
+        is_suspect = guards and suspect.any()
+        is_new = alarms.is_new if self._starts_early else None
+        if not is_suspect and is_new is None and left.min() > self._longest_queue:
             return Demands(np.empty((len(left), 0), int), kept, all_saved, np.zeros(len(left), bool))
 
         due = self._due(left, sensors)
         urgency = np.where(due, left, 4 * NEVER)
+        if is_new is not None:
+            urgency = np.where(is_new[:, None] & ~due & (left < NEVER), left + 2 * NEVER, urgency)
         if is_suspect:  # the same sensor follows it up, as an alarm may have causes that only one each can show
             follows = self._by_post(suspect, np.logical_or) & (left < NEVER)
             again = self._by_post(np.where(suspect, witness, -1), np.maximum)

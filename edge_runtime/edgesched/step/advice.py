@@ -65,6 +65,8 @@ def _why_wanted(assets: Assets, row: int, sensor: int) -> str:
     name = assets.model.alarms[alarm].name
     if alarms.suspect[row, alarm]:
         return f"a reading suggests that the alarm {name} should change"
+    if alarms.witness[row, alarm] < 0 and alarms.unseen[row, alarm] >= assets.tracker.step:
+        return f"the alarm {name} has not been checked yet"
     return f"the alarm {name} was last checked {alarms.unseen[row, alarm]} steps ago"
 
 

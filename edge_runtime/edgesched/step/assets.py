@@ -15,7 +15,6 @@ from edgesched.step.findings import Findings
 from edgesched.step.hearing import Arrivals, Hearing
 from edgesched.step.snapshots import Snapshot
 from edgesched.step.tracker import Tracker
-from edgesched.watch.alarms import SavedAlarm
 from edgesched.watch.health import SensorHealth
 from edgesched.watch.ward import Ward
 
@@ -188,29 +187,16 @@ class Assets:
         """Let the beliefs and the clock alone run on."""
         self.tracker.beliefs, self.time = self.filter.skip(self.tracker.beliefs, steps), self._time_after(steps)
 
-    def snapshots(self, share: float | None = None) -> list[Snapshot]:
-        """`share` is each asset's part of a balance that they hold together."""
+    def snapshots(self) -> list[Snapshot]:
         self.tracker.settle()  # so that the arrays in the snapshots are not written over
-        tracker, names = self.tracker, [alarm.name for alarm in self.model.alarms]
-        state, alarms = tracker.state, tracker.alarms
-        columns = (each.tolist() for each in (state.balance, state.silent, alarms.raised, alarms.unseen))
-        return [
-            Snapshot(
-                tracker.step,
-                belief,
-                balance if share is None else share,
-                silent,
-                {
-                    name: each.copy()
-                    for name, each in zip(self.model.sensor_index, self.ward.records.get(row, ()), strict=False)
-                },
-                dict(zip(names, map(SavedAlarm, raised, unseen), strict=True)),
-                self.time,
-            )
-            for row, (belief, balance, silent, raised, unseen) in enumerate(
-                zip(self.filter.save(tracker.beliefs), *columns, strict=True)
-            )
+        tracker, state, names = self.tracker, self.tracker.state, self.model.sensor_index
+        health = [
+            {name: each.copy() for name, each in zip(names, self.ward.records.get(row, ()), strict=False)}
+            for row in range(self.batch)
         ]
+        beliefs, alarms = self.filter.save(tracker.beliefs), tracker.alarms.save()
+        rows = zip(beliefs, state.balance.tolist(), state.silent.tolist(), health, alarms, strict=True)
+        return [Snapshot(tracker.step, *row, self.time) for row in rows]
 
     def restored(self, snapshots: Mapping[int, Snapshot], step: int, time: float | None) -> Callable[[], None]:
         """Raises InputError if a snapshot is of another model. Nothing changes until the result is called."""
@@ -220,14 +206,12 @@ class Assets:
 
         def apply() -> None:
             self.reset()
-            tracker, fresh = self.tracker, SavedAlarm(False)
+            tracker = self.tracker
             tracker.step, self.time = step, time
-            raised, unseen = tracker.alarms.raised, tracker.alarms.unseen
+            tracker.alarms.load({row: snapshot.alarms for row, snapshot in snapshots.items()}, step)
             for row, snapshot in snapshots.items():
                 tracker.beliefs[row : row + 1] = beliefs[row]
                 tracker.state.balance[row], tracker.state.silent[row] = snapshot.balance, snapshot.silent
-                alarms = [snapshot.alarms.get(alarm.name, fresh) for alarm in self.model.alarms]
-                raised[row], unseen[row] = [each.is_raised for each in alarms], [each.unseen for each in alarms]
                 if snapshot.health:
                     self.ward.records[row] = [
                         snapshot.health.get(name, SensorHealth()).copy() for name in self.model.sensor_index

@@ -1,5 +1,6 @@
 """What each asset of one bundle would read if the shared budget paid, and how much it wants to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from edgesched.policies import Network, Situation, Timer
 from edgesched.policies.patrol import Demands
 from edgesched.policies.rules import pick
 from edgesched.step.assets import Assets
+from edgesched.step.snapshots import Snapshot
 
 # A bid's standing. Each is served before any of the next, whatever they are worth.
 WARMING, DUE, WANTED, FREE, UNHEARD, NONE = range(6)
@@ -31,15 +33,18 @@ class Bids:
 class Bidder:
     def __init__(self, assets: Assets, weights: Floats) -> None:
         self.assets, self._weights = assets, weights
-        self._read_at, self._turns, self._last = np.zeros((3, assets.batch), int)
+        self.read_at, self.turns, self._last = np.zeros((3, assets.batch), int)
 
-    def reset(self) -> None:
-        batch = self.assets.batch
-        self._read_at, self._turns, self._last = np.zeros((3, batch), int)
+    def reset(self, snapshots: Mapping[int, Snapshot] | None = None) -> None:
+        """The rows that have a snapshot keep their place in the queue."""
+        batch, snapshots = self.assets.batch, snapshots or {}
+        self.read_at, self.turns, self._last = np.zeros((3, batch), int)
+        for row, snapshot in snapshots.items():
+            self.read_at[row], self.turns[row] = snapshot.read_at, snapshot.turns
         if patrol := self.assets.rules.patrol:  # or every asset's first check would fall in the same step
-            self.assets.tracker.alarms.early[:] = (
-                np.arange(batch)[::-1, None] * np.minimum(patrol.every, 1 << 30) // batch
-            )
+            alarms, fresh = self.assets.tracker.alarms, np.setdiff1d(np.arange(batch), list(snapshots))
+            alarms.early[fresh] = (batch - 1 - fresh[:, None]) * np.minimum(patrol.every, 1 << 30) // batch
+            alarms.is_new = None
 
     def __call__(self, situation: Situation, price: float, is_unheard: Bools) -> Bids:
         """`price` is the worth of a unit of cost at which bids were last refused."""
@@ -69,7 +74,7 @@ class Bidder:
         standing[is_unheard & (standing > WARMING) & (standing < NONE)] = UNHEARD
         standing[~allowed.any(axis=1)] = NONE
         costs = costs[rows, subsets] if rules.has_memory else costs[subsets]
-        waited = _TIE * (situation.step - self._read_at) * costs
+        waited = _TIE * (situation.step - self.read_at) * costs
         saved = 0.0 if demands is None else float(demands.saved[~is_unheard].sum())
         return Bids(subsets, standing, worth[rows, subsets] + waited, costs, saved, demands)
 
@@ -78,8 +83,8 @@ class Bidder:
         spec, rules = self.assets.blueprint.policy, self.assets.rules
         if isinstance(spec, Timer):
             wanted = spec.visits(rules)
-            is_next = wanted[self._turns % len(wanted), None] == np.arange(len(rules.members))
-            waited: Floats = (is_next + _TIE) * rules.cold_costs * (situation.step - self._read_at)[:, None]
+            is_next = wanted[self.turns % len(wanted), None] == np.arange(len(rules.members))
+            waited: Floats = (is_next + _TIE) * rules.cold_costs * (situation.step - self.read_at)[:, None]
             return waited
         refund: Floats | float = 0.0
         if isinstance(spec, Network):  # it learned little of a full bank, so it is asked at its usual price
@@ -94,6 +99,6 @@ class Bidder:
     def close(self, bids: Bids, won: Bools) -> Ints:
         """The subset that each asset powers."""
         self._last = np.where(won, bids.subsets, self.assets.rules.choices.subsets.index(()))
-        self._read_at[won] = self.assets.tracker.step
-        self._turns += won & (bids.standing != WARMING)
+        self.read_at[won] = self.assets.tracker.step
+        self.turns += won & (bids.standing != WARMING)
         return self._last

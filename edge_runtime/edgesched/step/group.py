@@ -32,11 +32,20 @@ class Group:
         self.silence = Silence(len(self.names), {row: each.unheard for row, each in (snapshots or {}).items()})
         self._asked: list[int] = []
 
-    def snapshots(self, share: float | None) -> dict[str, Snapshot]:
-        snapshots = self.assets.snapshots(share)
-        for row, count in self.silence.failures.items():
-            snapshots[row] = replace(snapshots[row], unheard=count)
-        return dict(zip(self.names, snapshots, strict=True))
+    def snapshots(self, share: float | None, price: float) -> dict[str, Snapshot]:
+        """`share` is each asset's part of a balance that they hold together."""
+        read_at, turns, failures = self.bidder.read_at.tolist(), self.bidder.turns.tolist(), self.silence.failures
+        return {
+            name: replace(
+                each,
+                balance=each.balance if share is None else share,
+                unheard=failures.get(row, 0),
+                read_at=read_at[row],
+                turns=turns[row],
+                price=price,
+            )
+            for row, (name, each) in enumerate(zip(self.names, self.assets.snapshots(), strict=True))
+        }
 
     def controls(self, given: Controls) -> int | Ints:
         model = self.bundle.model

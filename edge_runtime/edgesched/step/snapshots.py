@@ -22,10 +22,16 @@ class Snapshot:
     alarms: dict[str, SavedAlarm] = field(default_factory=dict)
     time: float | None = None  # of the step, on the model's wall clock
     unheard: int = 0  # in a site: requests in a row that brought nothing
+    read_at: int = 0  # in a site: the last step in which it won its bid
+    turns: int = 0  # in a site: how many it has won
+    price: float = 0.0  # in a site: the worth of a unit of cost at which bids were last refused
 
     def check(self) -> None:
-        counts = [self.step, self.silent, *(alarm.unseen for alarm in self.alarms.values())]
-        if not (all(0 <= count < 1 << 62 for count in counts) and abs(self.balance) + abs(self.time or 0) < 1e300):
+        counts, size = [self.step, self.silent, self.read_at, self.turns], abs(self.balance) + abs(self.time or 0)
+        for alarm in self.alarms.values():
+            counts += [alarm.unseen, alarm.early, alarm.follow_ups]
+            size += abs(alarm.lead)
+        if not (all(0 <= count < 1 << 61 for count in counts) and size + abs(self.price) < 1e300):
             raise InputError("The snapshot holds figures that are out of range.")
 
 
@@ -45,7 +51,17 @@ HEALTH = Record(
     misfit=later(Maybe(_MISFIT)),
 )
 _BELIEF = Record("Belief", SavedBelief, marginals=Map(TEXT, Map(VALUE, NUMBER)), form=TEXT, arrays=Map(TEXT, ARRAY))
-_ALARM = Record("AlarmState", SavedAlarm, is_raised=FLAG, unseen=INTEGER)
+_ALARM = Record(
+    "AlarmState",
+    SavedAlarm,
+    is_raised=FLAG,
+    unseen=INTEGER,
+    early=later(INTEGER),
+    is_suspect=later(FLAG),
+    lead=later(NUMBER),
+    follow_ups=later(INTEGER),
+    witness=later(Maybe(TEXT)),
+)
 SNAPSHOT = Record(
     "Asset",
     Snapshot,
@@ -57,4 +73,7 @@ SNAPSHOT = Record(
     alarms=Map(TEXT, _ALARM),
     time=Maybe(NUMBER),
     unheard=later(INTEGER),
+    read_at=later(INTEGER),
+    turns=later(INTEGER),
+    price=later(NUMBER),
 )

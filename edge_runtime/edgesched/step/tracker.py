@@ -31,13 +31,11 @@ class Tracker:
 
     def demands(self, unusable: Bools | None = None, probes: Ints | None = None) -> Demands | None:
         """What the alarms want read. Where they want nothing, the [batch] `probes` of doubtful sensors come next."""
-        rules, alarms = self.rules, self.alarms
+        rules = self.rules
         if rules.patrol is None or not rules.patrol.lookouts.size:
             return None if probes is None else Demands.of_probes(probes)
         is_warming = rules.has_memory and rules.warming(self.state).any(axis=1)
-        demands = rules.patrol.demands(
-            alarms.unseen + alarms.early, alarms.suspect, alarms.witness, unusable, is_warming
-        )
+        demands = rules.patrol.demands(self.alarms, unusable, is_warming)
         if probes is not None:
             demands.wanted = np.column_stack([demands.wanted, probes])
         return demands

@@ -1,7 +1,9 @@
 """The state of the model's alarms, for a batch. An alarm changes only on evidence that points the same way."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -27,15 +29,22 @@ def _log_odds(chances: list[float]) -> Floats:
 
 @dataclass(frozen=True)
 class SavedAlarm:
+    """One row and column of `Alarms`."""
+
     is_raised: bool
     unseen: int = 0
+    early: int = 0
+    is_suspect: bool = False
+    lead: float = 0.0
+    follow_ups: int = 0
+    witness: str | None = None
 
 
 class Alarms:
     """All arrays are [batch, alarm]. `raised` is replaced and never changed, so a posterior may keep it."""
 
     def __init__(self, model: Model, batch: int) -> None:
-        shape = (batch, len(model.alarms))
+        self._model, shape = model, (batch, len(model.alarms))
         self._raise_at = _log_odds([alarm.raise_at for alarm in model.alarms])
         self._clear_at = _log_odds([alarm.clear_at for alarm in model.alarms])
         self.raised: Bools = np.zeros(shape, bool)
@@ -43,6 +52,7 @@ class Alarms:
         self.early: Ints = np.zeros(shape, int)  # steps by which the next check is brought forward
         self.suspect: Bools = np.zeros(shape, bool)  # it may be about to change, so another reading is wanted
         self.witness: Ints = np.full(shape, -1)  # the sensor that last showed it
+        self.is_new: Bools | None = np.ones(batch, bool)  # [batch]: none has ever been checked; None if no row is so
         self._haste: Ints | int = 0
         self._lead = np.zeros(shape)  # the recent evidence for a change
         self._follow_ups = np.zeros(shape, int)
@@ -73,7 +83,11 @@ class Alarms:
         in_doubt = (is_past | (self._lead >= _SUSPICIOUS)) & ~changed
         self._follow_ups = (self._follow_ups + shown) * in_doubt
         self.suspect = in_doubt & (self._follow_ups < _MOST_FOLLOW_UPS)
-        self._touched, self._shown = np.zeros_like(touched), np.zeros_like(shown)
+        if self.is_new is not None:
+            self.is_new &= ~shown.any(axis=1)
+            self.is_new = self.is_new if self.is_new.any() else None
+        touched.fill(False)
+        shown.fill(False)
         return changed
 
     def put(self, rows: Ints | slice, raised: Bools | bool, unseen: Ints | int) -> None:
@@ -82,3 +96,28 @@ class Alarms:
         self.raised[rows], self.unseen[rows] = raised, unseen
         for each in (self.early, self.suspect, self._lead, self._follow_ups):
             each[rows] = 0
+
+    def save(self) -> list[dict[str, SavedAlarm]]:
+        """For each row, by name."""
+        names, sensors = [alarm.name for alarm in self._model.alarms], np.array([*self._model.sensor_index, None])
+        columns = (
+            self.raised,
+            self.unseen,
+            self.early,
+            self.suspect,
+            self._lead,
+            self._follow_ups,
+            sensors[self.witness],
+        )
+        rows = zip(*(each.tolist() for each in columns), strict=True)
+        return [dict(zip(names, map(SavedAlarm, *row), strict=True)) for row in rows]
+
+    def load(self, rows: Mapping[int, Mapping[str, SavedAlarm]], step: int) -> None:
+        """Into alarms that have just been made."""
+        for (row, saved), (column, alarm) in product(rows.items(), enumerate(self._model.alarms)):
+            if each := saved.get(alarm.name):
+                at = row, column
+                self.raised[at], self.unseen[at], self.early[at] = each.is_raised, each.unseen, each.early
+                self.suspect[at], self._lead[at], self._follow_ups[at] = each.is_suspect, each.lead, each.follow_ups
+                self.witness[at] = -1 if each.witness is None else self._model.sensor_index.get(each.witness, -1)
+        self.is_new = np.asarray((self.unseen >= step).all(axis=1))

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from alarm_rig import HOUSE, bundle_of, play, scheduler_of
-from edgesched import InputError, Scheduler
+from edgesched import InputError, Scheduler, Site
+from edgesched.policies import Timer
 from edgesched.step import state_files
 
 EDITS = {
@@ -54,6 +55,26 @@ def test_after_an_unknown_gap_the_alarm_holds_and_a_few_readings_settle_it(fire,
     assert (bool(posterior.alarms), "blind:fire" in posterior.flags) == (fire, True)
     assert posterior.marginals["air"]["smoke"] == pytest.approx(fire, abs=0.03)
     assert bool(play(scheduler, 3, smoke=now)[-1][1].alarms) == now
+
+
+@pytest.mark.parametrize("timer", [False, True])
+@pytest.mark.parametrize("assets", [["only"], list("abcde")])
+def test_script_that_loads_its_state_in_every_step_reads_as_one_that_never_stops(tmp_path, assets, timer):
+    bundle, state, rng = bundle_of(HOUSE, budget=0.2), tmp_path / "state", np.random.default_rng(0)
+    subsets = bundle.contents.choices.subsets
+    policy = Timer((subsets.index((0,)), subsets.index((1,)))) if timer else None
+    steady, changes = Site.load(bundle, assets, policy=policy), 0
+    for step in range(100):
+        script = Site.load(bundle, assets, state=state, policy=policy)
+        wanted = steady.choose()
+        assert script.choose() == wanted
+        chances = {"contact": 0.5, "smoke": 0.8 if 30 < step < 60 else 0.05}
+        readings = {name: {each: int(rng.random() < chances[each]) for each in own} for name, own in wanted.items()}
+        first, second = steady.observe(readings), script.observe(readings)
+        assert [each.flags for each in first.values()] == [each.flags for each in second.values()]
+        changes += sum("alarm_raised:fire" in each.flags for each in first.values())
+        script.save(state)
+    assert changes
 
 
 def test_script_carries_on_from_its_saved_state_across_the_time_between_runs(tmp_path, monkeypatch):

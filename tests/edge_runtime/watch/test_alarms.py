@@ -36,6 +36,11 @@ def test_lasting_smoke_raises_a_rare_alarm_and_clean_air_clears_it(budget, delay
     assert not steps_with(trace, "blind:fire")
 
 
+def test_new_run_checks_its_alarm_as_soon_as_the_budget_can_pay():
+    trace = play(scheduler_of(budget=0.1), 10, smoke=0)
+    assert [chosen for chosen, _ in trace] == [[]] * 9 + [["smoke"]]
+
+
 def test_suspicious_reading_is_followed_up_in_the_next_step():
     scheduler = scheduler_of(budget=0.1)
     play(scheduler, 300, smoke=0)
