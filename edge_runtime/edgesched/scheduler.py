@@ -35,6 +35,7 @@ class Scheduler:
         """From the bundle at this path, else the built-in of this name.
 
         It carries on from the file `state`, if `save` has written one, and predicts across the time since.
+        Warm-ups go on if no step was missed.
         """
         scheduler = cls(Bundle.load(name))
         if saved := state and load_state(state):
@@ -42,6 +43,7 @@ class Scheduler:
                 raise InputError(f"{state}: was saved by a site. Open it with Site.load.")
             scheduler.restore(saved.snapshots[""])
             missed = saved.missed_steps(scheduler.model.step_seconds)
+            scheduler._assets.keep_powered({0: saved.snapshots[""]} if missed == 0 else {})
             scheduler.lose_track() if missed is None else scheduler.skip(missed)
         return scheduler
 

@@ -90,6 +90,8 @@ class Site:
         if saved := load_state(state):
             self.restore(saved.snapshots)
             missed = saved.missed_steps(self.step_seconds)
+            for group in self.groups if missed == 0 else ():
+                group.assets.keep_powered(group.by_row(saved.snapshots))
             self.lose_track() if missed is None else self.skip(missed)
 
     def reset(self) -> None:
@@ -220,9 +222,7 @@ class Site:
         """Carry on with every sensor off. An asset with no snapshot starts afresh. Other snapshots are ignored."""
         latest = max(snapshots.values(), key=lambda each: each.step, default=None)
         step, time = (latest.step, latest.time) if latest else (0, None)
-        own = [
-            {row: snapshots[name] for row, name in enumerate(group.names) if name in snapshots} for group in self.groups
-        ]
+        own = [group.by_row(snapshots) for group in self.groups]
         for apply in [group.assets.restored(each, step, time) for group, each in zip(self.groups, own, strict=True)]:
             apply()
         for group, each in zip(self.groups, own, strict=True):

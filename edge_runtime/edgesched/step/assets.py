@@ -196,7 +196,17 @@ class Assets:
         ]
         beliefs, alarms = self.filter.save(tracker.beliefs), tracker.alarms.save()
         rows = zip(beliefs, state.balance.tolist(), state.silent.tolist(), health, alarms, strict=True)
-        return [Snapshot(tracker.step, *row, self.time) for row in rows]
+        snapshots = [Snapshot(tracker.step, *row, self.time) for row in rows]
+        for row, sensor in np.argwhere(state.on_for).tolist():
+            snapshots[row].on_for[self.model.sensors[sensor].name] = int(state.on_for[row, sensor])
+        return snapshots
+
+    def keep_powered(self, snapshots: Mapping[int, Snapshot]) -> None:
+        """After restoring these: the sensors that were on have stayed on."""
+        for row, snapshot in snapshots.items():
+            steps = [snapshot.on_for.get(name, 0) for name in self.model.sensor_index]
+            self.tracker.state.on_for[row] = np.minimum(steps, self.rules.warmups + 1)
+            self.tracker.state.silent[row] = snapshot.silent
 
     def restored(self, snapshots: Mapping[int, Snapshot], step: int, time: float | None) -> Callable[[], None]:
         """Raises InputError if a snapshot is of another model. Nothing changes until the result is called."""

@@ -33,12 +33,12 @@ class Bids:
 class Bidder:
     def __init__(self, assets: Assets, weights: Floats) -> None:
         self.assets, self._weights = assets, weights
-        self.read_at, self.turns, self._last = np.zeros((3, assets.batch), int)
+        self.read_at, self.turns = np.zeros((2, assets.batch), int)
 
     def reset(self, snapshots: Mapping[int, Snapshot] | None = None) -> None:
         """The rows that have a snapshot keep their place in the queue."""
         batch, snapshots = self.assets.batch, snapshots or {}
-        self.read_at, self.turns, self._last = np.zeros((3, batch), int)
+        self.read_at, self.turns = np.zeros((2, batch), int)
         for row, snapshot in snapshots.items():
             self.read_at[row], self.turns[row] = snapshot.read_at, snapshot.turns
         if patrol := self.assets.rules.patrol:  # or every asset's first check would fall in the same step
@@ -69,8 +69,9 @@ class Bidder:
         if demands is not None:
             standing[is_wanted & demands.is_due] = DUE
         if rules.has_memory:
-            goes_on = (rules.warming(state) & rules.members[self._last]).any(axis=1) & allowed[rows, self._last]
-            subsets, standing = np.where(goes_on, self._last, subsets), np.where(goes_on, WARMING, standing)
+            last = ((state.on_for > 0) - 0.5).dot(rules.members.T).argmax(axis=1)  # the subset that is on
+            goes_on = (rules.warming(state) & rules.members[last]).any(axis=1) & allowed[rows, last]
+            subsets, standing = np.where(goes_on, last, subsets), np.where(goes_on, WARMING, standing)
         standing[is_unheard & (standing > WARMING) & (standing < NONE)] = UNHEARD
         standing[~allowed.any(axis=1)] = NONE
         costs = costs[rows, subsets] if rules.has_memory else costs[subsets]
@@ -98,7 +99,6 @@ class Bidder:
 
     def close(self, bids: Bids, won: Bools) -> Ints:
         """The subset that each asset powers."""
-        self._last = np.where(won, bids.subsets, self.assets.rules.choices.subsets.index(()))
         self.read_at[won] = self.assets.tracker.step
         self.turns += won & (bids.standing != WARMING)
-        return self._last
+        return np.where(won, bids.subsets, self.assets.rules.choices.subsets.index(()))

@@ -47,6 +47,9 @@ class Group:
             for row, (name, each) in enumerate(zip(self.names, self.assets.snapshots(), strict=True))
         }
 
+    def by_row(self, snapshots: Mapping[str, Snapshot]) -> dict[int, Snapshot]:
+        return {row: snapshots[name] for row, name in enumerate(self.names) if name in snapshots}
+
     def controls(self, given: Controls) -> int | Ints:
         model = self.bundle.model
         if not isinstance(given, Mapping):

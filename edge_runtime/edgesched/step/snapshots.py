@@ -21,6 +21,7 @@ class Snapshot:
     health: dict[str, SensorHealth] = field(default_factory=dict)
     alarms: dict[str, SavedAlarm] = field(default_factory=dict)
     time: float | None = None  # of the step, on the model's wall clock
+    on_for: dict[str, int] = field(default_factory=dict)  # powered steps in a row, of the sensors that were on
     unheard: int = 0  # in a site: requests in a row that brought nothing
     read_at: int = 0  # in a site: the last step in which it won its bid
     turns: int = 0  # in a site: how many it has won
@@ -28,6 +29,7 @@ class Snapshot:
 
     def check(self) -> None:
         counts, size = [self.step, self.silent, self.read_at, self.turns], abs(self.balance) + abs(self.time or 0)
+        counts += self.on_for.values()
         for alarm in self.alarms.values():
             counts += [alarm.unseen, alarm.early, alarm.follow_ups]
             size += abs(alarm.lead)
@@ -72,6 +74,7 @@ SNAPSHOT = Record(
     health=Map(TEXT, HEALTH),
     alarms=Map(TEXT, _ALARM),
     time=Maybe(NUMBER),
+    on_for=later(Map(TEXT, INTEGER)),
     unheard=later(INTEGER),
     read_at=later(INTEGER),
     turns=later(INTEGER),

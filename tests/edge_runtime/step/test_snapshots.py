@@ -6,6 +6,7 @@ from edgesched import InputError, Scheduler, Site
 from edgesched.policies import Timer
 from edgesched.step import state_files
 
+SLOW = HOUSE.replace("[0.02, 0.98]]", "[0.02, 0.98]]\nwarmup = 2") + "[schedule]\nmax_silence = 20"
 EDITS = {
     "a cost": HOUSE.replace("[0.02, 0.98]]", "[0.02, 0.98]]\ncost = 3\nwarmup = 1"),
     "the name": 'name = "home"' + HOUSE,
@@ -57,10 +58,10 @@ def test_after_an_unknown_gap_the_alarm_holds_and_a_few_readings_settle_it(fire,
     assert bool(play(scheduler, 3, smoke=now)[-1][1].alarms) == now
 
 
-@pytest.mark.parametrize("timer", [False, True])
+@pytest.mark.parametrize(("timer", "text"), [(False, HOUSE), (True, HOUSE), (False, SLOW)], ids=range(3))
 @pytest.mark.parametrize("assets", [["only"], list("abcde")])
-def test_script_that_loads_its_state_in_every_step_reads_as_one_that_never_stops(tmp_path, assets, timer):
-    bundle, state, rng = bundle_of(HOUSE, budget=0.2), tmp_path / "state", np.random.default_rng(0)
+def test_script_that_loads_its_state_in_every_step_reads_as_one_that_never_stops(tmp_path, assets, timer, text):
+    bundle, state, rng = bundle_of(text, budget=0.4), tmp_path / "state", np.random.default_rng(0)
     subsets = bundle.contents.choices.subsets
     policy = Timer((subsets.index((0,)), subsets.index((1,)))) if timer else None
     steady, changes = Site.load(bundle, assets, policy=policy), 0
@@ -68,6 +69,7 @@ def test_script_that_loads_its_state_in_every_step_reads_as_one_that_never_stops
         script = Site.load(bundle, assets, state=state, policy=policy)
         wanted = steady.choose()
         assert script.choose() == wanted
+        wanted = {name: script.ready(name) for name in wanted}
         chances = {"contact": 0.5, "smoke": 0.8 if 30 < step < 60 else 0.05}
         readings = {name: {each: int(rng.random() < chances[each]) for each in own} for name, own in wanted.items()}
         first, second = steady.observe(readings), script.observe(readings)
@@ -75,6 +77,20 @@ def test_script_that_loads_its_state_in_every_step_reads_as_one_that_never_stops
         changes += sum("alarm_raised:fire" in each.flags for each in first.values())
         script.save(state)
     assert changes
+
+
+@pytest.mark.parametrize(("seconds", "is_ready"), [(60, True), (180, False)])
+def test_warm_up_goes_on_between_a_scripts_runs_unless_a_step_was_missed(tmp_path, monkeypatch, seconds, is_ready):
+    bundle, state, now = tmp_path / "house.msgpack", tmp_path / "house.state", 1.8e9
+    bundle.write_bytes(bundle_of(SLOW).contents.to_bytes())
+    monkeypatch.setattr(state_files.time, "time", lambda: now)
+    ready = []
+    for _ in range(30):
+        scheduler = Scheduler.load(bundle, state=state)
+        ready += play(scheduler, 1, smoke=0)[0][1].accepted
+        scheduler.save(state)
+        now += seconds
+    assert ("smoke" in ready) == is_ready
 
 
 def test_script_carries_on_from_its_saved_state_across_the_time_between_runs(tmp_path, monkeypatch):
