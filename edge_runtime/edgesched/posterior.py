@@ -1,5 +1,6 @@
 """The posterior as users see it. Each figure is computed when it is asked for."""
 
+import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -122,6 +123,9 @@ class Posteriors(Mapping[str, Posterior]):
 
     def __len__(self) -> int:
         return len(self._places)
+
+    def __repr__(self) -> str:
+        return f"Posteriors({len(self):,} assets, of_note={reprlib.repr(self.of_note)})"
 
     @property
     def of_note(self) -> list[str]:

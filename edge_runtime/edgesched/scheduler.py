@@ -24,6 +24,8 @@ class Scheduler:
         self, bundle: Bundle, *, policy: PolicySpec | None = None, choices: Choices | None = None, seed: int = 0
     ) -> None:
         """`policy` and `choices` stand in for the bundle's own. Only a particle filter uses the seed."""
+        if not isinstance(bundle, Bundle):
+            raise InputError(f"Scheduler takes a Bundle. For a file or a built-in, use Scheduler.load({bundle!r:.80}).")
         self.bundle, self.model = bundle, bundle.model
         self._assets = Assets(bundle.contents.with_policy(policy, choices), 1, seed)
         self.filter = self._assets.filter

@@ -11,13 +11,14 @@ import numpy as np
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError, unknown_name
-from edgesched.model.budgets import parse_budget
+from edgesched.model.budgets import parse_bank, parse_budget
 from edgesched.policies import PolicySpec
 from edgesched.policies.rules import Choices
 from edgesched.posterior import Posteriors
 from edgesched.step.advice import Advice, advise
 from edgesched.step.allotting import Purse
 from edgesched.step.bidding import NONE
+from edgesched.step.funding import Funding, SharedFunding
 from edgesched.step.group import Controls, Group
 from edgesched.step.grouping import assets_by_bundle, distinct_names
 from edgesched.step.hearing import Arrivals
@@ -34,7 +35,7 @@ class Site:
         budget: float | str | None = None,
         *,
         weights: Mapping[str, float] | None = None,
-        bank: float | None = None,
+        bank: float | str | None = None,
         apart: bool = False,
         policy: PolicySpec | None = None,
         choices: Choices | None = None,
@@ -42,12 +43,13 @@ class Site:
     ) -> None:
         """`budget` is for all assets together; by default it is the sum of their bundles' own.
 
-        `bank` is the steps of budget that may be saved. With `apart` nothing is shared: each asset spends an equal
-        part alone, as so many `Scheduler`s would. `policy` and `choices` stand in for the bundles' own.
+        `bank` is how long savings may be kept. With `apart` nothing is shared: each asset spends an equal part
+        alone, as so many `Scheduler`s would. `policy` and `choices` stand in for the bundles' own.
         """
         weights = weights or {}
         by_bundle = assets_by_bundle(assets, weights)
-        self.groups = []
+        self.step_seconds, self.groups = by_bundle[0][0].model.step_seconds, []
+        bank = None if bank is None else parse_bank(bank, self.step_seconds)
         for bundle, names in by_bundle:
             blueprint = bundle.contents.with_policy(policy, choices)
             blueprint = blueprint if bank is None else replace(blueprint, choices=replace(blueprint.choices, bank=bank))
@@ -56,9 +58,8 @@ class Site:
             )
         places = {name: (at, row) for at, group in enumerate(self.groups) for row, name in enumerate(group.names)}
         self._places = {name: places[name] for name in assets}
-        self.step_seconds = by_bundle[0][0].model.step_seconds
         self._bank, self._shares = bank, len(assets) > 1 and not apart
-        self._purse: Purse | None = None
+        self._funding = Funding(self.groups)
         if budget is not None or (self._shares and self.budget is not None):
             self.budget = self.budget if budget is None else budget
         self.reset()
@@ -88,6 +89,8 @@ class Site:
     def resume(self, state: str | Path) -> None:
         """Carry on from this file, if `save` has written it, and predict across the time since."""
         if saved := load_state(state):
+            if "" in saved.snapshots and "" not in self._places:
+                raise InputError(f"{state}: was saved by a lone Scheduler. Open it with Scheduler.load.")
             self.restore(saved.snapshots)
             missed = saved.missed_steps(self.step_seconds)
             for group in self.groups if missed == 0 else ():
@@ -98,38 +101,21 @@ class Site:
         for group in self.groups:
             group.assets.reset()
             group.reset()
-        self._begin(0.0)
-
-    def _begin(self, balance: float) -> None:
-        if self._purse:
-            for group in self.groups:
-                group.bidder.reset()
-            self._purse.begin(balance)
+        self._funding.begin({})
 
     def choose(self, controls: Controls = None, time: datetime | None = None) -> dict[str, list[str]]:
         """Advance one step, and name the sensors to power, for each asset that has any."""
-        purse, groups = self._purse, self.groups
-        given = self._controls(controls)
-        funds = purse.balance(self.cost) + purse.budget if purse else 0.0
+        groups, given = self.groups, self._controls(controls)
         situations = [group.assets.predict(own, time) for group, own in zip(groups, given, strict=True)]
-        pairs, step = list(zip(groups, situations, strict=True)), self.step
-        if purse:
-            bids = [group.bidder(each, purse.price, group.silence.goes_last(step)) for group, each in pairs]
-            purse.opening = funds
-            won = purse.allot(bids, funds)
-            chosen = [group.bidder.close(own, paid) for group, own, paid in zip(groups, bids, won, strict=True)]
-        else:
-            chosen = [group.assets.prefer(each) for group, each in pairs]
-        return {
-            name: each for group, own in zip(groups, chosen, strict=True) for name, each in group.commit(own).items()
-        }
+        wanted: dict[str, list[str]] = {}
+        for group, subsets in zip(groups, self._funding.choose(situations), strict=True):
+            wanted |= group.commit(subsets)
+        return wanted
 
     def rank(self, controls: Controls = None, time: datetime | None = None, most: int | None = None) -> list[Advice]:
         """Each asset's best reading for the coming step, the most pressing first. It does not advance time."""
-        purse, step, bids = self._purse, self.step + 1, []
-        for group, own in zip(self.groups, self._controls(controls), strict=True):
-            situation = group.assets.foresee(own, time)
-            bids.append(group.bidder(situation, purse.price if purse else 0.0, group.silence.goes_last(step)))
+        given = zip(self.groups, self._controls(controls), strict=True)
+        bids = self._funding.bids([group.assets.foresee(own, time) for group, own in given])
         places = [
             (group, own, row) for group, own in zip(self.groups, bids, strict=True) for row in range(len(group.names))
         ]
@@ -147,6 +133,10 @@ class Site:
     def observe(self, readings: Mapping[str, Mapping[str, object]]) -> Posteriors:
         """Apply each asset's readings. One that is left out, None or NaN is no evidence."""
         arrivals: dict[Group, Arrivals] = {group: {} for group in self.groups}
+        if not hasattr(readings, "items"):
+            raise InputError(
+                f'observe takes readings by asset, such as {{"p1": {{"flow": 21.5}}}}, not {readings!r:.60}.'
+            )
         for name, own in readings.items():
             group, row = self.find(name)
             group.assets.sort(own, row, arrivals[group])
@@ -164,11 +154,8 @@ class Site:
 
     def _sensors(self, asset: str, names: Collection[str] | None) -> tuple[Group, int, list[int]]:
         group, row = self.find(asset)
-        return (
-            group,
-            row,
-            [group.bundle.model.find_sensor(name) for name in (group.sensor_names if names is None else names)],
-        )
+        names = group.sensor_names if names is None else [names] if isinstance(names, str) else names
+        return group, row, [group.bundle.model.find_sensor(name) for name in names]
 
     def ready(self, asset: str) -> list[str]:
         """Between `choose` and `observe`: the asset's chosen sensors that are warm, and owe a reading."""
@@ -203,11 +190,9 @@ class Site:
 
     def skip(self, steps: int) -> None:
         """Predict across missed steps, with unknown controls and every sensor off."""
-        balance = self.balance
         for group in self.groups:
             group.assets.skip(steps)
-        if self._purse:
-            self.balance = min(balance + steps * self._purse.budget, self._purse.capacity)
+        self._funding.skip(steps)
 
     def lose_track(self) -> None:
         """After a gap of unknown length: keep each belief, but less sure. Alarms hold, and are checked at once."""
@@ -215,7 +200,7 @@ class Site:
             group.assets.tracker.lose_track()
 
     def snapshot(self) -> dict[str, Snapshot]:
-        share, price = (self.balance / len(self._places), self._purse.price) if self._purse else (None, 0.0)
+        share, price = self._funding.share, self._funding.price
         return {name: each for group in self.groups for name, each in group.snapshots(share, price).items()}
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
@@ -227,10 +212,7 @@ class Site:
             apply()
         for group, each in zip(self.groups, own, strict=True):
             group.reset(each)
-        if self._purse:
-            self._purse.begin(sum(each.balance for each in snapshots.values()), latest.price if latest else 0.0)
-            for group, each in zip(self.groups, own, strict=True):
-                group.bidder.reset(each)
+        self._funding.begin(snapshots)
 
     @property
     def assets(self) -> Collection[str]:
@@ -243,7 +225,7 @@ class Site:
     @property
     def cost(self) -> float:
         """Of the current step, for all assets."""
-        return sum(float(group.assets.costs.sum()) for group in self.groups)
+        return self._funding.cost
 
     def cost_of(self, asset: str) -> float:
         group, row = self.find(asset)
@@ -252,24 +234,16 @@ class Site:
     @property
     def balance(self) -> float:
         """The budget's banked balance; 0 if there is no budget."""
-        if self._purse:
-            return self._purse.balance(self.cost)
-        return sum(float(group.assets.tracker.state.balance.sum()) for group in self.groups)
+        return self._funding.balance
 
     @balance.setter
     def balance(self, balance: float) -> None:
-        if self._purse:
-            self._purse.opening = balance + self.cost
-        for group in () if self._purse else self.groups:
-            group.assets.tracker.state.balance[:] = min(balance / len(self._places), group.assets.rules.capacity)
+        self._funding.set_balance(balance)
 
     @property
     def budget(self) -> float | None:
         """The mean cost a step, for all assets. A new one holds from the next step on."""
-        if self._purse:
-            return self._purse.budget
-        own = [(group.assets.batch, group.assets.rules.choices.budget) for group in self.groups]
-        return None if any(each is None for _, each in own) else sum(count * (each or 0) for count, each in own)
+        return self._funding.budget
 
     @budget.setter
     def budget(self, budget: float | str | None) -> None:
@@ -280,14 +254,9 @@ class Site:
         self._set_budget(parse_budget(budget, self.step_seconds), strict=False)
 
     def _set_budget(self, amount: float | None, *, strict: bool) -> None:
-        if amount is None or not self._shares:
-            for group in self.groups:
-                group.assets.set_budget(amount and amount / len(self._places), strict=strict)
-            self._purse = None
-        elif self._purse:
-            balance = self.balance
-            self._purse.set_budget(amount, strict=strict)
-            self.balance = balance
+        if amount is not None and self._shares and not isinstance(self._funding, SharedFunding):
+            self._funding = SharedFunding(self.groups, amount, self._bank, strict=strict)
         else:
-            self._purse = Purse([group.assets for group in self.groups], amount, self._bank, strict=strict)
-            self._begin(self.cost)
+            funding = Funding(self.groups) if amount is None else self._funding
+            funding.set_budget(amount, strict=strict)
+            self._funding = funding

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pytest
 
@@ -190,3 +192,31 @@ def test_budget_can_change_from_the_next_step_on(trained):
             play(scheduler, 1, smoke=0)
             spent += scheduler.cost
         assert 0.4 * 300 * scheduler.budget < spent <= 300 * scheduler.budget + saved + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: Scheduler("pump"), "use Scheduler.load"),
+        (lambda: Site({"a": "pump"}), "use Site.load"),
+        (lambda: Site.load("pump", ["a"], bank=-1), "must be from 0"),
+        (lambda: Site.load("pump", ["a"], weights={"a": "2"}), "weight of a is '2'"),
+        (lambda: Site.load("pump", ["a"]).observe([]), "by asset"),
+        (lambda: Site.load("pump", ["a"]).observe({"a": 30}), "by sensor"),
+        (lambda: Scheduler.load("tank").age(-1), "whole number"),
+    ],
+)
+def test_likely_mistake_in_a_call_is_named(mistake, message):
+    with pytest.raises(InputError, match=message):
+        mistake()
+
+
+def test_site_refuses_a_lone_schedulers_state_and_so_does_not_write_over_it(tmp_path):
+    Scheduler.load("pump").save(tmp_path / "state")
+    with pytest.raises(InputError, match="lone Scheduler"):
+        Site.load("pump", ["a", "b"], state=tmp_path / "state")
+
+
+def test_reading_from_a_database_counts_as_the_float_that_it_equals():
+    first, second = (Scheduler.load("pump").observe({"flow": flow}) for flow in (27.5, Decimal("27.5")))
+    assert (second.accepted, second.marginals) == (["flow"], first.marginals)

@@ -9,7 +9,9 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -47,9 +49,13 @@ def grade_ranks(ranks: Floats) -> Grades:
 
 def as_number(reading: object) -> float | None:
     """The reading as a finite float, or None if it is anything else."""
-    if isinstance(reading, np.generic):
-        reading = reading.item()
-    return float(reading) if isinstance(reading, float | int) and abs(reading) < 1e150 else None
+    if not isinstance(reading, (float, int, np.bool_, Real, Decimal)):
+        return None
+    try:
+        number = float(reading)
+    except (OverflowError, ValueError):
+        return None
+    return number if abs(number) < 1e150 else None
 
 
 def _draw_columns(cumulative: Floats, uniform: Floats) -> Ints:

@@ -47,7 +47,7 @@ class RuleState:
 
 def check_budget(budget: float | None) -> None:
     if budget is not None and not 0 < budget <= MOST_AMOUNT:
-        raise InputError(f"--budget is {budget}; it must be above 0, and at most {MOST_AMOUNT:g}.")
+        raise InputError(f"The budget is {budget:g}; it must be above 0, and at most {MOST_AMOUNT:g}.")
 
 
 def _narrow(allowed: Bools | None, wanted: Bools) -> Bools:

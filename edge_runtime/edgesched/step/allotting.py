@@ -44,9 +44,6 @@ class Purse:
         self._reserve = min(self._reserve, max(bank * budget / 2, 4 * self._dearest))
         self.capacity = max(bank * (budget - self._standing_cost), self._dearest + self._reserve)
 
-    def begin(self, balance: float, price: float = 0.0) -> None:
-        self.opening, self.price = balance, price
-
     def balance(self, spent: float) -> float:
         return min(self.opening - spent, self.capacity)
 

@@ -21,6 +21,12 @@ from edgesched.watch.ward import Ward
 _FLOATS = (float, np.floating)
 
 
+def _whole(steps: int) -> int:
+    if not isinstance(steps, int | np.integer) or steps < 0:
+        raise InputError(f"Give a whole number of steps, 0 or more, not {steps!r}.")
+    return int(steps)
+
+
 class Assets:
     """In each step call `predict`, `commit` one of the `allowed` subsets in each row, and `observe`."""
 
@@ -165,6 +171,8 @@ class Assets:
 
     def sort(self, readings: Mapping[str, object], row: int, arrivals: Arrivals) -> Arrivals:
         """Add one row's readings to `arrivals`. None and NaN are no reading."""
+        if not hasattr(readings, "items"):
+            raise InputError(f'observe takes readings by sensor, such as {{"flow": 21.5}}, not {readings!r:.60}.')
         for name, reading in readings.items():
             sensor = self.model.find_sensor(name)
             if reading is not None and not (isinstance(reading, _FLOATS) and reading != reading):
@@ -177,14 +185,13 @@ class Assets:
         return self._hearing.hear(arrivals, awaited)
 
     def skip(self, steps: int) -> None:
-        if not isinstance(steps, int | np.integer) or steps < 0:
-            raise InputError(f"skip needs a whole number of steps, 0 or more, not {steps!r}.")
-        if steps:
+        if _whole(steps):
             self.tracker.skip(int(steps))
             self.time, self.awaited = self._time_after(int(steps)), {}
 
     def age(self, steps: int) -> None:
         """Let the beliefs and the clock alone run on."""
+        steps = _whole(steps)
         self.tracker.beliefs, self.time = self.filter.skip(self.tracker.beliefs, steps), self._time_after(steps)
 
     def snapshots(self) -> list[Snapshot]:

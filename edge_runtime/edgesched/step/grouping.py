@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
+from numbers import Real
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError, unknown_name
@@ -24,6 +25,10 @@ def distinct_names(assets: Iterable[str]) -> list[str]:
 
 def assets_by_bundle(assets: Mapping[str, Bundle], weights: Mapping[str, float]) -> list[tuple[Bundle, list[str]]]:
     """The assets of each bundle. A site that is past a limit is refused before anything is built."""
+    if not isinstance(assets, Mapping) or not all(isinstance(each, Bundle) for each in assets.values()):
+        raise InputError('Site takes {asset: Bundle.load("pump.msgpack")}. For a list of like assets, use Site.load.')
+    if not isinstance(weights, Mapping):
+        raise InputError('weights takes a weight by asset, such as {"p1": 3}.')
     if not 0 < len(assets) <= MOST_ASSETS:
         raise InputError(f"A site has 1 to {MOST_ASSETS:,} assets. Split a larger one among several gateways.")
     found: dict[str, tuple[Bundle, list[str]]] = {}
@@ -34,8 +39,8 @@ def assets_by_bundle(assets: Mapping[str, Bundle], weights: Mapping[str, float])
     for name, weight in weights.items():
         if name not in assets:
             raise InputError(f"weights: {unknown_name('asset', name, islice(assets, 1000))}")
-        if not 0 < weight <= 1e9:
-            raise InputError(f"The weight of {name} is {weight}; it must be above 0, and at most 1e9.")
+        if not (isinstance(weight, Real) and 0 < float(weight) <= 1e9):
+            raise InputError(f"The weight of {name} is {weight!r}; it must be above 0, and at most 1e9.")
     if len({bundle.model.step_seconds for bundle, _ in found.values()}) > 1:
         steps = ", ".join(f"{bundle.origin} has {bundle.model.step_seconds:g} s" for bundle, _ in found.values())
         raise InputError(f"A site's bundles must have the same step, but {steps}.")
