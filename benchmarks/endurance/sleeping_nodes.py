@@ -61,6 +61,7 @@ class Scorer(Output):
         self.world, self.restart, self.lock = world, restart, threading.Lock()
         self.wrong, self.failing, self.raised, self.charged, self.events = [], [], [], 0.0, []
         self.believed = dict.fromkeys(NAMES, ("ok", False))  # the gateway tells of an asset when that changes
+        self.heard = {name: {} for name in NAMES}  # readings, by step
         world.advance()
 
     def attach(self, totals):
@@ -76,6 +77,7 @@ class Scorer(Output):
             believed = self.believed
             for name, each in step.assets.items():
                 believed[name] = each.posterior.map_state["condition"], bool(each.alarms)
+                self.heard[name] |= dict.fromkeys([step.number] * len(each.readings), each.readings.get("vibration"))
                 self.events += [(name, step.number)] * ("alarm_raised:failing" in each.flags)
             truth, (guess, raised) = truths(self.world), zip(*believed.values(), strict=True)
             while len(self.wrong) < step.number:
@@ -102,11 +104,11 @@ def timer_errors(bundle, rate):
 
 
 def spells(failing, raised):
-    """For each spell of failure: its length, and the steps until its alarm stood, or None."""
-    for states, alarms in zip(np.transpose(failing), np.transpose(raised), strict=True):
+    """For each spell of failure: its asset, its steps, and the steps until its alarm stood, or None."""
+    for name, states, alarms in zip(NAMES, np.transpose(failing), np.transpose(raised), strict=True):
         edges = np.flatnonzero(np.diff(states, prepend=False, append=False))
         for start, end in zip(edges[::2], edges[1::2], strict=True):
-            yield int(end - start), int(alarms[start:end].argmax()) if alarms[start:end].any() else None
+            yield name, range(start + 1, end + 1), int(alarms[start:end].argmax()) if alarms[start:end].any() else None
 
 
 def main():
@@ -151,10 +153,15 @@ def main():
     print(
         f"alarms: {len(scorer.events)} raised, of which {len(arrived.intersection(scorer.events))} reached a subscriber"
     )
-    long = [delay for length, delay in spells(scorer.failing, scorer.raised) if length > WITHIN + 10]
-    found = [delay for delay in long if delay is not None]
+    long = [each for each in spells(scorer.failing, scorer.raised) if len(each[1]) > WITHIN + 10]
+    found = [delay for *_, delay in long if delay is not None]
     print(f"failures of over {WITHIN + 10} steps: {len(found)} of {len(long)} alarmed")
-    print(f"their median delay: {np.median(found):.0f} steps")
+    for name, span, _ in (each for each in long if each[2] is None):
+        heard = {step: reading for step, reading in scorer.heard[name].items() if step in span}
+        print(f"  no alarm for {name} in steps {span[0]} to {span[-1]}, in which it read {heard}")
+    gaps = np.concatenate([np.diff(list(each)) for each in scorer.heard.values()])
+    print(f"waits between readings: {(gaps > WITHIN).sum()} of {len(gaps)} over {WITHIN}, at most {gaps.max()}")
+    print(f"median delay of the long failures' alarms: {np.median(found):.0f} steps")
     print(f"wrong: {wrong:.2%}")
     for times in (1, 2, 3, 4):
         print(f"timer at {times} times the budget: {timer_errors(bundle, times * BUDGET):.2%} wrong")

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Mapping
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 
+from edgesched.arrays import Value
 from edgesched.gateway import Output, RunTotals, SiteStep
 from edgesched.logs.assets import LONE
 from edgesched.logs.standing import Standing, describe_estimate
@@ -44,25 +45,37 @@ def _bars(marginals: list[tuple[str, float]], columns: int, rows: int, glyphs: s
     return lines + [f"and {len(marginals) - len(shown)} more variables"] * (len(shown) < len(marginals))
 
 
+def _reading(name: str, value: Value | None) -> str:
+    return name if value is None else f"{name} = {value:.8g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def _alarm(asset: Standing, name: str) -> str:
+    return f"{name} {'RAISED' if name in asset.alarms else 'BLIND' if name in asset.blind_alarms else 'clear'}"
+
+
+def _overview(asset: Standing) -> list[str]:
+    """Each row is always there or never, so that the view does not jump."""
+    entry, alarms = asset.entry, sorted(asset.header["alarms"], key=lambda name: name not in asset.alarms)
+    now = dict.fromkeys(entry["sensors"]) | entry["readings"]
+    earlier = {name: value for name, (value, _) in asset.readings.items() if name not in now}
+    status = "BLIND: no reading is coming" if asset.is_unseen else asset.status.replace("alarm", "ALARM")
+    rows = [("status", "  ".join([status, *(flag for flag in entry["flags"] if flag != "degraded")]))]
+    rows += [("alarms", ", ".join(_alarm(asset, name) for name in alarms))] * bool(alarms)
+    rows += [("control", entry["control"] or "unknown")] * bool(asset.header["controls"])
+    rows += [("reading", ", ".join(starmap(_reading, now.items())) or "nothing")]
+    return table_lines([*rows, ("earlier", ", ".join(starmap(_reading, earlier.items())))], left=2)
+
+
 def _lone_asset(asset: Standing, columns: int, rows: int, glyphs: str) -> list[str]:
-    entry = asset.entry
-    shown = {name: f"{value:.5g}" if isinstance(value, float) else value for name, value in entry["readings"].items()}
-    sensors = ", ".join(
-        f"{name} = {shown[name]}" if name in shown else name for name in {**dict.fromkeys(entry["sensors"]), **shown}
-    )
-    unseen = ["BLIND: no reading is coming"] * asset.is_unseen
-    head = [
-        f"sensors {sensors or 'none'}" + (f"  control {entry['control']}" if entry["control"] else ""),
-        "  ".join([*(f"ALARM {name}" for name in asset.alarms), *unseen, *entry["flags"]]),
-    ]
+    entry, head = asset.entry, [*_overview(asset), ""][: max(rows - 3, 1)]
     if asset.estimates:
         return [
             *head,
             *table_lines([(name, describe_estimate(each)) for name, each in asset.estimates.items()], left=2),
         ]
     room = max(rows - len(head) - 1, 1)
-    sureness = f"entropy {entry['entropy']:.3f} nats  top state {entry['map_probability']:.3f}"
-    return [sureness, *head, *_bars(_marginals(asset, room), columns, room, glyphs)]
+    sureness = f"likeliest state {entry['map_probability']:.1%}, entropy {entry['entropy']:.3f} nats"
+    return [*head, sureness, *_bars(_marginals(asset, room), columns, room, glyphs)]
 
 
 def _site(assets: Mapping[str, Standing], step: SiteStep, rows: int) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from edgesched.gateway import RunTotals
 from edgesched.logs.assets import LONE
+from edgesched.logs.lines import describe_source
 from edgesched.logs.standing import Standing, describe_estimate
 from edgesched_cli.asset_table import asset_lines, status_line
 from edgesched_cli.printing import table_lines
@@ -44,7 +45,7 @@ def _lone_asset(asset: Standing) -> Iterator[str]:
 
 def summary_lines(totals: RunTotals) -> Iterator[str]:
     figures, steps, lone = totals.figures(), totals.steps, totals.assets.get(LONE)
-    source = "simulated sensors" if figures["source"] == "simulated" else figures["source"]
+    source = describe_source(figures["source"])
     yield f"Ran {steps:,} step{'s' * (steps != 1)} of {figures['model']} on {source} in {totals.seconds:.1f} s."
     if not steps:
         return

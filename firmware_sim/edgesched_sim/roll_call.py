@@ -14,6 +14,7 @@ from edgesched.gateway.settings import Settings
 from edgesched.links.base import Delivery, Reply, SiteLink
 from edgesched.links.connection import time_allowed
 from edgesched.links.panel import Channel, passive_names, sensor_of
+from edgesched.model.responses import Categorical
 from edgesched.model.sensors import Sensor
 
 _PATIENT_PERIOD = 10.0  # links get at least the time of such a step, so that a slow sensor can be timed
@@ -115,7 +116,8 @@ class _RollCall:
         for channel in channels:
             trouble = self._trouble(link, channel)
             if channel in heard:
-                yield Attempt(*channel, heard[channel], problem=_misfit(self._sensor(channel), heard[channel]))
+                problem = _misfit(self._sensor(channel), heard[channel])
+                yield Attempt(*channel, heard[channel], problem=problem, remark=self._advice(channel))
             elif is_down or trouble:
                 yield Attempt(*channel, problem=self._explain(link, channel, Reply(Delivery.LOST)))
             else:
@@ -123,6 +125,12 @@ class _RollCall:
                     f"It sent nothing in {self._listen:g} s, and cannot be asked. Make it report, or raise --listen."
                 )
                 yield Attempt(*channel, remark=remark)
+
+    def _advice(self, channel: Channel) -> str | None:
+        wired = self._links.wiring.mqtt.get(channel)
+        if wired and not (wired.holds or wired.wake) and isinstance(wired.decoding.sensor.response, Categorical):
+            return 'Each message counts once. If it reports only when it changes, give it `holds = "2h"`.'
+        return None
 
     def _sensor(self, channel: Channel) -> Sensor:
         return sensor_of(self._links.wiring.models[channel[0]], channel[1])

@@ -55,7 +55,7 @@ def test_csv_and_figures_need_no_extra_and_the_page_names_it(tmp_path):
         for options in (["--csv", "r.csv", "--json"], [])
     )
     assert (json.loads(table.stdout)["steps"], len((tmp_path / "r.csv").read_text().splitlines())) == (4, 5)
-    assert (page.returncode, b"[train] extra" in page.stderr) == (2, True)
+    assert (page.returncode, b"[train] extra" in page.stderr) == (0, True)
 
 
 def test_bins_hold_the_mean_and_the_extremes_however_the_rows_arrive(monkeypatch):

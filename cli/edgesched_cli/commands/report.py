@@ -1,6 +1,7 @@
 """`edgesched report`."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,27 +51,29 @@ def command(
 ) -> None:
     """Chart a gateway's logs: beliefs over time, sensor use, cost, alarms and faults."""
     from edgesched_train.run_report import report
+    from edgesched_train.run_report.wording import describe_part, describe_reading
 
     page = output or (None if csv or as_json else _DEFAULT_PAGE)
+    if page and not output and not find_spec("matplotlib"):
+        note("Charts need the [train] extra, so here are the figures alone. --csv exports every step.")
+        page = None
     figures = report(logs, page, csv, _show_progress, assets=asset or None, force=force)
-    note(
-        f"Read {figures['steps']:,} steps from {logs} (files: {figures['files']:,}; "
-        f"skipped torn lines: {figures['torn_lines']:,}, runs of NUL: {figures['nul_runs']:,})."
-    )
+    note(f"Read {logs}: {describe_reading(figures)}")
     if as_json:
         print_json(figures)
     else:
         rows = [
             [
-                repr(f"{part['model']} on {part['source']}{', shadow' * bool(part['shadow'])}")[1:-1],
+                repr(describe_part(part))[1:-1],
                 f"{part['steps']:,}",
                 f"{part['absent_steps']:,}",
-                f"{part['entropy']:.3f}" if part.get("estimates") == {} else "",
                 f"{part['cost']:.4g}",
+                f"{part['entropy']:.3f}" if part.get("estimates") == {} else "-",
+                repr(", ".join(part["alarms"]))[1:-1] or "none" if "alarms" in part else "see below",
             ]
             for part in figures["parts"]
         ]
-        print_table([["", "steps", "absent", "mean entropy", "mean cost"], *rows])
+        print_table([["", "steps", "absent", "mean cost", "mean entropy", "alarms at the end"], *rows])
         for part in figures["parts"]:
             if "assets" in part:
                 _print_assets(part)

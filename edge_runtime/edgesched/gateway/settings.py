@@ -32,6 +32,7 @@ class MqttSettings:
     client_id: str | None = setting(None, text)  # None is the topic
     username: str | None = setting(None, text)
     password_file: str | None = setting(None, path)
+    password_in_clear: bool = setting(False, flag)  # it may go to another machine without TLS
     ca_file: str | None = setting(None, path)  # None trusts the system's authorities
     cert_file: str | None = setting(None, path)
     key_file: str | None = setting(None, path)

@@ -19,6 +19,8 @@ DECODING_KEYS = ("field", "pattern", "scale", "offset", "values", "fault_values"
 LONGEST_TEXT = 1 << 16  # bytes that a sensor may say at once
 _TRUTH = {"true": 1, "on": 1, "yes": 1, "1": 1, "false": 0, "off": 0, "no": 0, "0": 0}
 _NUMBER = re.compile(r"[-+]?(?:(\d{1,18})|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)", re.ASCII)
+_W1_SLAVE = re.compile(r"(?:[0-9a-f]{2} ){9}: crc=[0-9a-f]{2} (YES|NO)\s+((?:[0-9a-f]{2} ){9})t=(-?\d{1,9})")
+_W1_POWER_ON = "85000"
 _NOTHING = ("", "nan", "none", "null", "unavailable", "unknown")
 
 
@@ -119,11 +121,21 @@ class Decoding:
             except KeyError:
                 raise Absent(f"gave {said!r:.100}, which is not JSON with the field {self.field!r}.") from None
             text = found if isinstance(found, str) else json.dumps(found)
-        if self.pattern is not None:
+        if self.pattern is None and (match := _W1_SLAVE.fullmatch(text.strip())):
+            text = self._from_one_wire(*match.groups())
+        elif self.pattern is not None:
             if not (match := self.pattern.search(text)):
                 raise Absent(f"gave {text!r:.100}, which its pattern does not match.")
             text = match[min(self.pattern.groups, 1)] or ""
         return text
+
+    def _from_one_wire(self, is_sound: str, registers: str, thousandths: str) -> str:
+        """The kernel's `w1_slave` file of a thermometer: in °C, or in its own thousandths if there is a `scale`."""
+        if is_sound != "YES" or not registers.strip("0 "):  # a line that is held low passes the checksum
+            raise NoReading("gave a 1-Wire reading that is damaged. Check its wiring and its pull-up resistor.")
+        if thousandths == _W1_POWER_ON:
+            raise NoReading("gave 85 °C, as a 1-Wire thermometer does that has not measured. Check its power.")
+        return thousandths if self.scale != 1 else str(Decimal(thousandths) / 1000)
 
     def _respell(self, text: str, said: str) -> Value:
         """Devices say ON or true where a log said on or 1."""
@@ -134,7 +146,8 @@ class Decoding:
             same = same or [reading for reading, each in spelled.items() if _TRUTH.get(each) == _TRUTH.get(word, -1)]
             if len(same) == 1:
                 return same[0]
-            remedy = f"is none of {', '.join(map(str, response.readings[:8]))}. Name it under `values`"
+            example = f"values = {{ {json.dumps(text[:30])} = {json.dumps(response.readings[0])} }}"
+            remedy = f"is none of {', '.join(map(str, response.readings[:8]))}. Say which it means, as in {example}"
         elif word in _TRUTH:
             return _TRUTH[word]
         else:

@@ -78,8 +78,9 @@ class Wiring:
                 names = [name for name in left if name in self.ports.map_of(table).section("sensors")]
             else:
                 names = left
-            if not names and len(tables) > 1 and "modbus" not in section:
-                section.fail("port", "has no sensor left to serve. List each link's own with `sensors = [...]`.")
+            if not names and "modbus" not in section and (len(tables) > 1 or not model.controls):
+                remedy = "List each link's own with `sensors = [...]`" if len(tables) > 1 else "Remove it"
+                section.fail("port", f"has no sensor left to serve. {remedy}.")
             plan = self.ports.add(table, model, names)
             self.on_ports |= {(table.asset, name): plan for name in names}
             left = [name for name in left if name not in names]

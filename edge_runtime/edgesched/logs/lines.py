@@ -19,6 +19,10 @@ def to_json(data: object) -> bytes:
     return _to_json(data).encode()
 
 
+def describe_source(source: str) -> str:
+    return "simulated sensors" if source == SIMULATED else source
+
+
 def _describe(bundle: Bundle) -> Entry:
     model = bundle.model
     return {

@@ -1,5 +1,6 @@
 """How an asset stands, by its latest entry in the log. Every view goes by this, so that they all agree."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,12 +12,12 @@ STATUSES = ("alarm", "blind", "no_reply", "degraded", "ok")
 """The most urgent comes first."""
 
 UNANSWERED = ("no_reply", "link_down")
-_LASTING_FAULTS = ("dead", "stuck", "out_of_range")
+LASTING_FAULTS = ("dead", "stuck", "out_of_range")
 
 
 def lasting(flags: Sequence[str]) -> list[str]:
     """The flags that hold until an asset's next entry, and are not of one step only."""
-    kinds = ("blind", "degraded", "misfit", *_LASTING_FAULTS) if "degraded" in flags else ("blind", "misfit")
+    kinds = ("blind", "degraded", "misfit", *LASTING_FAULTS) if "degraded" in flags else ("blind", "misfit")
     return [flag for flag in flags if flag.partition(":")[0] in kinds]
 
 
@@ -55,7 +56,7 @@ class Standing(NamedTuple):
     def faults(self) -> dict[str, str]:
         """What is wrong with each sensor that is not well."""
         flags = self.entry["flags"] if "degraded" in self.entry["flags"] else ()
-        return {name: fault for fault in ("misfit", *_LASTING_FAULTS) for name in flagged(flags, fault)}
+        return {name: fault for fault in ("misfit", *LASTING_FAULTS) for name in flagged(flags, fault)}
 
     @property
     def is_answering(self) -> bool:
@@ -64,7 +65,7 @@ class Standing(NamedTuple):
     @property
     def is_unseen(self) -> bool:
         """Whether nothing at all is heard from it, so that its belief is only a prediction."""
-        unbelieved = sum(fault in _LASTING_FAULTS for fault in self.faults.values())
+        unbelieved = sum(fault in LASTING_FAULTS for fault in self.faults.values())
         return self.is_silent or self.unanswered >= DEAD_AFTER or 0 < unbelieved == len(self.header.get("sensors", ()))
 
     @property
@@ -125,11 +126,18 @@ class Standing(NamedTuple):
         return [*(f"ALARM {name}" for name in self.alarms), *blind, *faults]
 
 
+def rounded(estimate: Entry, key: str = "value") -> float:
+    """To the digits that mean something: about a hundredth of its interval."""
+    width = estimate["high"] - estimate["low"]
+    figure: float = round(estimate[key], max(math.ceil(1.5 - math.log10(width)), 0)) if width > 0 else estimate[key]
+    return figure
+
+
 def describe_estimate(estimate: Entry) -> str:
     steps = estimate["steps_since_read"]
     read = "never read" if steps is None else f"read {steps:,} step{'s' * (steps != 1)} ago" if steps else "just read"
-    value = f"{estimate['value']:.5g} {estimate['unit']}".rstrip()
-    return f"{value} ({estimate['low']:.5g} to {estimate['high']:.5g}; {read})"
+    value, low, high = (f"{rounded(estimate, key):.12g}" for key in ("value", "low", "high"))
+    return f"{value} {estimate['unit']}".rstrip() + f" ({low} to {high}; {read})"
 
 
 def by_urgency(standings: Mapping[str, Standing]) -> list[str]:

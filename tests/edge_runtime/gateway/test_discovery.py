@@ -79,6 +79,7 @@ def test_removed_alarms_and_assets_are_deleted(announce):
     assert (sorted(shown), "wear alarm" in shown["a"], shown["a"]["deleted"]) == (["a", "g"], False, "binary_sensor")
 
 
-def test_number_appears_in_its_unit(announce):
+def test_number_appears_in_its_unit_and_is_unknown_until_it_is_read(announce):
     model = 'name="t"\n[numbers.level]\nunit="cm"\nstart=7\nspread=1\ndrift=1\n[sensors.s]\nwatches="level"\nsd=1\n'
+    assert announce(lambda *_: None, 2, number_bundle(model))["t"]["level"] == "None cm"
     assert announce(lambda *_: 7, 2, number_bundle(model))["t"]["level"] == "7 cm"

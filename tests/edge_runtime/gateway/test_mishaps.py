@@ -39,6 +39,19 @@ def check_alarms(folder, served):
     return changes
 
 
+def check_health(folder, served):
+    """No restart or reload makes a sensor well or ill, nor a silent asset heard."""
+    for asset, step, before, now, _ in each_assets_steps(folder, served):
+        if before is not None and "main" not in now["sensors"]:
+            assert faults(now) == faults(before), (asset, step)
+        if before is not None and "blind" in before["flags"] and not now["readings"]:
+            assert "blind" in now["flags"], (asset, step)
+
+
+def faults(entry):
+    return {"dead:main", "stuck:main"} & set(entry["flags"])
+
+
 def check_budget(served):
     """By the clock on the wall. Time between steps earns at the greater of the budgets on either side."""
     earned = spent = 0
@@ -56,6 +69,7 @@ def test_alarms_change_only_on_evidence_and_are_checked_or_blind_within_the_budg
     served = live(tmp_path, seed, kinds, lone=lone)
     assert [line["step"] for _, line in read_log(tmp_path)] == sorted(served)
     check_alarms(tmp_path, served)
+    check_health(tmp_path, served)
     check_budget(served)
 
 

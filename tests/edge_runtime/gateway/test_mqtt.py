@@ -11,6 +11,7 @@ from edgesched import InputError
 from edgesched.gateway import Output, Requests, Settings, run
 from edgesched.gateway.settings import MqttSettings
 from edgesched.links.mqtt.broker import Broker
+from edgesched.links.mqtt.broker_access import find_access
 from edgesched.logs import read_log
 from gateway_rig import PUMP, FakeClock, ScriptedLink, by_hand, drive, logged, pump, started, wait_until, worn
 from support import require_program
@@ -261,3 +262,5 @@ def test_password_is_not_sent_in_clear_to_another_machine():
     """A Broker does not connect until it is started."""
     with pytest.raises(InputError, match="in clear"):
         Broker(MqttSettings("mqtt://broker.invalid", username="pi"), "id", {"EDGESCHED_MQTT_PASSWORD": "hunter2"})
+    allowed = MqttSettings("mqtt://broker.invalid", username="pi", password_in_clear=True)
+    assert find_access(allowed, {"EDGESCHED_MQTT_PASSWORD": "hunter2"}).password == b"hunter2"

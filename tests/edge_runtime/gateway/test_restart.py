@@ -131,6 +131,24 @@ def test_edited_model_keeps_each_sensors_health(tmp_path):
     assert "dead:noise" in logged(tmp_path)[-1]["flags"]
 
 
+@pytest.mark.parametrize("loss", ["the checkpoint", "the steps since the checkpoint"])
+@pytest.mark.parametrize(("fault", "reading"), [("dead", None), ("stuck", 1), ("out_of_range", 7)])
+def test_sensors_fault_is_taken_from_the_log_and_holds_until_it_is_mended(tmp_path, loss, fault, reading):
+    def giving(noise):
+        readings = {"heat": 0} | ({} if noise is None else {"noise": noise})
+        return lambda _, sensors: Reply(Delivery.ANSWERED, {name: readings[name] for name in readings.keys() & sensors})
+
+    clock, bundle = FakeClock(), pump(PUMP.replace("[sensors.heat]", "stuck = { steps = 5 }\n[sensors.heat]"))
+    crash(tmp_path, giving(reading), 8, bundle, clock=clock)
+    if loss == "the checkpoint":
+        (tmp_path / "checkpoint.msgpack").unlink()
+    drive(tmp_path, giving(reading), 3, bundle, clock=clock)
+    drive(tmp_path, giving(0), 22, pump(), clock=clock)
+    steps = logged(tmp_path)
+    assert [f"{fault}:noise" in each["flags"] and "degraded" in each["flags"] for each in steps[7:11]] == [True] * 4
+    assert "degraded" not in steps[-1]["flags"]
+
+
 def test_another_model_starts_afresh_and_says_so(tmp_path):
     clock, notes = FakeClock(), []
     drive(tmp_path, lambda *_: 1, 5, clock=clock)

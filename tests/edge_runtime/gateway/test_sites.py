@@ -161,7 +161,7 @@ def test_number_is_given_everywhere_with_its_interval_unit_and_last_read(tmp_pat
     metrics = samples_in((tmp_path / "m").read_text())
     assert metrics['edgesched_estimate_high{number="level",unit="cm"}'] == level["high"]
     assert metrics['edgesched_estimate_read_timestamp_seconds{number="level"}'] == clock.offset + 100
-    words = f"{level['value']:.5g} cm ({level['low']:.5g} to {level['high']:.5g}; read 3 steps ago)"
+    words = f"{level['value']:.1f} cm ({level['low']:.1f} to {level['high']:.1f}; read 3 steps ago)"
     report(tmp_path, tmp_path / "r.html", tmp_path / "r.csv")
     for text in ("".join(frame(totals, 100, 24)), "".join(summary_lines(totals)), (tmp_path / "r.html").read_text()):
         assert (words in text, "entropy" in text.lower()) == (True, False)

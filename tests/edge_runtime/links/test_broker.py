@@ -40,6 +40,15 @@ def test_publish_that_the_access_rules_discard_is_reported(tmp_path):
         assert broker.refused_publishes == {"shut/b": "Not authorized"}
 
 
+def test_two_gateways_with_one_topic_are_told_why_they_lose_the_connection(tmp_path, monkeypatch):
+    monkeypatch.setattr("edgesched.links.mqtt.broker._RETRY_SECONDS", (0.05, 0.1))
+    port = free_port()
+    with mosquitto(tmp_path, port), broker_at(port) as one, broker_at(port) as other:
+        one.start()
+        other.start()
+        wait_until(lambda: "two gateways have one `topic`" in (one.trouble or ""))
+
+
 @pytest.mark.parametrize("refusal", [OLD_PROTOCOL_ONLY, b""], ids=["says so", "hangs up"])
 def test_broker_that_speaks_only_3_1_1_is_still_served(refusal):
     connections = []

@@ -20,6 +20,7 @@ dust = { watches = ["x"], mean = [0, 1], sd = 1 }
 [schedule]
 exclusive = [["gas", "dust"]]
 """)
+W1 = b"72 01 4b 46 7f ff 0e 10 57 : crc=57 %b\n72 01 4b 46 7f ff 0e 10 57 t=%b\n"
 FIXED = {"command": ["echo", "1"]}
 
 
@@ -36,6 +37,12 @@ def read_once(folder, model=None, notes=None, **sensors):
         (b"21437\n", {"scale": 0.001}, 21.437),
         (b"57 01 : crc=a4 YES\n57 01 t=21437\n", {"pattern": r"YES\n.*t=(-?\d+)", "scale": 0.001}, 21.437),
         (b"57 01 : crc=a4 NO\n57 01 t=21437\n", {"pattern": r"YES\n.*t=(-?\d+)"}, None),
+        (W1 % (b"YES", b"23125"), {}, 23.125),
+        (W1 % (b"YES", b"-562"), {"scale": 0.001}, -0.562),
+        (W1 % (b"YES", b"20000"), {"scale": 0.0018, "offset": 32}, 68),
+        (W1 % (b"NO", b"23125"), {}, None),
+        (W1 % (b"YES", b"85000"), {}, None),
+        (b"00 " * 9 + b": crc=00 YES\n" + b"00 " * 9 + b"t=0\n", {}, None),
         (b"85000", {"scale": 0.001, "fault_values": [85000]}, None),
         (b'{"a": {"PM2.5": [3, 4]}}', {"field": "a.PM2.5.1"}, 4),
         (b'{"a": null}', {"field": "a"}, None),

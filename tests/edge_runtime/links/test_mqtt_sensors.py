@@ -1,12 +1,13 @@
 import json
 import random
+import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
 
 from broker_rig import device, free_port, mosquitto
-from edgesched.links.base import Delivery
+from edgesched.links.base import Delivery, Reply
 from edgesched.links.mqtt.asking import Asking
 from edgesched.links.mqtt.freshness import USUAL_STAMPS, Freshness
 from gateway_rig import wait_until
@@ -61,6 +62,28 @@ def test_zigbee2mqtt_pushes_and_what_is_retained_repeated_late_or_about_somethin
         fresh = report(datetime.now(UTC), water_leak=True)
         assert heard(fresh) == 1
         assert heard(fresh, report(datetime.now(UTC), battery=90), ("z/leak", b"\xff[" * 9999)) is None
+
+
+def test_a_message_that_holds_is_read_in_every_step_until_another_comes_or_its_time_is_up(tmp_path, monkeypatch):
+    def read():
+        return links.exchange(1, {}).get("", Reply(Delivery.ANSWERED)).readings.get("leak")
+
+    with on_broker(tmp_path, {"leak": {"mqtt": "z", "holds": "1h"}}, before=("z", "0")) as (links, client):
+        wait_until(lambda: read() == 0)
+        client.publish("z", "1")
+        wait_until(read)
+        assert [read(), read()] == [1, 1]
+        monkeypatch.setattr("edgesched.links.mqtt.link.monotonic", lambda: time.monotonic() + 3601)
+        assert read() is None
+
+
+@pytest.mark.parametrize(("stall", "readings"), [(30, [{"leak": 1}]), (3600, [])])
+def test_a_pushed_reading_outlasts_a_short_stall_of_the_gateway(tmp_path, monkeypatch, stall, readings):
+    with on_broker(tmp_path, {"leak": {"mqtt": "z"}}) as (links, client):
+        client.publish("z", "1")
+        wait_until(lambda: links.mqtt.heard_from("", ["leak"]))
+        monkeypatch.setattr("edgesched.links.mqtt.link.monotonic", lambda: time.monotonic() + stall)
+        assert [reply.readings for reply in links.exchange(1, {}).values()] == readings
 
 
 def test_an_answer_that_comes_after_the_next_question_is_not_taken_for_that_ones(tmp_path):

@@ -27,7 +27,7 @@ class AssetCharts(Charts):
         if self._layout.variables:
             rows["Mean entropy (nats)"] = f"{figures['entropy']:.3f}"
         self.overview(figures, rows)
-        self.page.heading("Marginals over time" if self._layout.variables else "Estimates over time")
+        self.page.heading("Probabilities over time" if self._layout.variables else "Estimates over time")
         self.belief()
         self._sensors()
         self._alarms()

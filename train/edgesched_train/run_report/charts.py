@@ -11,6 +11,7 @@ from edgesched.logs.lines import SIMULATED
 from edgesched_train.reports.page import Page
 from edgesched_train.run_report.history import AlarmEvent, Occurrences
 from edgesched_train.run_report.timeline import Timeline
+from edgesched_train.run_report.wording import describe_part
 
 _MOST_MAP_ROWS = 150
 _MOST_TABLE_ROWS = 200
@@ -35,10 +36,8 @@ class Charts:
 
     def overview(self, figures: dict[str, Any], own_rows: Mapping[str, str]) -> None:
         page, width = self.page, self.timeline.series.bin_steps
-        is_simulated = figures["source"] == SIMULATED
-        source = "simulated sensors" if is_simulated else figures["source"]
-        page.heading(printable(f"{figures['model']} on {source}{', in shadow mode' * bool(figures['shadow'])}"))
-        if is_simulated:
+        page.heading(printable(describe_part(figures)))
+        if figures["source"] == SIMULATED:
             page.text("These readings were invented by the simulator.")
         if figures["shadow"]:
             page.text("Every sensor was on. Sensor use, cost and belief are what the policy would have had.")
@@ -69,7 +68,7 @@ class Charts:
     def alarm_events(self, events: Iterable[AlarmEvent]) -> None:
         rows = [[when(time), f"{step:,}", f"{asset} {name}".strip(), what] for time, step, asset, name, what in events]
         if rows:
-            self.page.text(f"The latest {len(rows)} changes:")
+            self.page.text("The latest changes, newest first:")
             self.table(["Time (UTC)", "Step", "Alarm", "Change"], rows[::-1], "")
 
     def flags(self, flags: Mapping[str, Occurrences], counted: str) -> None:

@@ -12,6 +12,7 @@ from edgesched_train.run_report.history import History
 from edgesched_train.run_report.parts import read_assets
 from edgesched_train.run_report.site_charts import SiteCharts
 from edgesched_train.run_report.site_history import SiteHistory
+from edgesched_train.run_report.wording import describe_reading
 
 _MOST_PARTS = 12
 _ASSETS_CHARTED = 4
@@ -26,10 +27,7 @@ def write_page(
     assets: Sequence[str] | None,
 ) -> None:
     page = Page(printable(f"Gateway log: {name}"))
-    page.text(
-        f"Steps: {figures['steps']:,}. Files: {figures['files']:,}. Torn lines skipped: {figures['torn_lines']:,}. "
-        f"Runs of NUL skipped: {figures['nul_runs']:,}."
-    )
+    page.text(describe_reading(figures))
     if len(parts) > 1:
         shown = f" The last {_MOST_PARTS} are shown." * (len(parts) > _MOST_PARTS)
         page.text(f"The log has {len(parts)} parts, which differ in model, in mode or in being simulated.{shown}")

@@ -13,6 +13,12 @@ _CHANGES = {
     "alarm_cleared": "alarm {} has cleared",
     "alarm_removed": "alarm {} was removed while it was raised",
 }
+_FAULTS = {
+    "dead": "is dead: it gives no readings",
+    "stuck": "is stuck on one reading, and is not believed",
+    "out_of_range": "is out of range, and is not believed",
+    "misfit": "does not fit the model. If it is sound, refit the model or raise its misfit_slack",
+}
 
 
 class Announcer(Output):
@@ -41,8 +47,9 @@ class Announcer(Output):
             yield f"BLIND to {listed(names)}: no reading that could show it has been believed lately"
         if names := [name for name in was_blind if name not in now.blind_alarms and name in now.header["alarms"]]:
             yield f"no longer blind to {listed(names)}"
-        if now.faults != faults:
-            flags = [f"{fault}:{name}" for name, fault in now.faults.items()]
-            yield ", ".join([*flags, "degraded"]) if flags else "all sensors are believed again"
+        for name, fault in now.faults.items():
+            if fault != faults.get(name):
+                yield f"the sensor {name} {_FAULTS[fault]}"
+        yield from (f"the sensor {name} is well again" for name in faults if name not in now.faults)
         if now.is_unseen != bool(before and before.is_unseen):
             yield "BLIND: no reading is coming" if now.is_unseen else "readings are coming again"

@@ -1,27 +1,26 @@
 """What the log remembers, for when the checkpoint is lost or is behind it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from edgesched.arrays import Value
 from edgesched.errors import InputError
-from edgesched.filters.base import SavedBelief
 from edgesched.gateway.believing import UNASKED, WARMING
 from edgesched.gateway.recovery.handover import BELIEF_RESET
+from edgesched.gateway.recovery.rebuilding import is_sound, rebuild
 from edgesched.logs.assets import Entry, asset_entries, asset_headers, by_asset
 from edgesched.logs.lines import SIMULATED
 from edgesched.logs.names import log_files
 from edgesched.logs.reader import Log
+from edgesched.logs.standing import flagged
 from edgesched.site import Site
 from edgesched.step.snapshots import Snapshot
-from edgesched.watch.alarms import SavedAlarm
 
 _FILES_SEARCHED = 50
 _LAST_STEP = 1 << 61
-_SDS_IN_INTERVAL = 3.29  # of 90%
 
 
 class RealLogs:
@@ -43,20 +42,30 @@ class RealLogs:
     def begin_after(self, step: int) -> bool:
         return any(first > step for _, _, first in islice(self, 1))
 
-    def latest(self, after: int = -1) -> dict[str, Snapshot]:
+    def latest(self, site: Site, after: int = -1) -> dict[str, Snapshot]:
         """Each asset of the last run as it was last logged, if that was after this step."""
-        found: dict[str, Snapshot] = {}
+        entries: dict[str, tuple[Entry, Entry]] = {}
+        readings: dict[str, dict[str, Value]] = {}  # the last of each sensor
         assets: set[str] | None = None
         for path, header, first in self:
             assets = assets or set(asset_headers(header))
-            own: dict[str, tuple[Entry, Entry]] = {}
+            older_entries = {}
+            older_readings: dict[str, dict[str, Value]] = defaultdict(dict)
             for asset, its_header, entry in by_asset(_lines(path)):
-                if after < entry["step"] <= _LAST_STEP and _is_sound(its_header, entry):
-                    own[asset] = its_header, entry
-            found |= {asset: _snapshot(*own[asset]) for asset in own if asset in assets and asset not in found}
-            if len(found) == len(assets) or first <= after + 1:
+                if asset in assets and after < entry["step"] <= _LAST_STEP and is_sound(its_header, entry):
+                    older_entries[asset] = its_header, entry
+                    older_readings[asset] |= entry["readings"]
+            entries = older_entries | entries
+            readings |= {asset: own | readings.get(asset, {}) for asset, own in older_readings.items()}
+            stuck = (
+                (asset, name) for asset, (_, entry) in entries.items() for name in flagged(entry["flags"], "stuck")
+            )
+            if first <= after + 1 or (
+                len(entries) == len(assets) and all(name in readings[asset] for asset, name in stuck)
+            ):
                 break
-        return found
+        models = {asset: group.bundle.model for group in site.groups for asset in group.names}
+        return {asset: rebuild(*own, readings[asset], models.get(asset)) for asset, own in entries.items()}
 
     def last_step(self) -> int:
         steps = (line["step"] for path, _, _ in islice(self, 1) for _, line in _lines(path))
@@ -79,50 +88,6 @@ class RealLogs:
 def _lines(path: Path) -> Iterator[tuple[Entry, Entry]]:
     with suppress(InputError):  # no log may stop a restart
         yield from Log([path])
-
-
-def _is_figure(value: object) -> bool:
-    return type(value) in (int, float) and abs(value) < 1e100  # type: ignore[arg-type]
-
-
-def _is_sound(header: Entry, entry: Entry) -> bool:
-    """A damaged line can still be JSON."""
-    marginals, estimates, alarms = entry["marginals"], entry.get("estimates", {}), entry.get("alarms", [])
-    return (
-        all(isinstance(marginals.get(name), list) for name in header["variables"])
-        and all(len(marginals[name]) == len(values) for name, values in header["variables"].items())
-        and all(_is_figure(chance) for name in header["variables"] for chance in marginals[name])
-        and isinstance(estimates, dict)
-        and all(isinstance(each, dict) for each in estimates.values())
-        and all(_is_figure(each.get(key)) for each in estimates.values() for key in ("value", "low", "high"))
-        and isinstance(alarms, list)
-        and all(isinstance(name, str) for name in alarms)
-    )
-
-
-def _number(estimate: Entry) -> dict[Value, float]:
-    sd = abs(estimate["high"] - estimate["low"]) / _SDS_IN_INTERVAL
-    figures: dict[Value, float] = {"value": estimate["value"], "sd": sd}
-    if _is_figure(estimate.get("steps_since_read")):
-        figures["age"] = estimate["steps_since_read"]
-    return figures
-
-
-def _snapshot(header: Entry, entry: Entry) -> Snapshot:
-    variables, marginals = header["variables"].items(), entry["marginals"]
-    belief = {name: dict(zip(values, marginals[name], strict=True)) for name, values in variables}
-    belief |= {name: _number(each) for name, each in entry.get("estimates", {}).items()}
-    declared = header["alarms"] if isinstance(header.get("alarms"), dict) else {}
-    alarms = dict.fromkeys(declared, SavedAlarm(False)) | dict.fromkeys(entry.get("alarms", []), SavedAlarm(True))
-    return Snapshot(entry["step"], SavedBelief(belief), alarms=alarms)
-
-
-def with_alarms_of(logged: Snapshot, snapshot: Snapshot) -> Snapshot:
-    """People were told what the log says, so its alarms stand."""
-    alarms = {name: replace(each, is_raised=False) for name, each in snapshot.alarms.items()}
-    for name, each in logged.alarms.items():
-        alarms[name] = replace(alarms.get(name, each), is_raised=each.is_raised)
-    return replace(snapshot, alarms=alarms)
 
 
 def _replay(site: Site, line: Entry, entries: dict[str, Entry]) -> None:

@@ -10,7 +10,8 @@ from edgesched.errors import InputError
 from edgesched.gateway.clock import Moment
 from edgesched.gateway.recovery.checkpoint import Checkpoint
 from edgesched.gateway.recovery.handover import BELIEF_RESET, hand_over, restore
-from edgesched.gateway.recovery.logged import RealLogs, with_alarms_of
+from edgesched.gateway.recovery.logged import RealLogs
+from edgesched.gateway.recovery.rebuilding import as_logged
 from edgesched.gateway.stepper import News
 from edgesched.site import Site
 from edgesched.step.snapshots import Snapshot
@@ -67,7 +68,7 @@ def resume(site: Site, path: Path, log_folder: Path | None, period: float, now: 
 
 
 def _resume_from_log(site: Site, logs: RealLogs, reason: str, *, had_checkpoint: bool) -> Start:
-    step, logged = logs.last_step(), logs.latest()
+    step, logged = logs.last_step(), logs.latest(site)
     if not (step or had_checkpoint):
         return Start()
     news, notes = hand_over(site, _at(step, logged or site.snapshot()))
@@ -83,7 +84,7 @@ def _catch_up(site: Site, checkpoint: Checkpoint, logs: RealLogs) -> tuple[News,
     known, last_step = dict(checkpoint.snapshots), logs.last_step()
     if last_step <= checkpoint.step:
         return hand_over(site, known)
-    logged, reset = logs.latest(after=checkpoint.step), []
+    logged, reset = logs.latest(site, after=checkpoint.step), []
     if (last_step - checkpoint.step) * (1 + len(site.assets) // _ASSETS_AS_DEAR_AS_A_STEP) <= _MOST_REPLAYED:
         reset = restore(site, known)
         logs.replay(site, last_step)
@@ -93,10 +94,11 @@ def _catch_up(site: Site, checkpoint: Checkpoint, logs: RealLogs) -> tuple[News,
                 kept = {
                     name: replace(each, unseen=snapshot.alarms.get(name, each).unseen) for name, each in before.items()
                 }
-                known[asset] = replace(snapshot, alarms=snapshot.alarms | kept)
+                unheard = known[asset].unheard if asset in known else 0  # the replay's own requests were never made
+                known[asset] = replace(snapshot, alarms=snapshot.alarms | kept, unheard=unheard)
     else:
         known |= {asset: replace(known.get(asset, each), belief=each.belief) for asset, each in logged.items()}
-    known |= {asset: with_alarms_of(each, known.get(asset, each)) for asset, each in logged.items()}
+    known |= {asset: as_logged(each, known.get(asset, each)) for asset, each in logged.items()}
     news, notes = hand_over(site, _at(last_step, known))
     news.add(News(by_asset=dict.fromkeys(reset, (BELIEF_RESET,))))
     return news, notes

@@ -20,6 +20,8 @@ _RETRY_SECONDS = (1, 30)  # the wait doubles
 _WINDOW = 100  # unacknowledged messages; paho keeps these across a reconnect, and nothing more
 _LONGEST_TEXT = 1000  # far below the protocol's 65,535 bytes, which paho checks late or not at all
 _TOPICS_A_REQUEST = 8  # some hosted brokers take no more
+_BRIEF_SECONDS = 5.0  # a connection that a rival with our id ends lasts about as long as its first wait
+_PUSHED_OFF = "it keeps closing the connection, as it does when two gateways have one `topic`. Give each its own"
 _VERSION_5, _VERSION_3 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
 
 TOPIC_RULE = f"must be 1 to {_LONGEST_TEXT} printable characters, without the wildcards + and #."
@@ -82,6 +84,7 @@ class Broker:
         self._was_answered = False  # on this connection
         self._is_stepping_down = False  # the broker asked for an older version, which is no trouble
         self._hang_ups = 0  # in a row, with no answer
+        self._connected_at, self._brief_connections = 0.0, 0  # in a row
 
         self._client = client = _LastingClient(CallbackAPIVersion.VERSION2, client_id, protocol=_VERSION_5)
         if access.tls:
@@ -157,7 +160,7 @@ class Broker:
         else:
             self._subscribe_all()
             self._window = min(getattr(properties, "ReceiveMaximum", _WINDOW), _WINDOW)
-            self.connections += 1
+            self.connections, self._connected_at = self.connections + 1, time.monotonic()
             self._sent_before_connecting = self._sent
             self.is_connected, self.trouble = True, None
 
@@ -172,7 +175,10 @@ class Broker:
         self.trouble = str(getattr(error, "strerror", None) or error or "it cannot be reached").rstrip(".")
 
     def _on_disconnect(self, *_: object) -> None:
-        self._dropped(self.trouble or (None if self._is_stepping_down else "the connection was closed"))
+        is_brief = self.is_connected and time.monotonic() - self._connected_at < _BRIEF_SECONDS
+        self._brief_connections = (self._brief_connections + 1) * is_brief
+        closed = _PUSHED_OFF if self._brief_connections > 1 else "the connection was closed"
+        self._dropped(self.trouble or (None if self._is_stepping_down else closed))
 
     def _on_crash(self, error: Exception) -> None:
         self._dropped(f"the client failed with {error!r:.100}")

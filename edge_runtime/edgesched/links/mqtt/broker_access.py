@@ -28,8 +28,11 @@ def find_access(settings: MqttSettings, environment: Mapping[str, str]) -> Acces
     username, password = _credentials(settings, environment)
     if not uses_tls and (settings.ca_file or settings.cert_file or settings.key_file):
         raise InputError("mqtt has certificate files, but mqtt.url has no TLS. Start it with mqtts://.")
-    if not uses_tls and password and not _is_this_machine(host):
-        raise InputError("The MQTT password would cross the network in clear. Start mqtt.url with mqtts://.")
+    if not uses_tls and password and not (_is_this_machine(host) or settings.password_in_clear):
+        raise InputError(
+            "The MQTT password would cross the network in clear. Start mqtt.url with mqtts://. If the broker has no "
+            "TLS and you trust the network, add `password_in_clear = true` to [mqtt]."
+        )
     return Access(host, port, _tls_context(settings) if uses_tls else None, username, password)
 
 

@@ -27,17 +27,20 @@ class MqttSensor:
     timeout: float
     wake: str | None  # where a node that sleeps is told when it is next wanted
     longest_sleep: float | None
+    holds: float | None  # seconds for which its last message is its reading in every step
 
 
 def read_mqtt_sensor(table: AssetTable, sensor: Sensor, *, is_passive: bool) -> MqttSensor:
     section = table.section
-    section.allow("mqtt", "stamp", "ask", "ask_payload", "timeout", "wake", "longest_sleep", *DECODING_KEYS)
+    section.allow("mqtt", "stamp", "ask", "ask_payload", "timeout", "wake", "longest_sleep", "holds", *DECODING_KEYS)
     for key, needed in (("ask_payload", "ask"), ("timeout", "ask"), ("longest_sleep", "wake")):
         if key in section and needed not in section:
             section.fail(key, f"goes with `{needed}`, which is missing.")
     if "ask" in section and "wake" in section:
         section.fail("", "has both ask and wake, but a node that sleeps cannot be asked. Give one of them.")
     for key in ("ask", "wake"):
+        if key in section and "holds" in section:
+            section.fail("holds", f"is for a sensor that reports by itself, so it does not go with `{key}`.")
         if key in section and is_passive:
             section.fail(key, "does not suit a sensor that the model lists as passive. Leave it out.")
         if key in section and _topic(table, key) == _topic(table, "mqtt"):
@@ -52,6 +55,7 @@ def read_mqtt_sensor(table: AssetTable, sensor: Sensor, *, is_passive: bool) -> 
         timeout=read_seconds(section, "timeout", _TIMEOUT, low=0.001),
         wake=_topic(table, "wake") if "wake" in section else None,
         longest_sleep=read_seconds(section, "longest_sleep", 0, 0.001, 1e8) or None,
+        holds=read_seconds(section, "holds", 0, 0.001, 1e8) or None,
     )
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from time import monotonic, sleep
+from typing import NamedTuple
 
 from paho.mqtt.client import MQTTMessage
 
@@ -23,10 +24,17 @@ from edgesched.links.replies import Replies
 
 _POLL_SECONDS = 0.01
 _MEMORY_STEPS = 3  # an answer may be this late and still be known for what it is
+_STALL_SECONDS = 60.0  # a pushed reading outlasts this much of a stall, as its sensor may not say it again
 _ACCESS = "Check the broker's access rules."
 
 Heard = dict[Channel, Value | None]
 """None is a message that held no reading."""
+
+
+class _Held(NamedTuple):
+    reading: Value
+    until: float
+    connection: int  # it may change unheard between two
 
 
 class MqttLink:
@@ -38,10 +46,12 @@ class MqttLink:
         longest = max(each.timeout for each in sensors.values())
         self._allowed = time_allowed(period, unpaced=longest, longest=longest)
         self._max_age = max(period, self._allowed) + self._allowed
+        self._longest_wait = 2 * period + _STALL_SECONDS
         self._outage_wait = 0.0 if period else UNPACED_OUTAGE_SECONDS
         self._changed = threading.Condition()
         self._heard: Heard = {}  # since the last exchange
         self._heard_at: dict[Channel, float] = {}
+        self._held: dict[Channel, _Held] = {}
         self._awaited: set[Channel] = set()
         self._signs_of_life: set[Channel] = set()  # of sleeping sensors, since they were last taken
         memory = _MEMORY_STEPS * max(period, self._allowed)
@@ -57,7 +67,10 @@ class MqttLink:
             broker.subscribe(topic, partial(self._receive, self._judges(channels)))
 
     def _judges(self, channels: list[Channel]) -> dict[Channel, Freshness]:
-        return {channel: Freshness(self.sensors[channel].stamps, self._max_age) for channel in channels}
+        sensors = {channel: self.sensors[channel] for channel in channels}
+        return {
+            channel: Freshness(each.stamps, max(each.holds or 0, self._max_age)) for channel, each in sensors.items()
+        }
 
     def open(self) -> dict[str, str]:
         self.broker.start()
@@ -121,11 +134,19 @@ class MqttLink:
         self.broker.publish(question.topic, question.payload, retain=False)
 
     def _take_heard(self, start: float) -> Heard:
-        """What came before a stall is too old."""
+        """What has come since the last exchange, and what still holds."""
+        connection = self.broker.connections if self.broker.is_connected else None
         with self._changed:
             heard, self._heard = self._heard, {}
-            return {
-                channel: each for channel, each in heard.items() if start - self._heard_at[channel] <= self._max_age
+            held: Heard = {
+                channel: each.reading
+                for channel, each in self._held.items()
+                if start < each.until and each.connection == connection
+            }
+            return held | {
+                channel: each
+                for channel, each in heard.items()
+                if start - self._heard_at[channel] <= self._longest_wait
             }
 
     def _explain_silence(self, channel: Channel, question: Question, connection: int | None, replies: Replies) -> None:
@@ -154,13 +175,14 @@ class MqttLink:
                 self.notices.trouble(channel, f"cannot be heard: {sensor.topic} is refused. {_ACCESS}")
 
     def _receive(self, judges: Mapping[Channel, Freshness], message: MQTTMessage) -> None:
-        if message.retain or message.dup or not 0 < len(message.payload) <= LONGEST_TEXT:
+        if message.dup or not 0 < len(message.payload) <= LONGEST_TEXT:
             return  # an empty message only clears a retained one
         text = message.payload.decode(errors="replace")
         data, now = parse_json(text), time.time()
         with self._changed:
             for channel, judge in judges.items():
-                self._consider(channel, text, partial(judge.doubt, data, text, now))
+                if self.sensors[channel].holds or not message.retain:
+                    self._consider(channel, text, partial(judge.doubt, data, text, now))
             self._changed.notify()
 
     def _consider(self, channel: Channel, text: str, doubt: Callable[[], str | None]) -> None:
@@ -177,11 +199,16 @@ class MqttLink:
         if why := doubt():
             if not why.startswith("repeats"):
                 self.notices.trouble(channel, f"sent a message that {why}.")
+            elif channel in self._held:  # as a broker does after a reconnection
+                self._held[channel] = self._held[channel]._replace(connection=self.broker.connections)
             return
         asking = self._askings.get(channel)
         if asking and not asking.heard(is_awaited=channel in self._awaited):
             return
         self._heard[channel], self._heard_at[channel] = reading, monotonic()
+        self._held.pop(channel, None)
+        if sensor.holds and reading is not None:
+            self._held[channel] = _Held(reading, monotonic() + sensor.holds, self.broker.connections)
         self._awaited.discard(channel)
         if trouble:
             self.notices.trouble(channel, trouble)

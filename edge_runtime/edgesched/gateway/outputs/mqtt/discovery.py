@@ -46,7 +46,7 @@ def _beliefs(header: Entry) -> Components:
         estimate, unit = _field("estimates", name), {"unit_of_measurement": about["unit"]} if about["unit"] else {}
         yield (
             f"number {name}",
-            _entity("sensor", name, f"{estimate}['value']", estimate, state_class="measurement", **unit),
+            _entity("sensor", name, _field("values", name), estimate, state_class="measurement", **unit),
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from edgesched.logs.assets import Entry
-from edgesched.logs.standing import Standing, by_urgency, count_statuses
+from edgesched.logs.standing import Standing, by_urgency, count_statuses, rounded
 from edgesched.logs.steps import SiteStep, short, timestamp
 
 _MOST_LISTED = 50  # assets that need attention
@@ -14,11 +14,15 @@ def when(step: SiteStep) -> Entry:
 
 
 def state(asset: Standing) -> Entry:
-    """While no reading is coming, `values` are null: the belief is then only a prediction."""
+    """A value is null while it is only a prediction: when no reading is coming, or its number was never read."""
+    values: Entry = {name: value for name, (value, _) in asset.likeliest.items()}
+    values |= {
+        name: None if each["steps_since_read"] is None else rounded(each) for name, each in asset.estimates.items()
+    }
     return {
         "status": asset.status,
         "blind": asset.is_blind,
-        "values": {name: None if asset.is_unseen else value for name, (value, _) in asset.likeliest.items()},
+        "values": dict.fromkeys(values) if asset.is_unseen else values,
         "probabilities": asset.probabilities,
         "estimates": asset.estimates,
         "alarms": {name: name in asset.alarms for name in asset.header["alarms"]},
