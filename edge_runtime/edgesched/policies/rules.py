@@ -11,6 +11,7 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError, ModelError
 from edgesched.model import Model
 from edgesched.policies.patrol import Demands, Patrol
+from edgesched.policies.silence_limit import SilenceLimit
 
 BANKED_STEPS = 100
 """By default the balance holds this many steps' budget. It always holds the dearest read and what alarms keep back."""
@@ -94,12 +95,8 @@ class Rules:
         self.cold_waits: Ints = self.waits(cold)[0]
         self.cold_costs: Floats = self.costs_to_read(cold)[0]
         self.dearest = float(self.cold_costs.max())
-        self._first_costs = self.running_costs + self._switching.dot(self._sum_over)
-        self.holding_costs: Floats = self._first_costs + self.cold_waits * self.running_costs  # from cold to a reading
-        self._quickest = [  # each length of warm-up, with its cheapest subset
-            (wait, np.where(self.reads & (self.cold_waits == wait), self.holding_costs, np.inf).argmin())
-            for wait in set(self.cold_waits[self.reads].tolist())
-        ]
+        self.first_costs = self.running_costs + self._switching.dot(self._sum_over)
+        self.holding_costs: Floats = self.first_costs + self.cold_waits * self.running_costs  # from cold to a reading
         self.set_budget(choices.budget)
 
     def set_budget(self, budget: float | None) -> None:
@@ -112,14 +109,9 @@ class Rules:
         self.patrol = Patrol(self) if self.model.alarms else None
         kept = self.patrol.most_kept if self.patrol and budget is not None else 0
         self.capacity = max(self.choices.bank * self.income, self.dearest + kept)
-        self._rounding = 1e-12 * self.capacity  # so that ten steps at 0.1 can pay for 1
+        self.rounding = 1e-12 * self.capacity  # so that ten steps at 0.1 can pay for 1
         self._ample = self.dearest - self.income
-        # Below this silence, any affordable subset leaves time to save up for a reading from nothing.
-        self._safe_silence = 0
-        if self.max_silence is not None:
-            slacks = np.unique(np.geomspace(1, self.max_silence + 1, 40).astype(int)) - 1
-            safe = slacks[self._can_read_from_cold(0.0, slacks)]
-            self._safe_silence = self.max_silence - int(safe[0]) if safe.size else 0
+        self._silence = None if self.max_silence is None else SilenceLimit(self, self.max_silence)
 
     @property
     def least_budget(self) -> float:
@@ -144,7 +136,7 @@ class Rules:
             unpaid, remedy = "the sensors in schedule.always", "read fewer of them"
         elif patrol and self.income * (1 + 1e-9) < patrol.least_income:
             unpaid, remedy = f"the checks that {waits} steps demands", "allow a longer wait"
-        elif limit is not None and not self._can_read_from_cold(self._rounding, np.array([limit]))[0]:
+        elif limit is not None and self._silence and not self._silence.can_be_kept:
             unpaid = f"a reading every {limit + 1} steps, as schedule.max_silence = {limit} demands"
             remedy = "allow a longer silence"
         else:
@@ -165,6 +157,11 @@ class Rules:
     def start(self, batch: int) -> RuleState:
         """Everything off, and nothing banked."""
         return RuleState(np.zeros((batch, len(self.warmups)), int), np.zeros(batch), np.zeros(batch, int))
+
+    def count(self, sensors: Bools) -> Floats:
+        """[batch, subset]: how many of these [batch, sensor] it has."""
+        counts: Floats = sensors.dot(self._sum_over)
+        return counts
 
     def ready(self, state: RuleState) -> Bools:
         """[batch, sensor]: which would give a reading if powered in the coming step."""
@@ -209,13 +206,13 @@ class Rules:
         """
         spare = state.balance if demands is None else state.balance - demands.kept
         is_short = self.choices.budget is not None and spare.min() < self._ample  # else it rules nothing out
-        allowed = None if withheld is None else withheld.dot(self._sum_over) == 0
+        allowed = None if withheld is None else self.count(withheld) == 0
         if is_short:
             needs = self._needs(state)
             affordable = needs <= self._funds(state.balance)
             allowed = affordable if allowed is None else allowed & affordable
-        if self.max_silence is not None and (state.silent.max() >= self._safe_silence or state.balance.min() < 0):
-            allowed = _narrow(allowed, self._keeps_silence_limit(state, self.max_silence))
+        if self._silence and self._silence.is_near(state):
+            allowed = _narrow(allowed, self._silence.allowed(state))
         if demands is not None:
             if is_short:
                 allowed = _narrow(allowed, needs <= self._funds(spare))
@@ -223,7 +220,7 @@ class Rules:
                 has_it = self._having.take(wanted, axis=0)
                 allowed = _narrow(_narrow(allowed, has_it), has_it | ~self.reads)  # if it is too dear, save up
         if unhealthy is not None:
-            faults = np.where(True if allowed is None else allowed, unhealthy.dot(self._sum_over), np.inf)
+            faults = np.where(True if allowed is None else allowed, self.count(unhealthy), np.inf)
             allowed = faults == faults.min(axis=1, keepdims=True)
         return allowed
 
@@ -235,33 +232,10 @@ class Rules:
         return needs
 
     def _funds(self, balance: Floats) -> Floats:
-        funds: Floats = np.maximum(balance[:, None] + self.income, 0) + self._rounding
+        funds: Floats = np.maximum(balance[:, None] + self.income, 0) + self.rounding
         return funds
 
-    def _keeps_silence_limit(self, state: RuleState, limit: int) -> Bools:
-        """The subsets after which a reading can still be had in time, and paid for."""
-        reads_now = self.ready(state).dot(self._sum_over) > 0
-        slack = limit - np.where(reads_now, 0, state.silent[:, None] + 1)  # silent steps left afterwards
-        balance = (
-            np.inf
-            if self.choices.budget is None
-            else self._rounding + self._after(state.balance[:, None], self.costs(state))
-        )
-        waits = self.waits(state)
-        by_holding = (waits > 0) & (waits <= slack + 1) & (balance >= waits * (self.running_costs - self.income))
-        kept: Bools = by_holding | self._can_read_from_cold(balance, slack)
-        return kept
-
-    def _can_read_from_cold(self, balance: Floats | float, slack: Ints) -> Bools:
-        """Whether saving up, then holding some subset on, gives a reading within `slack` silent steps."""
-        possible = np.zeros(slack.shape, bool)
-        for wait, subset in self._quickest:
-            saved = np.minimum(balance + (slack - wait) * self.income, self.capacity + self._rounding)
-            needed = max(self._first_costs[subset] - self.income, self.holding_costs[subset] - (wait + 1) * self.income)
-            possible |= (wait <= slack) & (self.choices.budget is None or saved >= needed)
-        return possible
-
-    def _after(self, balance: Floats, costs: Floats) -> Floats:
+    def balance_after(self, balance: Floats, costs: Floats) -> Floats:
         after: Floats = np.minimum(balance + (self.income - costs), self.capacity)
         return after
 
@@ -278,7 +252,7 @@ class Rules:
             costs = costs + (powered & (on_for == 0)).dot(self._switching)
             on_for = np.minimum(on_for + 1, self.warmups + 1) * powered
         if self.choices.budget is not None:
-            balance = self._after(balance, costs)
+            balance = self.balance_after(balance, costs)
         return RuleState(on_for, balance, silent), costs + self.standing_cost if self.standing_cost else costs
 
     def idle(self, state: RuleState, steps: int) -> RuleState:
