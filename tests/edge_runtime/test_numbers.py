@@ -81,6 +81,16 @@ def test_lone_sensor_that_turns_to_noise_is_a_misfit():
     assert any("misfit:gauge" in each.flags for each in follow(scheduler, np.full(1000, 90.0), noise=15))
 
 
+def test_sensor_that_is_far_calmer_than_its_data_sheet_is_no_misfit():
+    posteriors = follow(Scheduler(number_bundle(LEVEL)), np.round(walk((400, 0.01)) * 16) / 16, noise=0)
+    assert not any(each.flags for each in posteriors)
+
+
+def test_exact_sensor_that_freezes_where_the_number_should_move_is_a_misfit():
+    scheduler = Scheduler(number_bundle(LEVEL.replace("sd = 0.2", "sd = 0.001"), budget=0.2))
+    assert "misfit:gauge" in follow(scheduler, np.full(200, 100.0), noise=0.001)[-1].flags
+
+
 def test_range_bounds_the_estimate_unless_a_reading_lay_beyond_it():
     scheduler = Scheduler(number_bundle(LEVEL.replace("drift", "range = [99, 200]\ndrift")))
     assert follow(scheduler, [99.1] * 3, noise=0)[-1].estimates["level"].low == 99

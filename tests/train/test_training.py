@@ -136,7 +136,10 @@ def test_policy_without_a_network_is_written_alone_and_runs(policy, kind, tmp_pa
     assert {name for _ in range(4) for name in scheduler.choose()} == {"second"}
 
 
-@pytest.mark.parametrize(("text", "mean"), [("0.25", 0.25), ("2880/day", 1), ("240 / H", 2), ("3/step", 3)])
+@pytest.mark.parametrize(
+    ("text", "mean"),
+    [("0.25", 0.25), ("2880/day", 1), ("240 / H", 2), ("3/step", 3), ("2102400/2 years", 1), ("60/30min", 1)],
+)
 def test_budget_may_be_an_amount_a_day(text, mean):
     assert parse_budget(text, load_model("station").step_seconds) == mean  # its step is 30 s
 

@@ -80,7 +80,8 @@ def command(
     if update:
         note(f"Wrote {output}." + " `edgesched train` it again, then reload the gateway." * bool(found["moved"]))
     else:
-        note(f"Wrote {output}. Set each sensor's cost in it, then `edgesched train` it and `replay` other logs.")
+        first = "Next," if cost else "Each read costs 1 until you set `cost` in it. Then"
+        note(f"Wrote {output}. {first} `edgesched train` it and `replay` other logs.")
 
 
 def _cost(text: str) -> tuple[str, float]:

@@ -142,6 +142,8 @@ def _model_summary(facts: Facts) -> Iterator[list[str]]:
 
 
 def _bundle_summary(facts: Facts) -> Iterator[list[str]]:
+    from edgesched.model.durations import rough_duration
+
     objective, policy, training = facts["objective"], facts["policy"], facts["training"]
     focus = f", on {_listed(objective['focus'])}" if objective["focus"] else ""
     yield ["Objective", f"{objective['kind']} ({_OBJECTIVES[objective['kind']]}){focus}"]
@@ -151,7 +153,7 @@ def _bundle_summary(facts: Facts) -> Iterator[list[str]]:
         yield ["Price", f"{facts['price']:g} for each unit of cost"]
     for name, check in islice(facts["checks"].items(), _MOST_LISTED):
         waits = {"checked at least every": check["every"], "blind after": check["blind_after"]}
-        told = [f"{words} {_time(facts, steps)}" for words, steps in waits.items() if steps]
+        told = [f"{words} {rough_duration(steps * facts['step_seconds'])}" for words, steps in waits.items() if steps]
         yield ["Alarm", "; ".join([f"{name} is shown by {_listed(check['shown_by'])}", *told])]
     if policy["kind"] == "cycle":
         runs = ((_subset(names), len(list(run))) for names, run in groupby(policy["cycle"]))

@@ -1,24 +1,23 @@
 """Budgets as people spell them."""
 
-import re
-
 from edgesched.errors import InputError
-from edgesched.model.durations import parse_duration
+from edgesched.model.durations import parse_duration, parse_period
 
-_PERIODS = {"day": 86400, "d": 86400, "hour": 3600, "h": 3600}
 MOST_BANKED_STEPS = 10**9
 
 
 def parse_budget(budget: float | str, step_seconds: float) -> float:
-    """The mean cost a step, from that number or from an amount a day or an hour."""
-    match = re.fullmatch(r"([^/]*)(?:/\s*(step|day|d|hour|h)\s*)?", str(budget).lower())
+    """The mean cost a step, from that number or from an amount for a length of time."""
+    given, slash, period = str(budget).partition("/")
+    seconds = parse_period(period)
     try:
-        amount = float(match[1] if match else "")
+        amount = float(given if seconds or not slash or period.strip().lower() == "step" else "")
     except ValueError:
         raise InputError(
-            f"--budget is {budget!r:.60}; give a mean cost a step, such as 0.25, or an amount such as 500/day."
+            f"--budget is {budget!r:.60}; give a mean cost a step, such as 0.25, or an amount for a time, "
+            "such as 500/day or 2400/18months. Write no unit: it is that of the sensors' costs."
         ) from None
-    return amount * step_seconds / _PERIODS[match[2]] if match and match[2] in _PERIODS else amount
+    return amount * step_seconds / seconds if seconds else amount
 
 
 def parse_bank(bank: float | str, step_seconds: float) -> float:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import warnings
 import zlib
 from pathlib import Path
 from typing import Any
@@ -92,7 +93,9 @@ def _sheet(path: Path, wanted: str | None, ledger: Ledger) -> pd.DataFrame:
     from python_calamine import CalamineError
 
     try:
-        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*load_merged_cells")  # about pandas' own call; no cell depends on it
+            sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
     except CalamineError as error:
         raise InputError(f"{path}: is a damaged or locked workbook ({error}). Save it again, or as CSV.") from None
     if wanted is not None and wanted not in sheets:

@@ -14,11 +14,14 @@ _HONEST_COVERAGE = (0.8, 0.97)
 
 
 def recommend(
-    policies: dict[str, Figures], names: list[str], reads: int, command: Callable[[str], str | None]
+    policies: dict[str, Figures], names: list[str], reads: int, daily_steps: float, command: Callable[[str], str | None]
 ) -> Recommendation:
     """`command` gives what exports a policy, if anything does."""
     savings = {policy: _saving(figures, names) for policy, figures in policies.items()}
-    own, findings = savings["bundle"], tuple(_findings(policies, names, savings))
+    own, findings = (
+        savings["bundle"],
+        (*_spending(policies["bundle"], names, daily_steps), *_findings(policies, names, savings)),
+    )
     best = max(
         (each for each in savings if command(each) and savings[each] > 0), key=savings.__getitem__, default="bundle"
     )
@@ -48,6 +51,16 @@ def _saving(figures: Figures, names: list[str], less: float = 0) -> float:
     savings = [each for name in names if (each := figures.get(f"saving:{name}")) and each.mean > 0]
     known = [max(each.mean - less * each.ci95, 1e-9) for each in savings]
     return geometric_mean(known) if known else math.nan
+
+
+def _spending(figures: Figures, names: list[str], daily_steps: float) -> list[str]:
+    """In the terms in which a battery is sized."""
+    daily = figures["cost"].mean * daily_steps
+    more = sum(figures[f"cost:{name}"].mean * (figures[f"saving:{name}"].mean - 1) for name in names) * daily_steps
+    if not daily or math.isnan(more):
+        return []
+    own, timer = (f"{each:,.{decimals(daily)}f}" for each in (daily, daily + more))
+    return [f"It spent {own} a day, and a timer needs {timer} for that error. Divide a battery by these for its days."]
 
 
 def _findings(policies: dict[str, Figures], names: list[str], savings: dict[str, float]) -> list[str]:
