@@ -54,10 +54,13 @@ class Assets:
         rules = Rules(self.model, resting.choices)
         if strict or (budget is not None and budget < rules.standing_cost):
             rules.check()
+        before = self.rules.patrol
         if (budget is None) != (self.rules.choices.budget is None):
             self._rebuild(resting)
         else:
             self.rules.set_budget(budget)
+        if before and self.rules.patrol:
+            self.tracker.alarms.repace(before, self.rules.patrol)
         self.tracker.state.balance = np.minimum(self.tracker.state.balance, self.rules.capacity)
 
     def withhold(self, row: int, sensors: Collection[int]) -> None:

@@ -90,6 +90,11 @@ class Alarms:
         shown.fill(False)
         return changed
 
+    def repace(self, before: Patrol, after: Patrol) -> None:
+        """Under a new budget, the checks come at another pace. That makes no alarm blind, and ends no blindness."""
+        seeing = np.where(after.blind_after < before.blind_after, np.minimum(self.unseen, after.every), self.unseen)
+        self.unseen = np.where(self.unseen < before.blind_after, seeing, np.maximum(self.unseen, after.blind_after))
+
     def put(self, rows: Ints | slice, raised: Bools | bool, unseen: Ints | int) -> None:
         """Start these rows afresh."""
         self.raised, self.unseen = self.raised.copy(), self.unseen.copy()

@@ -41,6 +41,16 @@ def test_new_run_checks_its_alarm_as_soon_as_the_budget_can_pay():
     assert [chosen for chosen, _ in trace] == [[]] * 9 + [["smoke"]]
 
 
+def test_new_budget_neither_makes_an_alarm_blind_nor_ends_its_blindness():
+    scheduler = scheduler_of(budget=0.01)
+    play(scheduler, 99, smoke=0)
+    scheduler.budget = 1
+    assert not scheduler.observe({}).flags
+    scheduler.skip(50)
+    scheduler.budget = 0.01
+    assert scheduler.observe({}).flags == ("blind:fire",)
+
+
 def test_suspicious_reading_is_followed_up_in_the_next_step():
     scheduler = scheduler_of(budget=0.1)
     play(scheduler, 300, smoke=0)
