@@ -18,8 +18,11 @@ def print_healthy(found: dict[str, Any]) -> None:
     print_table([["sensor", *names, "a change is"], *rows])
     print()
     _print_left_out(found)
+    if own := found["with_own_levels"]:
+        print(f"Each asset has its own levels for {', '.join(own)}. The table is for a typical one.")
+    site = f" from each asset, or {rates['a_day']:.2g} a day from all {found['assets']:,}" * (found["assets"] > 1)
     print(
-        f"False alarms: {rates['accepted']} accepted (--false-alarms). With every sensor read, "
+        f"False alarms: {rates['accepted']} accepted{site} (--false-alarms).\nWith every sensor read, "
         f"{_length(rates['seconds_tried'])} of these logs raised {rates['in_logs'] or 'none'}."
     )
 

@@ -21,25 +21,35 @@ class Scheduler:
     """Call `choose`, power those sensors, and give what they say to `observe`."""
 
     def __init__(
-        self, bundle: Bundle, *, policy: PolicySpec | None = None, choices: Choices | None = None, seed: int = 0
+        self,
+        bundle: Bundle,
+        *,
+        asset: str = "",
+        policy: PolicySpec | None = None,
+        choices: Choices | None = None,
+        seed: int = 0,
     ) -> None:
-        """`policy` and `choices` stand in for the bundle's own. Only a particle filter uses the seed."""
+        """`asset` says which this is, if the model has levels for each.
+
+        `policy` and `choices` stand in for the bundle's own. Only a particle filter uses the seed.
+        """
         if not isinstance(bundle, Bundle):
             raise InputError(f"Scheduler takes a Bundle. For a file or a built-in, use Scheduler.load({bundle!r:.80}).")
         self.bundle, self.model = bundle, bundle.model
         self._assets = Assets(bundle.contents.with_policy(policy, choices), 1, seed)
+        self._assets.names[0] = asset
         self.filter = self._assets.filter
         self._names = names = list(self.model.sensor_index)
         self._names_of = cache(lambda sensors: [names[sensor] for sensor in sensors])
 
     @classmethod
-    def load(cls, name: str | Path, *, state: str | Path | None = None) -> "Scheduler":
+    def load(cls, name: str | Path, *, asset: str = "", state: str | Path | None = None) -> "Scheduler":
         """From the bundle at this path, else the built-in of this name.
 
         It carries on from the file `state`, if `save` has written one, and predicts across the time since.
         Warm-ups go on if no step was missed.
         """
-        scheduler = cls(Bundle.load(name))
+        scheduler = cls(Bundle.load(name), asset=asset)
         if saved := state and load_state(state):
             if "" not in saved.snapshots:
                 raise InputError(f"{state}: was saved by a site. Open it with Site.load.")

@@ -61,7 +61,7 @@ class SimulatedSite:
 
     def _reply(self, asset: str, sensors: list[str], control: str | None) -> Reply:
         world, row = self._seats[asset]
-        readings = {name: world.read(name, row) for name in sensors}
+        readings = {name: world.read(name, row, asset) for name in sensors}
         return Reply(
             Delivery.ANSWERED, readings, control, truth=world.truth_of(row), pushed=self._passive.get(asset, ())
         )

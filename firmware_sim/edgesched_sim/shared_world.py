@@ -34,4 +34,4 @@ class SharedWorld:
 
     def read(self, sensor: str) -> Value:
         own, row = self._seats[sensor]
-        return self._world.read(own.name, row)
+        return self._world.read(own.name, row, self._assets[row])

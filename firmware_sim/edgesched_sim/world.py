@@ -81,9 +81,11 @@ class ModelWorld:
         for _ in range(blocks):
             self._draw_block()
 
-    def read(self, sensor: str, row: int = 0) -> Value:
+    def read(self, sensor: str, row: int = 0, asset: str = "") -> Value:
+        """On the scale of `asset`, if the sensor has levels for each."""
         index = self._model.sensor_index[sensor]
         if index not in self._codes:
             uniform = self._noise.random((len(self._states), 2))
             self._codes[index] = self._sampler.read(index, self._states, uniform).tolist()
-        return self._model.sensors[index].response.decode(self._codes[index][self._now * self._count + row])
+        own, code = self._model.sensors[index], self._codes[index][self._now * self._count + row]
+        return own.response.decode(own.levels.from_common(asset, code) if own.levels else code)

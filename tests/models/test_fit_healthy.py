@@ -77,21 +77,23 @@ def test_false_alarms_on_wandering_noise_keep_to_the_accepted_rate():
     assert raised <= 5
 
 
-def test_one_model_serves_many_like_pumps_and_check_names_the_faulty_one():
-    def pumps(rng, count):
+def test_one_model_serves_pumps_that_it_has_not_seen_and_check_names_the_faulty_one():
+    def pumps(rng, count, prefix):
         flows = 30 + rng.normal(0, 0.5, (count, 1)) + rng.normal(0, 0.5, (count, 200))
         logs = [
-            pd.DataFrame({"time": machines.times(200), "pump": f"p{at}", "flow": each}) for at, each in enumerate(flows)
+            pd.DataFrame({"time": machines.times(200), "pump": f"{prefix}{at}", "flow": each})
+            for at, each in enumerate(flows)
         ]
         return pd.concat(logs, ignore_index=True)
 
     rng = np.random.default_rng(5)
-    bundle, others = quick_bundle(fit(pumps(rng, 20), healthy=True, asset="pump").model), pumps(rng, 10)
+    bundle, others = quick_bundle(fit(pumps(rng, 20, "old"), healthy=True, asset="pump").model), pumps(rng, 10, "p")
     assert check(bundle, others, asset="pump").fits
     others.loc[(others.pump == "p7") & (others.index % 200 >= 100), "flow"] -= 5
     result = check(bundle, others, asset="pump")
     assert result.sensors["flow"].assets == ("p7",)
-    assert "look at p7" in result.next_steps[0]
+    assert "no levels for p0" in result.next_steps[0]
+    assert "look at p7" in result.next_steps[1]
 
 
 def test_a_lasting_change_becomes_normal_only_when_an_event_says_so(healthy, tmp_path):

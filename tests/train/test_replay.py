@@ -268,3 +268,15 @@ def test_a_sensor_logged_in_every_tenth_row_is_not_dead_and_each_value_counts_on
     found = means(replay(bundle, tmp_path / "log.csv", policies=[]))
     assert (found["flagged"], found["confidence"]) == (0, pytest.approx(0.1 * 0.9 + 0.9 * 0.5))
     assert replay(bundle, tmp_path / "log.csv", policies=[], faults=["dead:eye"]).detections[0].flagged_in == 1
+
+
+def test_an_alarms_delays_have_a_mean_and_a_95th_percentile():
+    model = BLINK + '[alarms.lit]\nvariable = "lamp"\nvalue = 1\nraise_at = 0.8\n'
+    delays, lamp = np.array([0, 1, 2, 3, 14]), np.tile(np.repeat([0, 1], 30), 5)
+    seen = lamp * (np.arange(300) % 60 >= 30 + np.repeat(delays, 60))
+    prompt, late = (
+        means(replay(quick_bundle(model), pd.DataFrame({"lamp": lamp, "eye": each, "ear": each}), policies=[]))
+        for each in (lamp, seen)
+    )
+    assert late["alarm_delay:lit"] - prompt["alarm_delay:lit"] == pytest.approx(delays.mean())
+    assert late["alarm_delay_95:lit"] - prompt["alarm_delay_95:lit"] == pytest.approx(np.quantile(delays, 0.95))

@@ -10,7 +10,7 @@ from edgesched_cli.printing import JsonOption, note, print_json, print_table
 if TYPE_CHECKING:
     from edgesched_models.checking import Check
 
-_SHOWN = 5  # assets or alarms; --json has them all
+_SHOWN = 10  # assets or alarms; --json has them all
 
 
 @with_log_options
@@ -33,7 +33,10 @@ def command(
 
 
 def _print_check(result: "Check") -> None:
-    print("The model still fits." if result.fits else "The model no longer fits.")
+    if odd := result.odd_assets:
+        print(f"The model no longer fits {len(odd):,} of the {result.asset_count:,} assets.")
+    else:
+        print("The model still fits." if result.fits else "The model no longer fits.")
     for name in result.misfits:
         each = result.sensors[name]
         more = f" and {len(each.assets) - _SHOWN} more" if each.assets[_SHOWN:] else ""

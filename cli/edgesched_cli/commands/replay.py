@@ -13,7 +13,6 @@ from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, pri
 if TYPE_CHECKING:
     from edgesched_train.replay import Replay
     from edgesched_train.replay.numbers.results import NumberReplay
-    from edgesched_train.replay.unlabelled import UnlabelledReplay
 
 _TRAINING_HELP = "A log that the model was fitted to. Adds plain classifiers as baselines. Repeatable."
 _FAULT_HELP = (
@@ -68,7 +67,7 @@ def command(
         note(f"Wrote {report}.")
 
 
-def _print_replay(result: "Replay | NumberReplay | UnlabelledReplay") -> None:
+def _print_replay(result: "Replay | NumberReplay") -> None:
     found = result.recommendation
     print(found.reason, *found.findings, *result.detections, sep="\n")
     if found.command:

@@ -13,6 +13,7 @@ from edgesched.arrays import are_places, is_stochastic
 from edgesched.errors import require
 from edgesched.model import Model
 from edgesched.model.numbers import Noisy
+from edgesched.model.responses import Gaussian
 from edgesched.model.sensors import Sensor
 from edgesched.model.zones import named_zone
 from edgesched.policies.rules import MOST_AMOUNT, Choices
@@ -66,6 +67,7 @@ def _is_sound(sensor: Sensor, model: Model) -> bool:
         and sensor.plausible[0] <= sensor.plausible[1]
         and all(limit.reads > 0 for limit in limits)
         and isinstance(sensor.response, Noisy) == bool(model.numbers)
+        and (sensor.levels is None or (isinstance(sensor.response, Gaussian) and sensor.levels.is_sound()))
         and sensor.response.fits(model, sensor.watches)
     )
 

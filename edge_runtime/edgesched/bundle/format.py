@@ -6,6 +6,7 @@ from edgesched.filters.discrete.particles import Particles
 from edgesched.filters.discrete.product import Product
 from edgesched.filters.kalman import Kalman
 from edgesched.model import Alarm, Control, Model, Schedule, Variable
+from edgesched.model.levels import Levels
 from edgesched.model.numbers import Noisy, Number, Swing, Threshold, Warp
 from edgesched.model.objectives import Objective
 from edgesched.model.responses import Binned, Categorical, Gaussian
@@ -23,6 +24,7 @@ from edgesched.storage.packing import (
     NUMBER,
     NUMBERS,
     TEXT,
+    TEXTS,
     VALUE,
     VALUES,
     Field,
@@ -63,6 +65,7 @@ _SENSOR = Record(
     stuck_at=Map(VALUE, _STUCK),
     usual=later(Many(NUMBER, 2)),
     misfit_slack=later(NUMBER),
+    levels=later(Maybe(Record("Levels", Levels, assets=TEXTS, mean=ARRAY, sd=ARRAY))),
 )
 _VARIABLE = Record(
     "Variable", Variable, name=TEXT, values=VALUES, initial=ARRAY, parents=INTEGERS, table=ARRAY, regimes=INTEGER

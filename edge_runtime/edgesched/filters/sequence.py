@@ -16,13 +16,14 @@ Heard = tuple[int, Ints | slice, Evidence]
 
 
 def filter_sequence(
-    model: Model, engine: FilterSpec, readings: Any, controls: Sequence[str | None] | None = None
+    model: Model, engine: FilterSpec, readings: Any, controls: Sequence[str | None] | None = None, asset: str = ""
 ) -> dict[str, Floats]:
     """Variable -> [step, value] probabilities, given the readings up to each step.
 
     `readings` maps any of the sensors to a list or array with one entry a step. It may be a DataFrame, whose other
     columns are ignored, or a [step, sensor] array. None, NaN, masked entries and readings that the sensor cannot
-    give are no evidence. The first step is one move after the initial belief.
+    give are no evidence. The first step is one move after the initial belief. `asset` says whose they are, if
+    the model has levels for each.
     """
     if not model.variables:
         raise InputError(f"{model.name}: tracks numbers, which need each step's time. Use `replay` or a Scheduler.")
@@ -31,6 +32,7 @@ def filter_sequence(
     if len(lengths) != 1:
         raise InputError("Give one list of readings or more. They and the controls must all have one entry a step.")
     codes = {(at := model.sensor_index[name]): encode(model.sensors[at], each) for name, each in columns.items()}
+    codes |= {at: own.to_common(asset, each) for at, each in codes.items() if (own := model.sensors[at].levels)}
     indices = np.full(lengths.pop(), UNKNOWN)
     if controls is not None:
         indices[:] = [model.find_control(name) for name in controls]

@@ -1,6 +1,7 @@
 """The model as plain arrays: discrete variables that move by tables, or numbers, and sensors that watch them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -128,6 +129,11 @@ class Model:
     def sight(self) -> Floats:
         """[alarm, sensor]: how well one reading tells whether the alarm's condition holds. 0 is not at all."""
         return np.array([alarm.sight(self) for alarm in self.alarms]).reshape(len(self.alarms), len(self.sensors))
+
+    def without_levels(self, assets: Iterable[str]) -> list[str]:
+        """Those of these assets for which a sensor that has levels has none of their own."""
+        known = [sensor.levels.rows for sensor in self.sensors if sensor.levels]
+        return [asset for asset in assets if any(asset not in each for each in known)]
 
     def find_sensor(self, name: str) -> int:
         if name not in self.sensor_index:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from edgesched.arrays import Value
+from edgesched.model.levels import Levels
 from edgesched.model.responses import Response
 
 DEFAULT_MISFIT_SLACK = 0.02
@@ -31,6 +32,7 @@ class Sensor:
     stuck_at: dict[Value, StuckLimit] = field(default_factory=dict)
     usual: tuple[float, float] = (-math.inf, math.inf)  # a valid reading outside this is an outlier
     misfit_slack: float = DEFAULT_MISFIT_SLACK  # nats a reading, by which its own history may predict it better
+    levels: Levels | None = None  # if assets read differently; `usual` and the response are on the common scale
 
     @cached_property
     def plausible(self) -> tuple[float, float]:

@@ -33,6 +33,7 @@ class Assets:
     def __init__(self, blueprint: Blueprint, batch: int, seed: int = 0) -> None:
         self.blueprint, self.model, self.batch = blueprint, blueprint.model, batch
         self.filter, self.rules, self.policy = blueprint.assemble(seed)
+        self.names = [""] * batch  # by row, for the sensors' `levels`; set them in place
         self._withheld: Bools | None = None  # [batch, sensor]
         self._avoided: Bools | None = None
         self.reset()
@@ -45,7 +46,7 @@ class Assets:
         self.awaited: dict[int, tuple[int, ...]] = {}  # row -> the sensors that are powered and warm
         self._chosen: Ints = np.zeros(self.batch, int)
         self._before: RuleState = self.tracker.state  # as the step began
-        self._hearing = Hearing(self.tracker, self.ward)
+        self._hearing = Hearing(self.tracker, self.ward, self.names)
 
     def set_budget(self, budget: float | None, *, strict: bool = True) -> None:
         """One too small for the rules is refused. Unless `strict`, only `always` must be paid, and waits give way."""

@@ -23,6 +23,7 @@ class Group:
     def __init__(self, bundle: Bundle, blueprint: Blueprint, names: Sequence[str], weights: Floats, seed: int) -> None:
         self.bundle, self.names, self.weights = bundle, names, weights
         self.assets = Assets(blueprint, len(names), seed)
+        self.assets.names[:] = names
         self.bidder = Bidder(self.assets, weights)
         self.sensor_names = list(bundle.model.sensor_index)
         self._rows = {name: row for row, name in enumerate(names)}

@@ -1,6 +1,6 @@
 """Judging one step's readings, and believing those that are sound."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -15,8 +15,8 @@ Arrivals = dict[int, dict[int, object]]
 
 
 class Hearing:
-    def __init__(self, tracker: Tracker, ward: Ward) -> None:
-        self._tracker, self._ward = tracker, ward
+    def __init__(self, tracker: Tracker, ward: Ward, names: Sequence[str]) -> None:
+        self._tracker, self._ward, self._names = tracker, ward, names
         self._doubts: dict[int, list[str]] = {}
         self._troubled: set[int] = set()  # rows whose health may have changed
         self._updated_at = -1
@@ -59,6 +59,8 @@ class Hearing:
         for place, row in enumerate(rows):
             record = records[row][index]
             accepted.setdefault(row, []).append(sensor.name)
+            if sensor.levels and self._names[row] not in sensor.levels.rows:
+                continue  # its readings are squeezed into a wide margin, so they cannot fit
             if not record.outlying and record.grade(sensor, cells.item(place), chances.item(place), step):
                 self._troubled.add(row)
         if evidence.ruled_out is not None:
@@ -77,6 +79,8 @@ class Hearing:
         elif sensor.response.readings:  # only a number can be an outlier
             record.outlying = 0
         else:
+            if sensor.levels:
+                code = sensor.levels.to_common(self._names[row], code).item()
             low, high = sensor.usual
             usual = code if low <= code <= high else min(max(code, low), high)
             stand_in = tracker.filter.stand_in(tracker.beliefs, row, index, usual)

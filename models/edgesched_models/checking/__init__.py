@@ -9,12 +9,12 @@ from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
-from edgesched_models.checking.advice import next_steps
+from edgesched_models.checking.advice import levels_notes, next_steps
 from edgesched_models.checking.results import Check
 from edgesched_models.checking.spells import FEWEST_READINGS
 from edgesched_models.checking.verdicts import judge
 from edgesched_models.fitting.request import Request
-from edgesched_models.fitting.unlabelled.series import from_tapes
+from edgesched_models.fitting.unlabelled.series import asset_names, from_tapes
 from edgesched_models.recordings import LogOptions, Logs, read_tapes
 
 __all__ = ["Check", "check"]
@@ -32,6 +32,10 @@ def check(
             f"{Request([each.recording for each in tapes]).files}: too little data: no sensor has more than {most} "
             f"readings, and a check needs {FEWEST_READINGS} of one. Log for longer."
         )
+    names = asset_names(each.recording for each in tapes)
+    series = series.on_common_scale(model.sensors, names)
     with threadpool_limits(1):
         sensors, alarms = judge(bundle.contents.engine.build(model), series, tapes, tell)
-    return Check(sensors, alarms, next_steps(bundle, logs, log_options, sensors, alarms, int(series.assets[-1]) + 1))
+    found = Check(sensors, alarms, [], len(names))
+    found.next_steps.extend(levels_notes(model, names) + next_steps(bundle, logs, log_options, found))
+    return found

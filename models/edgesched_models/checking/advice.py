@@ -6,40 +6,44 @@ from pathlib import Path
 from typing import Any
 
 from edgesched.bundle import Bundle
-from edgesched_models.checking.results import SensorCheck, StandingAlarm
+from edgesched.model import Model
+from edgesched_models.checking.results import Check
 from edgesched_models.recordings import Logs
+from edgesched_models.recordings.account import some
 from edgesched_models.recordings.options import log_list
 
-_NAMED_ASSETS = 5
 
-
-def next_steps(
-    bundle: Bundle,
-    logs: Logs,
-    log_options: Mapping[str, Any],
-    sensors: dict[str, SensorCheck],
-    alarms: list[StandingAlarm],
-    asset_count: int,
-) -> list[str]:
-    misfits = {name: each for name, each in sensors.items() if each.verdict == "does not fit"}
-    assets = list(dict.fromkeys(asset for each in misfits.values() for asset in each.assets))
-    if not misfits:
-        unread = [name for name, each in sensors.items() if each.verdict == "too few readings"]
+def next_steps(bundle: Bundle, logs: Logs, log_options: Mapping[str, Any], found: Check) -> list[str]:
+    if found.fits:
+        unread = [name for name, each in found.sensors.items() if each.verdict == "too few readings"]
         return [f"To check {', '.join(unread)} too, log a shadow run, which reads every sensor."] if unread else []
-    if 0 < len(assets) <= asset_count / 2:
-        named = ", ".join(assets[:_NAMED_ASSETS]) + (" and others" if assets[_NAMED_ASSETS:] else "")
-        return [f"The model fits the other assets, so look at {named}, and at the sensors there."]
+    if found.odd_assets:
+        return [f"The model fits the other assets, so look at {some(found.odd_assets)}, and at the sensors there."]
     record = bundle.contents.training
     model = str(record.get("model_file") or "MODEL.toml")
     paths = [str(each) if isinstance(each, str | Path) else "LOG" for each in log_list(logs)]
     policy = ["--policy", record["policy"]] if record.get("policy", "network") != "network" else []
     output = bundle.origin.removeprefix("built-in ")
-    first = "An alarm stands, so look at the machine first." if alarms else f"Look at {', '.join(misfits)} first."
+    first = (
+        "An alarm stands, so look at the machine first."
+        if found.alarms
+        else f"Look at {', '.join(found.misfits)} first."
+    )
     return [
         f"{first} If nothing is broken, update the model and train it again:",
         shlex.join(["edgesched", "fit", *paths, *_words(log_options), "--update", model]),
         shlex.join(["edgesched", "train", model, "-o", output, *record.get("options", ()), *policy]),
     ]
+
+
+def levels_notes(model: Model, assets: list[str]) -> list[str]:
+    unknown = model.without_levels(assets)
+    if unknown == [""]:
+        return [
+            "The model has levels for each asset, and these logs name none, so only large changes show. Give --asset."
+        ]
+    advice = "so only large changes show there. Add them with `edgesched fit --update`."
+    return [f"The model has no levels for {some(unknown)}, {advice}"] if unknown else []
 
 
 def _words(log_options: Mapping[str, Any]) -> list[str]:

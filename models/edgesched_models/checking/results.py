@@ -28,6 +28,13 @@ class Check:
     sensors: dict[str, SensorCheck]
     alarms: list[StandingAlarm]  # those that are raised as the logs end
     next_steps: list[str]  # sentences, and commands that begin with "edgesched"
+    asset_count: int
+
+    @property
+    def odd_assets(self) -> list[str]:
+        """Those on which a sensor does not fit, if the model still fits most. Then the fault is theirs."""
+        found = sorted({asset for each in self.sensors.values() for asset in each.assets})
+        return found if 2 * len(found) <= self.asset_count else []
 
     @property
     def misfits(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from edgesched_models.checking.results import SensorCheck, StandingAlarm, Verdic
 from edgesched_models.checking.spells import FEWEST_READINGS, USUAL_SHARE, Tested, run_test, standing_alarms
 from edgesched_models.fitting.unlabelled.grading import Graded, grade
 from edgesched_models.fitting.unlabelled.healthy.change_model import is_change_model
-from edgesched_models.fitting.unlabelled.series import Series
+from edgesched_models.fitting.unlabelled.series import Series, asset_names, time_of
 from edgesched_models.recordings import Tape
 
 _WINDOW = 2500
@@ -28,19 +27,25 @@ def judge(
 ) -> tuple[dict[str, SensorCheck], list[StandingAlarm]]:
     model = belief_filter.model
     graded = grade(belief_filter, series, _WINDOW, tell=tell)
+    names = asset_names(each.recording for each in tapes)
+    for chances, sensor in zip(graded.chances, model.sensors, strict=True):
+        if sensor.levels:  # as on a gateway, an asset with no levels of its own is not tested
+            chances[np.isin(names, sensor.levels.assets, invert=True)[series.assets]] = 1
     tested = [run_test(model, graded, series, sensor) for sensor in range(len(model.sensors))]
     misled, standing = _misled(belief_filter, series, tested, tell), standing_alarms(model, graded, series)
     spells = [[] if index in misled else each.spells for index, each in enumerate(tested)]
+    changes: set[int] = set()  # the rows in which they began
     for _, rows in standing if is_change_model(model) else ():  # it knows only normal, so a lasting change is a misfit
         own = spells[_shown_by(model, graded, rows)]
-        if len(rows) >= FEWEST_READINGS and all(series.assets[each[0]] != series.assets[rows[0]] for each in own):
-            own.append(rows)
+        if len(rows) >= FEWEST_READINGS:
+            own[:] = [*(each for each in own if series.assets[each[0]] != series.assets[rows[0]]), rows]
+            changes.add(int(rows[0]))
     sensors = {}
     for index, (sensor, test) in enumerate(zip(model.sensors, tested, strict=True)):
         found = SensorCheck(_verdict(test, index in misled), test.readings, test.share)
         if own := sorted(spells[index], key=lambda rows: series.times[rows[0]]):
             assets = tuple(filter(None, (_locate(tapes, rows[0])[1] for rows in own)))
-            how = "shows a lasting change" if is_change_model(model) else _how(sensor, graded, index, own[0])
+            how = "shows a lasting change" if own[0][0] in changes else _how(sensor, graded, index, own[0])
             found = replace(found, verdict="does not fit", since=_locate(tapes, own[0][0])[0], how=how, assets=assets)
         sensors[sensor.name] = found
     return sensors, [StandingAlarm(model.alarms[index].name, *_locate(tapes, rows[0])) for index, rows in standing]
@@ -96,7 +101,4 @@ def _locate(tapes: list[Tape], row: int) -> tuple[str, str | None]:
         if row < len(recording):
             break
         row -= len(recording)
-    if recording.times is None:
-        return f"line {recording.lines[row]} of {recording.source}", recording.asset
-    time = datetime.fromtimestamp(recording.times[row], recording.zone or UTC)
-    return time.replace(tzinfo=time.tzinfo if recording.zone else None).isoformat(timespec="seconds"), recording.asset
+    return time_of(recording, row), recording.asset

@@ -9,6 +9,7 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.model import Model, Variable
 from edgesched.model.durations import format_duration
+from edgesched.model.levels import Levels
 from edgesched.model.responses import Binned, Categorical, Gaussian
 from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor
 from edgesched_models.model_file import writing
@@ -21,6 +22,7 @@ ADVICE = (
     "`usual` is an outlier, and `misfit_slack` is how badly readings may fit before that is flagged. A sensor is "
     "stuck once one value has lasted for more than both limits in `stuck`, or in `stuck_at` for that value."
 )
+_LEVELS = "Readings are moved from each asset's own levels to the common ones. `others` is for any asset not listed."
 _SCHEDULE = "How many sensors may be powered in one step."
 
 
@@ -47,7 +49,23 @@ def model_text(model: Model, preface: str, remarks: Sequence[str], regimes: Sequ
         paragraphs.append(
             [writing.header("alarms", alarm.name), *writing.entries(entries | {"clear_at": alarm.clear_at})]
         )
+    paragraphs += [_levels(each.name, each.levels) for each in model.sensors if each.levels]
     return writing.document(*paragraphs)
+
+
+def level_entry(mean: Floats, sd: Floats) -> dict[str, list[float]]:
+    return {"mean": mean.tolist(), "sd": sd.tolist()}
+
+
+def _levels(sensor: str, levels: Levels) -> list[str]:
+    common, others, *own = map(level_entry, levels.mean, levels.sd)
+    return [
+        *writing.comment(_LEVELS),
+        writing.header("sensors", sensor, "levels"),
+        *writing.entries({"common": common, "others": others}),
+        writing.header("sensors", sensor, "levels", "assets"),
+        *writing.entries(dict(zip(levels.assets, own, strict=True))),
+    ]
 
 
 def schedule_lines(model: Model) -> list[str]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from edgesched.arrays import Value
+from edgesched.model.levels import Levels
 from edgesched.model.responses import Binned, Categorical, Gaussian, Response
 from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor, StuckLimit
 from edgesched.model.spiky import MOST_SPIKES, Spiky
@@ -45,6 +46,7 @@ def read_common_keys(name: str, section: Section, watches: tuple[int, ...], resp
         stuck_at=stuck_at,
         usual=read_range(section, "usual"),
         misfit_slack=section.number("misfit_slack", DEFAULT_MISFIT_SLACK, high=100),
+        levels=_read_levels(section.section("levels")) if "levels" in section else None,
     )
     if sensor.plausible[0] > sensor.plausible[1]:
         section.fail("usual", "lies wholly outside `valid`. Mend one of them.")
@@ -53,7 +55,7 @@ def read_common_keys(name: str, section: Section, watches: tuple[int, ...], resp
 
 def _read_response(section: Section, space: Space, watches: tuple[int, ...]) -> Response:
     if "mean" in section or "sd" in section:
-        section.allow(*COMMON_KEYS, "mean", "sd", "spikes", *RANGE_KEYS)
+        section.allow(*COMMON_KEYS, "mean", "sd", "spikes", "levels", *RANGE_KEYS)
         return _read_gaussian(section, space, watches)
     if "edges" in section:
         section.allow(*COMMON_KEYS, "edges", "likelihood", *RANGE_KEYS)
@@ -79,6 +81,21 @@ def _read_gaussian(section: Section, space: Space, watches: tuple[int, ...]) -> 
         section.fail("sd", "must be above 0.")
     spikes = section.number("spikes", 0, high=MOST_SPIKES)
     return Spiky(np.array(mean), np.array(sd), spikes) if spikes else Gaussian(np.array(mean), np.array(sd))
+
+
+def _read_levels(section: Section) -> Levels:
+    section.allow("common", "others", "assets")
+    assets = section.section("assets")
+    rows = [section.section("common"), section.section("others"), *map(assets.section, assets)]
+    count = len(rows[0].numbers("mean")) or 1
+    for row in rows:
+        row.allow("mean", "sd")
+        mean, sd = row.numbers("mean"), row.numbers("sd")
+        if len(mean) != count or any(low >= high for low, high in pairwise(mean)):
+            row.fail("mean", f"must hold {count} in rising order: a number for each of the common levels.")
+        if len(sd) != count or min(sd) < 1e-100:
+            row.fail("sd", "must hold a number above 0 for each `mean`.")
+    return Levels(tuple(assets), *(np.array([row.numbers(key) for row in rows]) for key in ("mean", "sd")))
 
 
 def read_range(section: Section, key: str) -> tuple[float, float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched_models.recordings import Tape
+from edgesched_train.evaluation.intervals import Estimate
 from edgesched_train.replay.blocks import Blocks
 
 
@@ -26,14 +27,25 @@ class KnownRows:
         """The first place of each run of one value."""
         return np.flatnonzero((np.diff(series.astype(int), prepend=-1) != 0) | self.breaks)
 
-    def catching(self, blocks: Blocks, series: Ints | Bools, is_event: Bools, hits: Bools) -> tuple[Floats, Floats]:
-        """The sums for the share of events with a hit in them, and for the steps until the first."""
+    def _first_hits(self, series: Ints | Bools, is_event: Bools, hits: Bools) -> tuple[Ints, Floats]:
+        """The row in which each event begins, and the steps until its first hit; NaN if it has none."""
         firsts, places = self.spells(series), np.flatnonzero(hits)
         first_hits = np.append(places, len(hits))[places.searchsorted(firsts)]
-        events, within = is_event[firsts], first_hits < np.append(firsts[1:], len(hits))
-        began, found = firsts[events & within], first_hits[events & within]
-        caught = blocks.mean(self.rows[firsts[events]], within[events])
-        return caught, blocks.mean(self.rows[began], self.steps[found] - self.steps[began])
+        within = first_hits < np.append(firsts[1:], len(hits))
+        delays = np.where(within, self.steps.take(first_hits, mode="clip") - self.steps[firsts], np.nan)
+        return self.rows[firsts[is_event[firsts]]], delays[is_event[firsts]]
+
+    def catching(self, blocks: Blocks, series: Ints | Bools, is_event: Bools, hits: Bools) -> tuple[Floats, Floats]:
+        """The sums for the share of events with a hit in them, and for the steps until the first."""
+        began, delays = self._first_hits(series, is_event, hits)
+        caught = ~np.isnan(delays)
+        return blocks.mean(began, caught), blocks.mean(began[caught], delays[caught])
+
+    def slow_delay(self, name: str, is_due: Bools, raised: Bools) -> dict[str, Estimate]:
+        """The 95th percentile of an alarm's delays. `raised` is for every row, known or not."""
+        delays = self._first_hits(is_due, is_due, raised[self.rows])[1]
+        delays = delays[~np.isnan(delays)]
+        return {f"alarm_delay_95:{name}": Estimate(float(np.quantile(delays, 0.95)) if delays.size else np.nan)}
 
     def alarm_sums(self, blocks: Blocks, name: str, is_due: Bools, raised: Bools) -> dict[str, Floats]:
         """`raised` is for every row, known or not."""

@@ -1,13 +1,15 @@
 """Scoring playbacks. Every figure is a ratio of two sums over blocks of time, which the bootstrap resamples."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from edgesched.arrays import Floats, Ints
+from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model, Variable
 from edgesched_models.recordings import Tape
+from edgesched_train.evaluation.intervals import Estimate
 from edgesched_train.replay.blocks import Blocks
 from edgesched_train.replay.events import KnownRows
 from edgesched_train.replay.playback import Playback
@@ -63,13 +65,23 @@ class Scorecard:
         for truth in self.scored:
             self._score_states(sums, truth, playback.marginals[truth.rows, truth.values])
             self._score_events(sums, truth, playback.marginals[truth.rows, truth.values].argmax(axis=1))
-        for alarm, raised in zip(self._model.alarms, playback.alarms.T, strict=True):
-            if alarm.variable in self._truths:
-                truth = self._truths[alarm.variable]
-                sums |= truth.known.alarm_sums(self.blocks, alarm.name, truth.labels == alarm.value, raised)
+        for known, name, is_due, raised in self._alarms(playback):
+            sums |= known.alarm_sums(self.blocks, name, is_due, raised)
         rows = np.arange(len(playback.costs))
         sums["cost"], sums["flagged"] = (self.blocks.mean(rows, each) for each in (playback.costs, playback.flagged()))
         return dict(sums)
+
+    def slow_delays(self, playback: Playback) -> dict[str, Estimate]:
+        found: dict[str, Estimate] = {}
+        for known, name, is_due, raised in self._alarms(playback):
+            found |= known.slow_delay(name, is_due, raised)
+        return found
+
+    def _alarms(self, playback: Playback) -> Iterator[tuple[KnownRows, str, Bools, Bools]]:
+        """For each that can be scored: its labelled rows, its name, where it is due, and where it is raised."""
+        for alarm, raised in zip(self._model.alarms, playback.alarms.T, strict=True):
+            if truth := self._truths.get(alarm.variable):
+                yield truth.known, alarm.name, truth.labels == alarm.value, raised
 
     def _score_states(self, sums: Sums, truth: Truth, marginals: Floats) -> None:
         labels = truth.labels

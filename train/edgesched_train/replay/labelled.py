@@ -14,7 +14,7 @@ from edgesched_train.replay.detection import detect
 from edgesched_train.replay.entries import export_command, make_entries
 from edgesched_train.replay.figures import Scorecard
 from edgesched_train.replay.playback import Playback
-from edgesched_train.replay.results import Replay
+from edgesched_train.replay.results import LabelledReplay
 from edgesched_train.replay.standings import CLASSIFIERS, TIMERS, Standings
 from edgesched_train.replay.trial import WITHOUT_FAULT, Trial
 from edgesched_train.replay.verdict import recommend
@@ -35,17 +35,18 @@ def require_labels(model: Model, tapes: list[Tape]) -> None:
 
 def replay_labelled(
     trial: Trial, policies: Sequence[str] | None, training: list[Tape], report: str | Path | None
-) -> Replay:
+) -> LabelledReplay:
     """With `training` tapes, classifiers are fitted to them and played too."""
     bundle, contents, labelled = trial.bundle, trial.bundle.contents, labelled_variables(trial.tapes)
     variables = [variable for variable in labelled if variable in contents.objective.focus] or labelled
     names = policies and [name for name in policies if not (training and name in CLASSIFIERS)]
     entries = make_entries(contents, names, trial.seed, trial.progress)
-    card, sums, reads = Scorecard(bundle.model, variables, trial.tapes, trial.seed), {}, {}
+    card, sums, reads, figures = Scorecard(bundle.model, variables, trial.tapes, trial.seed), {}, {}, {}
     for name, playback in chain(trial.playbacks(entries), _classifiers(trial, training, variables)):
         sums[name], reads[name] = card.sums(playback), dict(playback.reads.most_common())
+        figures[name] = {key: card.blocks.estimate(each) for key, each in sums[name].items()}
+        figures[name] |= card.slow_delays(playback)
 
-    figures = {name: {key: card.blocks.estimate(each) for key, each in own.items()} for name, own in sums.items()}
     table = Standings(
         figures={name: own for name, own in figures.items() if name != WITHOUT_FAULT},
         margin=lambda name, other, figure: card.blocks.estimate(sums[name][figure], sums[other][figure]).ci95,
@@ -59,7 +60,7 @@ def replay_labelled(
     simple = table.most_accurate(name for name in table.affordable() if name in (*TIMERS, *CLASSIFIERS))
     leading = ("bundle", recommendation.policy, simple, "all_sensors", "no_reads")
     scored = [truth.values for truth in card.scored]
-    result = Replay(
+    result = LabelledReplay(
         policies=figures,
         reads=reads,
         recommendation=recommendation,

@@ -17,6 +17,7 @@ from edgesched_train.baselines import Baseline
 from edgesched_train.replay.lanes import Lanes, apart, together
 
 _STEPS_AT_ONCE = 500
+_SEATS_SLACK = 0.1  # a new budget is slow to set, so a few absent assets are settled through the balance
 Advance = Callable[[int], object]
 
 
@@ -96,8 +97,11 @@ class _Run:
         self._site = Site(assets, apart=not shared, policy=entry.spec, choices=entry.choices, seed=player.seed)
         self._group = self._site.groups[0]
         self._assets, self._model = self._group.assets, player.bundle.model
+        tapes = player.firsts.searchsorted(lanes.rows.max(axis=0), side="right") - 1
+        self._assets.names[:] = [player.tapes[each].recording.asset or "" for each in tapes.tolist()]
         self._passive = () if not any(entry.choices.subsets) else self._model.schedule.passive
         self._shown: dict[tuple[int, int], int] = {}  # (lane, slow sensor) -> the sample that it last gave
+        self._seats = len(assets)  # that the budget is set for
         self._present, self._begun = np.ones(len(assets), bool), lanes.rows[0] >= 0
 
     def play(self, advance: Advance) -> None:
@@ -170,8 +174,10 @@ class _Run:
             )
         if (joined := present & ~self._begun).any():
             self._assets.tracker.restart(np.flatnonzero(joined))
-        if present.sum() != self._present.sum():
-            self._site.budget = self._share * int(present.sum())
+        count = int(present.sum())
+        if abs(count - self._seats) > _SEATS_SLACK * self._seats:
+            self._seats, self._site.budget = count, self._share * count
+        self._site.balance += self._share * (count - self._seats)
         self._present, self._begun = present, self._begun | present
 
     def _note_flags(self, findings: Findings, scored: list[int]) -> None:

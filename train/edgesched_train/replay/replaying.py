@@ -17,7 +17,7 @@ from edgesched_train.replay.numbers.judging import replay_numbers
 from edgesched_train.replay.numbers.results import NumberReplay
 from edgesched_train.replay.results import Replay
 from edgesched_train.replay.trial import Trial
-from edgesched_train.replay.unlabelled import UnlabelledReplay, as_logged, replay_unlabelled
+from edgesched_train.replay.unlabelled import as_logged, replay_unlabelled
 from edgesched_train.reports.page_path import check_page_path
 
 
@@ -36,7 +36,7 @@ def replay(
     progress: bool = False,
     tell: Callable[[str], object] = lambda message: None,
     **log_options: Any,
-) -> Replay | NumberReplay | UnlabelledReplay:
+) -> Replay | NumberReplay:
     """Each keyword is the `replay` option of the same name. `tell` is given the account of the logs."""
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     model, options = bundle.model, LogOptions(**log_options)

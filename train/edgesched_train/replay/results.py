@@ -1,5 +1,6 @@
-"""What a replay of labelled logs found, as data and as tables."""
+"""What a replay found, as data and as tables."""
 
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -26,28 +27,58 @@ _EVENT_COLUMNS: Columns = {
 _ALARM_COLUMNS: Columns = {
     "alarms_missed": ("events missed", ".0%"),
     "alarm_delay": ("delay (steps)", ".1f"),
+    "alarm_delay_95": ("95% within", ".0f"),
     "false_alarm_time": ("normal time in alarm", ".1%"),
 }
 _MOST_RECALL_COLUMNS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Replay:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Replay(ABC):
+    """What every kind of replay finds."""
+
     policies: Figures
     reads: dict[str, dict[str, int]]  # policy -> sensor -> readings asked for
     recommendation: Recommendation
-    leading: list[str]  # the policies of the short table
-    confusion: dict[str, dict[str, dict[str, int]]]  # the bundle's rows: variable -> true value -> most probable value
-    misfit: float  # the share of the bundle's steps in which a sensor was flagged `misfit`
     detections: list[Detection]
-    variables: list[str]  # those scored
     rows: int
-    labelled_rows: int
     recordings: int
-    events: int
     blocks: int
     read: str  # the account of the logs
     notes: list[str]
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """What the figures rest on."""
+
+    @abstractmethod
+    def summary(self) -> list[list[str]]:
+        """The short table. Its first row is the header."""
+
+    @abstractmethod
+    def tables(self) -> dict[str, list[list[str]]]:
+        """Title -> rows."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "recommendation": asdict(self.recommendation),
+            "policies": {
+                name: {key: each.as_json() for key, each in own.items()} for name, own in self.policies.items()
+            },
+            "faults": [asdict(each) for each in self.detections],
+            **{name: getattr(self, name) for name in ("reads", "rows", "recordings", "blocks", "read", "notes")},
+        }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LabelledReplay(Replay):
+    leading: list[str]  # the policies of the short table
+    confusion: dict[str, dict[str, dict[str, int]]]  # the bundle's rows: variable -> true value -> most probable value
+    misfit: float  # the share of the bundle's steps in which a sensor was flagged `misfit`
+    variables: list[str]  # those scored
+    labelled_rows: int
+    events: int
 
     @property
     def description(self) -> str:
@@ -60,14 +91,8 @@ class Replay:
         )
 
     def as_json(self) -> dict[str, Any]:
-        figures = {name: {key: each.as_json() for key, each in own.items()} for name, own in self.policies.items()}
-        plain = "reads confusion misfit variables rows labelled_rows recordings events blocks read notes"
-        return {
-            "recommendation": asdict(self.recommendation),
-            "policies": figures,
-            "faults": [asdict(each) for each in self.detections],
-            **{name: getattr(self, name) for name in plain.split()},
-        }
+        plain = ("confusion", "misfit", "variables", "labelled_rows", "events")
+        return super().as_json() | {name: getattr(self, name) for name in plain}
 
     def summary(self) -> list[list[str]]:
         """The short table: the bundle, the best simple policy, all sensors and no reads."""
@@ -79,7 +104,7 @@ class Replay:
         )
 
     def tables(self) -> dict[str, list[list[str]]]:
-        """Title -> rows. Recall is split over several tables where there are many values."""
+        """Recall is split over several tables where there are many values."""
         titled = {"States": _STATE_COLUMNS, "Events": _EVENT_COLUMNS}
         tables = {title: figure_table(self.policies, columns) for title, columns in titled.items()}
         tables |= alarm_tables(self.policies)
@@ -92,7 +117,8 @@ class Replay:
 
 
 def figure_table(policies: Figures, columns: Columns, names: list[str] | None = None) -> list[list[str]]:
-    """A row for each of these policies, or for all."""
+    """A row for each of these policies, or for all. A figure that the replay does not have is left out."""
+    columns = {key: each for key, each in columns.items() if key in policies["bundle"]}
     body = [
         [name, *(format(policies[name][key], spec) for key, (_, spec) in columns.items())] for name in names or policies
     ]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Bundle
+from edgesched_models.checking.advice import levels_notes
+from edgesched_models.fitting.unlabelled.series import asset_names
 from edgesched_models.recordings import Tape, account
 from edgesched_sim.sensor_faults import Fault
 from edgesched_train.baselines import Baseline
@@ -66,6 +68,7 @@ class Trial:
             notes.append(
                 f"The bundle flagged {self.clean.flagged().mean():.1%} of the steps: {', '.join(sorted(flags)[:8])}."
             )
+        notes += levels_notes(self.bundle.model, asset_names(tape.recording for tape in self.tapes))
         if not self.faults and not self.shared and max(map(len, self.tapes)) > LONGEST_WHOLE:
             notes.append(
                 f"Logs of over {LONGEST_WHOLE:,} rows were played in windows, each after {LEAD_IN:,} rows to settle."

@@ -7,24 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from edgesched.arrays import Floats
+from edgesched.arrays import Bools, Floats
 from edgesched.bundle import Bundle
 from edgesched_models.recordings import Tape
+from edgesched_models.recordings.account import some
 from edgesched_models.recordings.recording import DAY
 from edgesched_train.baselines import Baseline
+from edgesched_train.evaluation.intervals import Estimate
 from edgesched_train.replay.blocks import Blocks
-from edgesched_train.replay.detection import Detection, detect
+from edgesched_train.replay.detection import detect
 from edgesched_train.replay.entries import make_entries
 from edgesched_train.replay.events import KnownRows
 from edgesched_train.replay.playback import Playback
-from edgesched_train.replay.results import Columns, Figures, figure_table
+from edgesched_train.replay.raised import Raised, find_raised, places_by_asset
+from edgesched_train.replay.results import Columns, Replay, figure_table
 from edgesched_train.replay.trial import Trial
 from edgesched_train.replay.verdict import Recommendation
 
 _ROWS_A_BLOCK = 500
+MOST_SHOWN = 20  # alarms of assets
 _COLUMNS: Columns = {
     "agreement": ("agreement with all sensors", ".1%"),
-    "alarms_a_day": ("alarms a day", ".2f"),
+    "alarms_a_day": ("alarms a day", ".2g"),
     "time_in_alarm": ("time in alarm", ".1%"),
     "cost": ("cost a step", ".3g"),
 }
@@ -37,48 +41,51 @@ _ALARM_COLUMNS: Columns = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class UnlabelledReplay:
-    policies: Figures
-    reads: dict[str, dict[str, int]]  # policy -> sensor -> readings asked for
-    recommendation: Recommendation
-    detections: list[Detection]
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UnlabelledReplay(Replay):
     alarms: list[str]
-    rows: int
-    recordings: int
-    blocks: int
-    read: str  # the account of the logs
-    notes: list[str]
+    raised: list[Raised]  # by the bundle
+    assets: int
 
     @property
     def description(self) -> str:
         return (
             f"{self.rows:,} rows in {self.recordings} log{'s' * (self.recordings > 1)}, with no labels. "
+            f"{'Alarms and costs are for one asset. ' * (self.assets > 1)}"
             f"Means with 95% intervals, from resampling {self.blocks} blocks of time."
         )
 
     def as_json(self) -> dict[str, Any]:
-        figures = {name: {key: each.as_json() for key, each in own.items()} for name, own in self.policies.items()}
-        return {
-            "recommendation": asdict(self.recommendation),
-            "policies": figures,
-            "faults": [asdict(each) for each in self.detections],
-            **{name: getattr(self, name) for name in ("reads", "rows", "recordings", "blocks", "read", "notes")},
-        }
+        return super().as_json() | {"assets": self.assets, "raised": [asdict(each) for each in self.raised]}
 
     def summary(self) -> list[list[str]]:
-        return self._table(_COLUMNS)
+        return figure_table(self.policies, _COLUMNS)
 
     def tables(self) -> dict[str, list[list[str]]]:
-        return {
-            f"Alarm {name}": self._table({f"{key}:{name}": each for key, each in _ALARM_COLUMNS.items()})
+        tables = {
+            f"Alarm {name}": figure_table(
+                self.policies, {f"{key}:{name}": each for key, each in _ALARM_COLUMNS.items()}
+            )
             for name in self.alarms
         }
-
-    def _table(self, columns: Columns) -> list[list[str]]:
-        return figure_table(
-            self.policies, {key: each for key, each in columns.items() if key in self.policies["bundle"]}
-        )
+        if not self.raised:
+            return tables
+        rows = [
+            [
+                each.asset or "",
+                each.alarm,
+                each.shown_by or "",
+                each.first,
+                f"{each.times:,}",
+                f"{each.time_in_alarm:.1%}",
+                each.stands_since or "cleared",
+            ]
+            for each in self.raised[:MOST_SHOWN]
+        ]
+        header = ["asset", "alarm", "shown by", "first raised", "times", "time in alarm", "stands since"]
+        filled = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+        more = f" ({MOST_SHOWN} of {len(self.raised):,}; --json has all)" * (len(self.raised) > MOST_SHOWN)
+        return {f"The bundle's alarms{more}": list(map(list, zip(*filled, strict=True)))} | tables
 
 
 def as_logged(bundle: Bundle, tapes: list[Tape]) -> tuple[Bundle, list[Tape]]:
@@ -109,10 +116,14 @@ def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str 
     for name, playback in (*trial.playbacks(entries), *([("all_sensors", reference)] if reference else [])):
         figures[name] = {key: blocks.estimate(each) for key, each in _sums(trial, blocks, playback, reference).items()}
         reads[name] = dict(playback.reads.most_common()) if reference else {}
+    raised = find_raised(model, trial.tapes, trial.own, _rises(trial, trial.own))
+    assets = len(places_by_asset(trial.tapes))
     result = UnlabelledReplay(
         policies=figures,
         reads=reads,
-        recommendation=_summary(figures["bundle"], bool(model.alarms), bool(trial.own.flagged("misfit:").any())),
+        recommendation=_summary(trial, figures["bundle"], raised, assets, reference),
+        raised=raised,
+        assets=assets,
         detections=[detect(fault, trial.tapes, trial.own, trial.clean, []) for fault in trial.faults],
         alarms=[each.name for each in model.alarms],
         rows=trial.rows,
@@ -128,10 +139,17 @@ def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str 
     return result
 
 
+def _rises(trial: Trial, playback: Playback) -> Bools:
+    """[row, alarm]"""
+    before = np.roll(playback.alarms, 1, axis=0)
+    before[np.cumsum([0, *map(len, trial.tapes[:-1])])] = False
+    return playback.alarms & ~before
+
+
 def _sums(trial: Trial, blocks: Blocks, playback: Playback, reference: Playback | None) -> dict[str, Floats]:
     model, rows = trial.bundle.model, np.arange(trial.rows)
     known, raised = KnownRows.of(trial.tapes, rows), playback.alarms
-    rises = raised & (~np.roll(raised, 1, axis=0) | known.breaks[:, None])
+    rises = _rises(trial, playback)
     days = blocks.mean(rows, np.where(known.breaks, 1, _logged_gaps(trial)) * model.step_seconds / DAY)[0]
 
     def a_day(counts: Floats) -> Floats:
@@ -161,14 +179,39 @@ def _logged_gaps(trial: Trial) -> Floats:
     return np.where(gaps <= 50 * np.median(gaps), gaps, 1.0)
 
 
-def _summary(own: dict[str, Any], has_alarms: bool, misfit: bool) -> Recommendation:
-    alarms, share = own["alarms_a_day"].mean, own["time_in_alarm"].mean
-    reason = f"The bundle raised {alarms:.3g} alarms a day, and was in alarm for {share:.1%} of the time."
-    reason = reason if has_alarms else "The model has no alarms."
-    if "agreement" in own:
-        reason += f" The bundle agreed with reading every sensor in {own['agreement'].mean:.1%} of the steps."
-        finding = "The logs have no true states, so this cannot say whether the model is right. Give any with --labels."
+def _summary(
+    trial: Trial, own: dict[str, Estimate], raised: list[Raised], assets: int, reference: Playback | None
+) -> Recommendation:
+    a_day, count = own["alarms_a_day"].mean * assets, sum(each.times for each in raised)
+    where = f" on all {assets:,} assets together" * (assets > 1)
+    reason = f"The bundle raised {count:,} alarm{'s' * (count != 1)}{where}" + f", or {a_day:.3g} a day" * bool(count)
+    reason = f"{reason}." if trial.bundle.model.alarms else "The model has no alarms."
+    if standing := [each for each in raised if each.stands_since]:
+        named = [f"{each.asset or each.alarm}{f' ({each.shown_by})' if each.shown_by else ''}" for each in standing]
+        reason += f" At the end, {len(standing):,} still stand{'s' * (len(standing) == 1)}: {some(named)}."
+    findings = []
+    if standing and assets > len(troubled := {each.asset for each in standing}):
+        passing = sum(each.times for each in raised if each.asset not in troubled)
+        findings.append(
+            f"The other assets raised {passing:,}, which all cleared. If those were false, expect about "
+            f"{a_day * passing / count * assets / (assets - len(troubled)):.2g} false alarms a day on the whole site."
+        )
+    if reference:
+        every = find_raised(trial.bundle.model, trial.tapes, reference, _rises(trial, reference))
+        caught = {(each.asset, each.alarm) for each in standing}
+        if missed := [
+            each.asset or each.alarm for each in every if each.stands_since and (each.asset, each.alarm) not in caught
+        ]:
+            findings.append(f"Reading every sensor would also leave alarms standing: {some(missed)}.")
+        findings += [
+            f"The bundle agreed with reading every sensor in {own['agreement'].mean:.1%} of the steps.",
+            "The logs have no true states, so this cannot say whether the model is right. Give any with --labels.",
+        ]
     else:
-        finding = "These logs hold only what a gateway chose to read. To compare policies, replay a shadow run's logs."
-    findings = (finding, *["Some readings did not fit the model: see `edgesched check`."] * misfit)
-    return Recommendation("not_compared", "bundle", reason, None, findings)
+        findings.append(
+            "These logs hold only what a gateway chose to read. To compare policies, replay a shadow run's logs."
+        )
+    findings += ["Some readings did not fit the model: see `edgesched check`."] * bool(
+        trial.own.flagged("misfit:").any()
+    )
+    return Recommendation("not_compared", "bundle", reason, None, tuple(findings))

@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from edgesched.arrays import Floats
 from edgesched_train.replay.figures import Truth
-from edgesched_train.replay.results import Replay
+from edgesched_train.replay.results import LabelledReplay
 from edgesched_train.replay.trial import Trial
 from edgesched_train.reports.page import Page
 from edgesched_train.reports.timeline import BLUE, GREY, PALE, RED, Timeline
@@ -27,7 +27,7 @@ _EXPLANATIONS = {
 }
 
 
-def write_report(path: str | Path, trial: Trial, result: Replay, truths: list[Truth]) -> None:
+def write_report(path: str | Path, trial: Trial, result: LabelledReplay, truths: list[Truth]) -> None:
     page, found = Page(f"Replay of {Path(trial.bundle.origin).name}"), result.recommendation
     page.verdict(found.reason)
     for line in (*found.findings, *map(str, result.detections)):
@@ -106,7 +106,7 @@ def _map(axes: Axes, timeline: Timeline, truth: Truth, labels: Floats, beliefs: 
     axes.set_title(f"{truth.variable.name} (the truth is black)")
 
 
-def _confusion(page: Page, result: Replay) -> None:
+def _confusion(page: Page, result: LabelledReplay) -> None:
     page.heading("Confusion matrix")
     page.text("The bundle's steps. Each row is a true value, and each column the value that it took as most probable.")
     for name, matrix in list(result.confusion.items())[:_MOST_VARIABLES]:
@@ -114,7 +114,7 @@ def _confusion(page: Page, result: Replay) -> None:
         page.table([[name, *(f"said {value}" for value in matrix)], *rows])
 
 
-def _compare(axes: Axes, result: Replay, key: str) -> None:
+def _compare(axes: Axes, result: LabelledReplay, key: str) -> None:
     for place, (name, figures) in enumerate(result.policies.items()):
         colour = BLUE if name == result.recommendation.policy else GREY
         axes.errorbar(figures[key].mean, -place, xerr=np.nan_to_num(figures[key].ci95), fmt="o", color=colour)

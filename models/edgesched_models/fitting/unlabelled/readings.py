@@ -1,5 +1,6 @@
 """Plain facts about one sensor's numbers."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from edgesched_models.fitting.unlabelled.series import Series
 
 _GLITCH_RANGES = 3.0
 _SAMPLED = 50_000
+SPIKE_SDS = 4.0
 
 
 def present(codes: Floats) -> Floats:
@@ -21,6 +23,13 @@ def resolution(codes: Floats) -> float:
     """The usual distance between neighbouring values that the sensor gives; 0 if it gives only one."""
     distinct = np.unique(present(codes[:: 1 + len(codes) // _SAMPLED]))
     return float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0.0
+
+
+def level(numbers: Floats, floor: float) -> tuple[float, float]:
+    """The mean and the standard deviation without spikes. The latter has room for its own error."""
+    for _ in range(3):
+        numbers = numbers[np.abs(numbers - numbers.mean()) <= SPIKE_SDS * max(numbers.std(), floor)]
+    return float(numbers.mean()), max(float(numbers.std()) * (1 + 1 / math.sqrt(2 * len(numbers))), floor)
 
 
 def significant(numbers: Floats, spread: float, figures: int = 4) -> Floats:

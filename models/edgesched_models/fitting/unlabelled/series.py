@@ -1,9 +1,12 @@
 """Logs end to end as arrays of encoded readings, which is all that learning without labels looks at."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.filters.sequence import encode
@@ -38,6 +41,25 @@ class Series:
         """Without the readings and labels of these rows."""
         return replace(self, codes=np.where(rows, np.nan, self.codes), labels=np.where(rows, -1, self.labels))
 
+    def split(self, array: NDArray[Any]) -> list[NDArray[Any]]:
+        """Views of a [..., row] array, one for each asset."""
+        return np.split(array, np.flatnonzero(np.diff(self.assets)) + 1, axis=-1)
+
+    def by_asset(self, codes: Floats, names: Sequence[str]) -> dict[str, Floats]:
+        """Each named asset's readings, from [row] codes."""
+        return {name: own[~np.isnan(own)] for name, own in zip(names, self.split(codes), strict=True) if name}
+
+    def on_common_scale(self, sensors: Sequence[Sensor], names: Sequence[str]) -> "Series":
+        """Each asset's readings as the model takes them, where its sensors have `levels`."""
+        if not any(each.levels for each in sensors):
+            return self
+        codes = self.codes.copy()
+        for name, part in zip(names, self.split(codes), strict=True):
+            for sensor, own in zip(sensors, part, strict=True):
+                if sensor.levels:
+                    own[:] = sensor.levels.to_common(name, own)
+        return replace(self, codes=codes)
+
     def unlabelled(self) -> "Series":
         return replace(self, labels=np.full_like(self.labels, -1))
 
@@ -71,6 +93,18 @@ def from_tapes(tapes: list[Tape], model: Model) -> tuple[Series, list[Tape]]:
 def _times(recording: Recording, model: Model) -> Floats:
     times = wall_times(recording, model.timezone)
     return np.full(len(recording), np.nan) if times is None else times
+
+
+def asset_names(recordings: Iterable[Recording]) -> list[str]:
+    """By their numbers in a series of these recordings. One that the logs do not name has an empty name."""
+    return list(dict.fromkeys(each.asset or "" for each in recordings))
+
+
+def time_of(recording: Recording, row: int) -> str:
+    if recording.times is None:
+        return f"line {recording.lines[row]} of {recording.source}"
+    time = datetime.fromtimestamp(recording.times[row], recording.zone or UTC)
+    return time.replace(tzinfo=time.tzinfo if recording.zone else None).isoformat(timespec="seconds")
 
 
 def _assets(recordings: list[tuple[str | None, int]]) -> Ints:

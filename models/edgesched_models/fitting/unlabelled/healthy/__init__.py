@@ -14,13 +14,15 @@ from edgesched_models.fitting.model_text import model_text
 from edgesched_models.fitting.request import Draft, Request
 from edgesched_models.fitting.unlabelled.describing import describe_readings, in_words
 from edgesched_models.fitting.unlabelled.finishing import finished
+from edgesched_models.fitting.unlabelled.healthy.asset_levels import find_levels
 from edgesched_models.fitting.unlabelled.healthy.change_model import CONDITION, change_model
 from edgesched_models.fitting.unlabelled.healthy.false_alarms import DEFAULT_RATE, calibrate, parse_rate
 from edgesched_models.fitting.unlabelled.healthy.margins import Margin, find_margin
 from edgesched_models.fitting.unlabelled.healthy.modes import find_modes
 from edgesched_models.fitting.unlabelled.pooled import pooled_sensors
-from edgesched_models.fitting.unlabelled.readings import significant
-from edgesched_models.recordings.recording import plain_name
+from edgesched_models.fitting.unlabelled.readings import resolution, significant
+from edgesched_models.fitting.unlabelled.series import asset_names
+from edgesched_models.recordings.recording import DAY, plain_name
 
 FEWEST_READINGS = 60
 MOST_SENSORS = 60
@@ -44,11 +46,17 @@ def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
     }
     data = replace(data, sensors=usable, always=tuple(each for each in data.always if each in usable))
     sensors, series, notes = pooled_sensors(data)
+    resolutions, names = list(map(resolution, series.codes)), asset_names(data.recordings)
+    sensors = tuple(
+        each if each.response.readings else replace(each, levels=find_levels(series.by_asset(codes, names)))
+        for each, codes in zip(sensors, series.codes, strict=True)
+    )
+    series = series.on_common_scale(sensors, names)
     chance = min(rate * data.step_seconds, _MOST_CHANCE)
     modes = find_modes(sensors, series, request.seed, request.tell)
     margins = [
-        find_margin(each, codes, series, modes, chance / len(sensors))
-        for each, codes in zip(sensors, series.codes, strict=True)
+        find_margin(each, codes, series, modes, chance / len(sensors), finest)
+        for each, codes, finest in zip(sensors, series.codes, resolutions, strict=True)
     ]
     request.tell("Counting the alarms that these logs would raise.")
     margins, trial = calibrate(margins, modes, series, chance)
@@ -62,12 +70,15 @@ def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
     findings: dict[str, Any] = {
         "rows": len(series),
         "step": format_duration(data.step_seconds),
+        "assets": len(names),
+        "with_own_levels": [each.name for each in sensors if each.levels],
         "modes": [
             {"share": float(share), "readings": each} for share, each in zip(modes.shares, described, strict=True)
         ],
         "sensors": {each.name: each.describe() for each in margins},
         "false_alarms": {
             "accepted": accepted,
+            "a_day": chance * len(names) * DAY / data.step_seconds,
             "in_logs": trial.alarms,
             "seconds_tried": trial.steps * data.step_seconds,
         },
@@ -76,11 +87,15 @@ def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
     }
     preface = (
         f"Fitted by `edgesched fit --healthy` to {len(series):,} rows of {request.files}, for at most {accepted} "
-        "false alarms. `condition` says whether anything has changed, and its regimes are the modes of normal running. "
-        "`shown_by` says which sensor shows the change, and its regimes are a small change and a large one."
+        "false alarms. `condition` says whether anything has changed, and `shown_by` says which sensor shows it. "
+        "The regimes are the modes of normal running, each with a small change, a large one, and one that it hides."
     )
     model = finished(change_model(margins, modes, chance), request, data, series)
-    model = replace(model, sensors=tuple(map(_with_room_for_changes, model.sensors)))
+    own = (
+        replace(_with_room_for_changes(each), levels=was.levels, misfit_slack=max(each.misfit_slack, margin.slack))
+        for each, was, margin in zip(model.sensors, sensors, margins, strict=True)
+    )
+    model = replace(model, sensors=tuple(own))
     return Draft(model_text(model, preface, [_remark(each, described) for each in margins]), findings)
 
 

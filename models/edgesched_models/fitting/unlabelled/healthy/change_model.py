@@ -14,7 +14,8 @@ CONDITION, SHOWN_BY = "condition", "shown_by"
 RAISE_AT, CLEAR_AT = 0.9, 0.45
 _RECOVERY = 0.002  # a step
 _RESIZING, _SPREADING = 0.001, 0.0005  # a step: the change takes the other size, or shows on another sensor
-_LARGE_SHARE = 0.5
+_LARGE, _UNSEEN = 1, 2  # sizes of change, after a small one
+_HIDING = 0.5  # the chance that a change does not show in the next mode
 _LEAST_STEADINESS = 0.02
 
 
@@ -29,31 +30,49 @@ def change_model(margins: list[Margin], modes: Modes, chance: float) -> Model:
     take at least odds / onset steps to reach the odds that raise the alarm (the Shiryaev-Roberts bound).
     """
     onset = chance * RAISE_AT / (1 - RAISE_AT)
-    moves = np.kron([[1 - onset, onset], [_RECOVERY, 1 - _RECOVERY]], modes.table)
-    count = len(modes.shares)
-    condition = Variable(
-        CONDITION, ("normal", "changed"), np.kron([1 - onset, onset], modes.shares), (0,), moves, count
-    )
+    condition = _condition(modes, onset)
     signs = ("none", *(sign for each in margins for sign in each.signs))
-    table = np.repeat(_sign_moves(margins), count, axis=0).reshape(-1, 2 * len(signs))
-    shown_by = Variable(SHOWN_BY, signs, np.eye(2 * len(signs))[0], (0, 1), table, 2)
+    table = np.repeat(_sign_moves(margins), condition.regimes, axis=0).reshape(-1, len(signs))
+    shown_by = Variable(SHOWN_BY, signs, np.eye(len(signs))[0], (0, 1), table)
 
-    changed, mode, sign, large = np.indices((2, count, len(signs), 2)).reshape(4, -1)
+    count = len(modes.shares)
+    changed, mode, size, sign = np.indices((2, count, condition.regimes // count, len(signs))).reshape(4, -1)
     sensors = []
     for margin in margins:
         own = sign - signs.index(margin.signs[0])
-        shows = (own >= 0) & (own < len(margin.signs)) & (changed == 1)
-        sensors.append(Sensor(margin.name, (0, 1), margin.response(mode, np.where(shows, own, -1), large * shows)))
+        shows = (own >= 0) & (own < len(margin.signs)) & (changed == 1) & (size != _UNSEEN)
+        response = margin.response(mode, np.where(shows, own, -1), shows & (size == _LARGE))
+        sensors.append(Sensor(margin.name, (0, 1), response))
     alarm = Alarm("changed", 0, 1, RAISE_AT, CLEAR_AT)
     return Model("healthy", (condition, shown_by), tuple(sensors), alarms=(alarm,))
 
 
+def _condition(modes: Modes, onset: float) -> Variable:
+    """A regime is a mode and a size of change.
+
+    A worn pump reads as any other while it is stopped. So a change may pass out of sight as the mode switches, and
+    its alarm then holds until the mode switches again.
+    """
+    count = len(modes.shares)
+    sizes = 3 if count > 1 else 2
+    first, fresh = np.eye(sizes)[0], np.array([0.5, 0.5, 0])[:sizes]
+    stay = np.array([[1 - _RESIZING, _RESIZING, 0], [_RESIZING, 1 - _RESIZING, 0], [0, 0, 1]])[:sizes, :sizes]
+    still = _HIDING * max(count - 2, 0) / max(count - 1, 1)
+    switch = np.array([[1 - _HIDING, 0, _HIDING], [0, 1 - _HIDING, _HIDING], [(1 - still) / 2] * 2 + [still]])
+    staying = np.diag(modes.table.diagonal())
+    lasts = np.kron(staying, stay) + np.kron(modes.table - staying, switch[:sizes, :sizes])
+    normal, begins = (np.kron(modes.table, np.tile(each, (sizes, 1))) for each in (first, fresh))
+    moves = np.block([[(1 - onset) * normal, onset * begins], [_RECOVERY * normal, (1 - _RECOVERY) * lasts]])
+    initial = np.append((1 - onset) * np.kron(modes.shares, first), onset * np.kron(modes.shares, fresh))
+    return Variable(CONDITION, ("normal", "changed"), initial, (0,), moves, count * sizes)
+
+
 def _sign_moves(margins: list[Margin]) -> Floats:
-    """[condition, from, to] over the states of `shown_by`."""
+    """[condition, from, to] over the values of `shown_by`."""
     # A wandering sensor can seldom prove a change, so less is staked on it, and a policy reads it less.
     stakes = [max(each.steadiness, _LEAST_STEADINESS) / len(each.signs) for each in margins for _ in each.signs]
-    fresh = normalised(np.kron([0, *stakes], [1 - _LARGE_SHARE, _LARGE_SHARE]))
+    fresh = normalised(np.array([0, *stakes]))
     stay = np.eye(len(fresh))
-    changed = (1 - _RESIZING - _SPREADING) * stay + _RESIZING * stay[np.arange(len(fresh)) ^ 1] + _SPREADING * fresh
-    changed[:2] = fresh
+    changed = (1 - _SPREADING) * stay + _SPREADING * fresh
+    changed[0] = fresh
     return np.array([np.broadcast_to(stay[0], stay.shape), changed])

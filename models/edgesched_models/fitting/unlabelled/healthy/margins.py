@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from edgesched.arrays import Floats, Ints, Value
+from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.model.responses import Categorical, Response
 from edgesched.model.sensors import Sensor
 from edgesched.model.spiky import Spiky
 from edgesched_models.fitting.counting import normalised, totals
 from edgesched_models.fitting.unlabelled.healthy.modes import Modes
-from edgesched_models.fitting.unlabelled.readings import resolution, significant
+from edgesched_models.fitting.unlabelled.readings import SPIKE_SDS, level, significant
 from edgesched_models.fitting.unlabelled.series import Series
 
 _BLOCK = 20  # readings, whose mean counts as a lasting level
@@ -25,8 +25,8 @@ _DRIFT_GROWTH = 10.0  # of its variance; with _DRIFT_SDS, it covers a steady tre
 _DRIFT_SDS = 2.0
 _LARGE, _LARGE_SPREAD = 4.0, 0.4  # a large change is so many small ones, give or take this share of itself
 _LEAST_SD = 0.02  # of that over all modes; a stopped pump reads exactly 0, until one day it reads 0.01
-_SPIKE_SDS = 4.0
 _FEWEST_SPIKES = 1e-3  # of the readings
+_MOST_SLACK = 3.0  # nats a reading
 _RARE = 0.01  # the share below which an entry in a list of readings is unusual
 
 
@@ -46,10 +46,15 @@ class Shift:
     def signs(self) -> tuple[str, ...]:
         return f"{self.name} low", f"{self.name} high"
 
+    @property
+    def slack(self) -> float:
+        """The `misfit_slack` that forgives a lasting shift within the margin, in the commonest mode."""
+        return float(f"{min((self.limit[0] / self.sd[0]) ** 2 / 2, _MOST_SLACK):.2g}")
+
     def wider(self, factor: float) -> "Shift":
         return replace(self, sd=self.sd * factor**0.5, limit=self.limit * factor, widened=self.widened * factor)
 
-    def response(self, modes: Ints, signs: Ints, large: Ints) -> Response:
+    def response(self, modes: Ints, signs: Ints, large: Bools) -> Response:
         """For [row] modes, places in `signs` (-1 is none), and whether the change is large."""
         # Readings favour a small change over normal once their level is past half way to it.
         shift = np.where(signs < 0, 0, 2 * signs - 1) * 2 * self.limit[modes] * np.where(large, _LARGE, 1)
@@ -72,6 +77,7 @@ class Rarity:
     table: Floats  # [mode, reading]
     widened: float = 1.0
     steadiness: float = 1.0
+    slack: float = 0.0
 
     @property
     def signs(self) -> tuple[str, ...]:
@@ -84,7 +90,7 @@ class Rarity:
     def wider(self, factor: float) -> "Rarity":
         return replace(self, widened=self.widened * factor)
 
-    def response(self, modes: Ints, signs: Ints, large: Ints) -> Response:
+    def response(self, modes: Ints, signs: Ints, large: Bools) -> Response:
         odd = normalised(self._rare + 1e-9 * self.table)[modes]
         share = np.where(signs < 0, 0, np.where(large, 0.95, 0.3))[:, None]
         return Categorical(self.readings, (1 - share) * self.table[modes] + share * odd)
@@ -100,18 +106,21 @@ class Rarity:
 Margin = Shift | Rarity
 
 
-def find_margin(sensor: Sensor, codes: Floats, series: Series, modes: Modes, chance: float) -> Margin:
+def find_margin(
+    sensor: Sensor, codes: Floats, series: Series, modes: Modes, chance: float, resolution: float
+) -> Margin:
     """`chance` is this sensor's share of the accepted false alarms, a step."""
     read, count = ~np.isnan(codes), len(modes.shares)
     numbers, of_row = codes[read], modes.of_row[read]
     if listed := sensor.response.readings:
         counts = totals((of_row, numbers.astype(int)), (count, len(listed)))
         return Rarity(sensor.name, listed, normalised(counts + 0.2 * (sensor.response.table + 1 / len(listed))))
-    floor = max(resolution(numbers) / 2, _LEAST_SD * float(numbers.std())) or 0.01 * abs(numbers[0]) or 1e-3
-    mean, sd = np.array([_level(numbers[of_row == mode], numbers, floor) for mode in range(count)]).T
+    floor = max(resolution / 2, _LEAST_SD * float(numbers.std())) or 0.01 * abs(numbers[0]) or 1e-3
+    by_mode = (numbers[of_row == mode] for mode in range(count))
+    mean, sd = np.array([level(own if len(own) >= 5 else numbers, floor) for own in by_mode]).T
     residuals = numbers - mean[of_row]
-    spiky = np.abs(residuals) > _SPIKE_SDS * sd[of_row]
-    residuals = np.clip(residuals, -_SPIKE_SDS * sd[of_row], _SPIKE_SDS * sd[of_row])
+    spiky = np.abs(residuals) > SPIKE_SDS * sd[of_row]
+    residuals = np.clip(residuals, -SPIKE_SDS * sd[of_row], SPIKE_SDS * sd[of_row])
     noise, variance = float(np.mean(np.diff(residuals) ** 2) / 2), float(residuals.var()) or 1.0
     levels = residuals[: len(residuals) // _BLOCK * _BLOCK].reshape(-1, _BLOCK).mean(axis=1)
     wander = max(float(levels.var(ddof=1)) - noise / _BLOCK, 0)
@@ -123,14 +132,6 @@ def find_margin(sensor: Sensor, codes: Floats, series: Series, modes: Modes, cha
     return Shift(
         sensor.name, mean, np.sqrt(sd**2 + drift), limit, steadiness, max(1.5 * float(spiky.mean()), _FEWEST_SPIKES)
     )
-
-
-def _level(own: Floats, everything: Floats, floor: float) -> tuple[float, float]:
-    """The mean and sd of a mode's readings without their spikes; of all, if the mode has too few."""
-    own = own if len(own) >= 5 else everything
-    for _ in range(3):
-        own = own[np.abs(own - own.mean()) <= _SPIKE_SDS * max(own.std(), floor)]
-    return float(own.mean()), max(float(own.std()) * (1 + 1 / math.sqrt(2 * len(own))), floor)
 
 
 def _slow_variance(residuals: Floats, assets: Ints, noise: float) -> float:

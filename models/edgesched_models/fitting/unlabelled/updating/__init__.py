@@ -9,9 +9,10 @@ import numpy as np
 from edgesched.errors import InputError
 from edgesched.storage.files import locate, read_bounded
 from edgesched_models.fitting.request import Draft, Request
-from edgesched_models.fitting.unlabelled.series import from_tapes
+from edgesched_models.fitting.unlabelled.series import asset_names, from_tapes
 from edgesched_models.fitting.unlabelled.updating.discrete import FEWEST_READINGS, update_variables
 from edgesched_models.fitting.unlabelled.updating.editing import Document
+from edgesched_models.fitting.unlabelled.updating.levels import update_levels
 from edgesched_models.fitting.unlabelled.updating.numbers import update_numbers
 from edgesched_models.fitting.unlabelled.updating.refitting import refit_tables
 from edgesched_models.fitting.unlabelled.updating.refusal import Refusal
@@ -44,6 +45,8 @@ def update_model(
     try:
         if old.numbers:
             edits, findings = update_numbers(old, series, tapes, document, seed, tell)
+        elif any(each.levels for each in old.sensors):
+            edits, findings = update_levels(old, series, asset_names(each.recording for each in tapes), tell)
         else:
             edits, findings = refit_tables(old, series, tapes, document, tell) or update_variables(
                 old, series, document, tell

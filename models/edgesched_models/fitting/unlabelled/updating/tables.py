@@ -9,12 +9,11 @@ from edgesched.model import UNKNOWN, Model, Variable
 from edgesched.model.responses import Gaussian, Response
 from edgesched.model.spiky import Spiky
 from edgesched_models.fitting.counting import normalised
-from edgesched_models.fitting.unlabelled.readings import significant
+from edgesched_models.fitting.unlabelled.readings import SPIKE_SDS, significant
 from edgesched_models.fitting.unlabelled.smoothing import Smoothed
 
 _PRIOR_READINGS = 5.0
 _PRIOR_CHANGES = 2.0  # a row of moves counts for as long as it takes to show so many changes
-_SPIKE_SDS = 4.0
 _LEAST_SD = 0.1  # of the old one
 _FLOOR = 0.05  # spread over a row's readings; an old row's floor is kept up to this
 
@@ -41,7 +40,7 @@ def learn_response(old: Response, codes: Floats, weights: Floats, least_gain: fl
         new = floor + (1 - size * floor) * normalised(counts + (_PRIOR_READINGS + size) * old.table)
         return replace(old, table=_moved_rows(old.table, counts, new, seen, least_gain))  # type: ignore[type-var]
     scores = (codes[:, None] - old.mean) / old.sd
-    weights = weights * (np.abs(scores) < _SPIKE_SDS) if isinstance(old, Spiky) else weights
+    weights = weights * (np.abs(scores) < SPIKE_SDS) if isinstance(old, Spiky) else weights
     first, second = np.vecdot(weights.T, scores.T), np.vecdot(weights.T, scores.T**2)
     shift = first / (seen + _PRIOR_READINGS)
     squares = second - 2 * shift * first + seen * shift**2

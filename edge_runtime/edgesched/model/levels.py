@@ -1,0 +1,51 @@
+"""Each asset's own levels for one sensor, so that one model serves machines that read differently."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edgesched.arrays import Floats
+
+_REACH = 3.0  # standard deviations either side of a level
+_MOST_OF_A_GAP = 0.9
+_FAR = 1e6  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The levels at which a sensor rests, such as stopped and running.
+
+    The model's tables are for the common levels. A reading that is z standard deviations from one of its asset's
+    levels counts as one that is z from the common level. Between two levels it is interpolated.
+    """
+
+    assets: tuple[str, ...]
+    mean: Floats  # [row, level], rising. The rows are the common levels, those of any other asset, and each asset's.
+    sd: Floats
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {asset: row for row, asset in enumerate(self.assets, 2)}
+
+    @cached_property
+    def _points(self) -> Floats:
+        """[row, 2, point]: readings on the row's own scale, and the same on the common scale."""
+        room = _MOST_OF_A_GAP * np.diff(self.mean) / (self.sd[:, 1:] + self.sd[:, :-1])
+        inner = np.minimum(np.minimum(room, room[0]), _REACH)
+        far = np.full((len(inner), 1), _FAR)
+        scores = np.stack([-np.hstack([far, inner]), np.hstack([inner, far])], axis=2)
+        own, common = (self.mean[each, :, None] + self.sd[each, :, None] * scores for each in (slice(None), 0))
+        return np.stack([own, common], axis=1).reshape(len(own), 2, -1)
+
+    def to_common(self, asset: str, codes: float | Floats) -> Floats:
+        own, common = self._points[self.rows.get(asset, 1)]
+        return np.asarray(np.interp(codes, own, common))
+
+    def from_common(self, asset: str, code: float) -> float:
+        own, common = self._points[self.rows.get(asset, 1)]
+        return float(np.interp(code, common, own))
+
+    def is_sound(self) -> bool:
+        shaped = self.mean.ndim == 2 and self.mean.shape == self.sd.shape and len(self.mean) == 2 + len(self.rows)
+        return bool(shaped and self.sd.size and self.sd.min() > 0 and (np.diff(self.mean) > 0).all())

@@ -1,0 +1,107 @@
+"""Healthy models of machines that differ from each other by far more than a fault changes one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import machines
+from edgesched import Bundle, InputError, Scheduler, Site, filter_sequence
+from edgesched.model.levels import Levels
+from edgesched_export import save_bundle
+from edgesched_models import parse_model
+from edgesched_models.checking import check
+from edgesched_models.fitting import fit
+from edgesched_sim.in_process import SimulatedSite
+from edgesched_train.replay import replay
+from support import quick_bundle
+
+SIZES = {"a": 0.5, "b": 0.7, "c": 1.0, "d": 1.3, "e": 1.6, "never stops": 2.0}
+
+
+def pumps(seed, sizes=SIZES, steps=400):
+    """Each stops now and then, and has its own size and its own offset in heat."""
+    rng, logs = np.random.default_rng(seed), []
+    for at, (name, size) in enumerate(sizes.items()):
+        runs = ((np.arange(steps) + 20 * at) // 50 % 3 < 2) | (name == "never stops")
+        flow, heat = size * runs * rng.normal(50, 1, steps), 20 + 10 * size + 30 * runs + rng.normal(0, 0.5, steps)
+        logs.append(pd.DataFrame({"time": machines.times(steps), "pump": name, "flow": flow, "heat": heat}))
+    return pd.concat(logs)
+
+
+def worn(log, pump, start):
+    """Its flow falls by a tenth, which does not show while it is stopped."""
+    return log.assign(flow=log.flow * np.where((log.pump == pump) & (log.index >= start), 0.9, 1))
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return fit(pumps(0), healthy=True, asset="pump", hold="none")
+
+
+def test_sizes_are_levels_and_not_modes(fitted):
+    levels = fitted.model.sensors[0].levels
+    assert len(fitted.findings["modes"]) == 2
+    assert levels.mean[2:] == pytest.approx(np.outer(list(SIZES.values()), [0, 50]), rel=0.01)
+
+
+def test_replay_names_the_worn_pump_whose_alarm_holds_while_it_is_stopped(fitted, tmp_path):
+    log, bundle = worn(pumps(1), "d", 110), quick_bundle(fitted.model, budget=0.5)
+    assert not log[log.pump == "d"].flow[340:390].any()
+    result = replay(bundle, log, asset="pump", hold="none", policies=["bundle"], report=tmp_path / "site.html")
+    assert [(each.asset, each.times, each.shown_by) for each in result.raised if each.stands_since] == [
+        ("d", 1, "flow low")
+    ]
+    assert "1 still stands: d (flow low)" in (tmp_path / "site.html").read_text()
+    assert check(bundle, log[log.index < 380], asset="pump", hold="none").odd_assets == ["d"]
+
+
+def test_a_pump_that_never_stopped_may_stop_and_an_unknown_one_is_normal(fitted):
+    log = pumps(2, SIZES | {"new": 1.8})
+    log.loc[(log.pump == "never stops") & (log.index > 200), ["flow", "heat"]] -= np.array([100, 30])
+    log.loc[log.flow < 10, "flow"] = 0
+    result = replay(quick_bundle(fitted.model), log, asset="pump", hold="none", policies=["bundle"])
+    assert (result.raised, sum("no levels for new" in each for each in result.notes)) == ([], 1)
+
+
+def test_an_update_adds_a_pump_follows_drift_and_keeps_a_fault_until_an_event_accepts_it(fitted, tmp_path):
+    (path := tmp_path / "pumps.toml").write_text(fitted.text)
+    log = worn(pumps(3, SIZES | {"new": 1.8}), "d", 110)
+    log.loc[log.pump == "a", "heat"] += 0.3
+    updated = fit(log, update=path, asset="pump", hold="none")
+    moved = {(each["part"], each["when"]) for each in updated.findings["moved"]}
+    assert moved == {("flow", "new"), ("heat", "new"), ("heat", "a")}
+    assert any("in alarm, so they are as they were: d." in each for each in updated.findings["warnings"])
+    events = pd.DataFrame({"time": machines.times(400)[[150]], "pump": "d", "condition": "normal"})
+    levels = fit(log, update=path, events=events, asset="pump", hold="none").model.sensors[0].levels
+    assert levels.mean[[levels.rows["d"], levels.rows["new"]], 1] == pytest.approx([58.5, 90], rel=0.01)
+
+
+def test_a_scheduler_a_site_and_the_simulator_agree_on_whose_readings_they_are(fitted, tmp_path):
+    save_bundle(quick_bundle(fitted.model), path := tmp_path / "pumps.msgpack")
+    bundle, readings = Bundle.load(path), {"flow": 25.0, "heat": 55.0}
+    for asset, is_changed in (("a", False), ("b", True)):
+        scheduler, site = Scheduler.load(path, asset=asset), Site.load(bundle, [asset, "c"])
+        for _ in range(8):
+            scheduler.choose(), site.choose()
+            alone, among = scheduler.observe(readings), site.observe({asset: readings})[asset]
+        assert bool(alone.alarms) == bool(among.alarms) == is_changed
+        lists = {name: [each] * 8 for name, each in readings.items()}
+        found = filter_sequence(bundle.model, bundle.contents.engine, lists, asset=asset)
+        assert (found["condition"][-1, 1] > 0.9) == is_changed
+    simulated = SimulatedSite([(["a", "e"], bundle.model)], 0)
+    replies = [simulated.exchange(step, {"a": ["heat"], "e": ["heat"]}) for step in range(1, 40)]
+    for asset, heats in (("a", [25, 55]), ("e", [36, 66])):
+        assert np.median([min(abs(each[asset].readings["heat"] - np.array(heats))) for each in replies]) < 1
+
+
+def test_a_reading_keeps_its_distance_from_a_level_in_standard_deviations():
+    levels = Levels(("x",), np.array([[0.0, 50], [0, 50], [10, 100]]), np.array([[1.0, 1], [9, 9], [0.5, 2]]))
+    own, common = [-90, 11, 52.75, 96, 300], [-200, 2, 25, 48, 150]
+    assert levels.to_common("x", np.array(own)) == pytest.approx(common)
+    assert [levels.from_common("x", each) for each in common] == pytest.approx(own)
+
+
+@pytest.mark.parametrize("entry", ["mean = [2, 1], sd = [1, 1]", "mean = [1], sd = [1]", "mean = [1, 2], sd = [1, 0]"])
+def test_levels_that_do_not_rise_or_match_are_refused(fitted, entry):
+    with pytest.raises(InputError, match=r"sensors\.heat\.levels\.assets\.z\.(mean|sd) must hold"):
+        parse_model(f"{fitted.text}z = {{ {entry} }}\n")
