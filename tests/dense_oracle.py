@@ -17,8 +17,8 @@ def truth_of(rule, on):
 
 
 class Oracle:
-    def __init__(self, text):
-        self.file = tomllib.loads(text)
+    def __init__(self, text, hour=None):
+        self.file, self.hour = tomllib.loads(text), hour
         self.variables, self.sensors = self.file["variables"], self.file["sensors"]
         self.controls = self.file.get("controls", {})
         self.values = {name: each.get("values", [0, 1]) for name, each in self.variables.items()}
@@ -69,6 +69,12 @@ class Oracle:
             moves = {name: self._next(name, entry, state) for name, entry in entries.items()}
             for name, value in control.get("set", {}).items():
                 moves[name] = (1 - success) * moves[name] + success * self._certain(name, value)
+            for name, entry in self.variables.items() if self.hour is not None else ():
+                regimes = self.regimes[name]
+                for after in range(self.sizes[name]):
+                    if "daily" in entry and after // regimes != state[name] // regimes:
+                        moves[name][after] *= entry["daily"][after // regimes][self.hour]
+                moves[name] /= moves[name].sum()
             rows.append(self._joint({name: move.tolist() for name, move in moves.items()}))
         return np.array(rows)
 

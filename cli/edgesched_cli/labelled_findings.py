@@ -36,6 +36,8 @@ def print_labelled_findings(found: dict[str, Any]) -> None:
     if found["controls"]:
         print(f"Controls: {', '.join(found['controls'])}.")
     print(f"Hidden regimes for each value: {', '.join(f'{n} of {name}' for name, n in found['regimes'].items())}.")
+    for name in found["daily"]:
+        print(f"The changes of {name} follow the time of day, and the model uses that.")
     for state, others in found["looks_like"].items():
         if (share := sum(others.values())) >= _NOTABLE:
             print(f"Expect about {share:.0%} of the spells of {state} to look like {max(others, key=others.get)}.")

@@ -49,7 +49,12 @@ def _model(model: Model) -> Facts:
         "step_seconds": model.step_seconds,
         "states": model.state_count,
         "variables": {
-            each.name: {"values": each.values, "regimes": each.regimes, "parents": [names[p] for p in each.parents]}
+            each.name: {
+                "values": each.values,
+                "regimes": each.regimes,
+                "parents": [names[parent] for parent in each.parents],
+                "daily": each.daily is not None,
+            }
             for each in model.variables
         },
         "numbers": {each.name: _number(each, names) for each in model.numbers},

@@ -93,7 +93,8 @@ def _tables(facts: Facts) -> Iterator[list[list[str]]]:
         return _listed(sensor["readings"]) if sensor["readings"] else numbers
 
     yield [["Variable", "Values", "Depends on"]] + [
-        [name, values(each), _listed(each["parents"])] for name, each in facts["variables"].items()
+        [name, values(each), _listed(each["parents"] + ["the time of day"] * each["daily"])]
+        for name, each in facts["variables"].items()
     ]
     yield [["Number", "Unit", "Start", "Drift a step", "Has", "Follows"]] + [
         [name, each["unit"], f"{each['start']:g}", f"{each['drift']:g}", _form(each), _listed(each["follows"])]

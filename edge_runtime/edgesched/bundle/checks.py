@@ -11,7 +11,7 @@ import numpy as np
 
 from edgesched.arrays import are_places, is_stochastic
 from edgesched.errors import require
-from edgesched.model import Model
+from edgesched.model import HOURS, MOST_DAILY_FACTOR, MOST_DAILY_STATES, Model
 from edgesched.model.numbers import Noisy
 from edgesched.model.responses import Gaussian
 from edgesched.model.sensors import Sensor
@@ -51,6 +51,9 @@ def _check_variables(model: Model) -> None:
         require(are_places(each.parents, count) and is_stochastic(each.initial, each.size), each.name)
         require(all(isinstance(value, str) or math.isfinite(value) for value in each.values), each.name)
         require(is_stochastic(each.table, model.combinations(each.parents), each.size), each.name)
+        if each.daily is not None:
+            require(each.daily.shape == (len(each.values), HOURS) and model.state_count <= MOST_DAILY_STATES, each.name)
+            require(1 / MOST_DAILY_FACTOR <= each.daily.min() <= each.daily.max() <= MOST_DAILY_FACTOR, each.name)
     for control in model.controls:
         require(are_places(control.tables, count), control.name)
         for index, table in control.tables.items():

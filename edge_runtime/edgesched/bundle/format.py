@@ -68,7 +68,15 @@ _SENSOR = Record(
     levels=later(Maybe(Record("Levels", Levels, assets=TEXTS, mean=ARRAY, sd=ARRAY))),
 )
 _VARIABLE = Record(
-    "Variable", Variable, name=TEXT, values=VALUES, initial=ARRAY, parents=INTEGERS, table=ARRAY, regimes=INTEGER
+    "Variable",
+    Variable,
+    name=TEXT,
+    values=VALUES,
+    initial=ARRAY,
+    parents=INTEGERS,
+    table=ARRAY,
+    regimes=INTEGER,
+    daily=later(Maybe(ARRAY)),
 )
 _CONTROL = Record("Control", Control, name=TEXT, probability=NUMBER, tables=Map(INTEGER, ARRAY))
 _SCHEDULE = Record(

@@ -52,7 +52,7 @@ class Stepper:
     def adopt(self, site: Site) -> None:
         self.site, self._changes = site, Changes()
         self._powered_for: Counter[str] = Counter()
-        self._needs_time = self._is_real and any(group.bundle.model.numbers for group in site.groups)
+        self._needs_time = self._is_real and any(group.bundle.model.follows_clock for group in site.groups)
         self._everything: dict[str, list[str]] = {}
         for group in site.groups if self._shadow else ():
             passive = group.bundle.model.schedule.passive

@@ -15,10 +15,24 @@ from edgesched.model.numbers import Number
 from edgesched.model.sensors import Sensor
 from edgesched.model.zones import named_zone
 
-__all__ = ["UNKNOWN", "Alarm", "Control", "Model", "Schedule", "Variable", "align"]
+__all__ = [
+    "HOURS",
+    "MOST_DAILY_FACTOR",
+    "MOST_DAILY_STATES",
+    "UNKNOWN",
+    "Alarm",
+    "Control",
+    "Model",
+    "Schedule",
+    "Variable",
+    "align",
+]
 
 UNKNOWN = -1
 """The control index that stands for an unknown control, or for a model with no controls."""
+HOURS = 24
+MOST_DAILY_FACTOR = 1e6  # and its inverse is the least
+MOST_DAILY_STATES = 256  # each hour needs a dense matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +49,7 @@ class Variable:
     parents: tuple[int, ...]
     table: Floats  # [parents' previous states, the last changing fastest; next state]
     regimes: int = 1
+    daily: Floats | None = None  # [value, hour]: factors on the odds of a change to each value
 
     @property
     def size(self) -> int:
@@ -112,6 +127,11 @@ class Model:
     @cached_property
     def has_regimes(self) -> bool:
         return any(variable.regimes > 1 for variable in self.variables)
+
+    @cached_property
+    def follows_clock(self) -> bool:
+        """Whether the time of day may matter to it."""
+        return bool(self.numbers) or any(variable.daily is not None for variable in self.variables)
 
     @cached_property
     def variable_index(self) -> dict[str, int]:

@@ -26,6 +26,8 @@ def compile_model(model: Model, method: str = "auto", particles: int | None = No
         if method != "auto" or particles:
             raise InputError(f"{model.name} has numbers, so its filter is Kalman's. Drop --filter and --particles.")
         return Kalman()
+    if method == "particles" and model.follows_clock:
+        raise InputError(f"{model.name}: `daily` needs the exact filter. Remove it, or do not ask for particles.")
     groups = find_groups(model, control_ties(model))
     most = len(model.variables) if method == "particles" else max(map(len, groups))
     sampled = Particles(particles or min(max(DEFAULT_PARTICLES, _PARTICLES_EACH * most), MOST_PARTICLES))

@@ -23,6 +23,7 @@ ADVICE = (
     "stuck once one value has lasted for more than both limits in `stuck`, or in `stuck_at` for that value."
 )
 _LEVELS = "Readings are moved from each asset's own levels to the common ones. `others` is for any asset not listed."
+_DAILY = "For each hour from midnight, a factor on the odds of a change. Remove it if the routine will not last."
 _SCHEDULE = "How many sensors may be powered in one step."
 
 
@@ -30,7 +31,8 @@ def model_text(model: Model, preface: str, remarks: Sequence[str], regimes: Sequ
     """`remarks` has a comment for each sensor, and `regimes` may have one for each state of each variable."""
     variables = model.variables
     space = Space(list(model.variable_index), [each.values for each in variables], [each.regimes for each in variables])
-    top = {"name": model.name, "step": format_duration(model.step_seconds), "control_column": model.control_column}
+    top = {"name": model.name, "step": format_duration(model.step_seconds)}
+    top |= {key: each for key in ("timezone", "control_column") if (each := getattr(model, key))}
     paragraphs = [[*writing.comment(preface), "#", *writing.comment(ADVICE), *writing.entries(top)]]
     paragraphs += [
         _variable(variable, own, space) for variable, own in zip_longest(variables, regimes, fillvalue=None) if variable
@@ -107,7 +109,15 @@ def _variable(variable: Variable, regimes: Sequence[str] | None, space: Space) -
         writing.header("variables", variable.name),
         *writing.entries(entries),
         *_table("transition", variable.table, variable.parents, space),
+        *_daily(variable),
     ]
+
+
+def _daily(variable: Variable) -> list[str]:
+    if variable.daily is None:
+        return []
+    rows = [[tidy(float(f"{each:.2g}")) for each in row] for row in variable.daily.tolist()]
+    return [*writing.comment(_DAILY), *writing.rows("daily", rows, [f"to {value}" for value in variable.values])]
 
 
 def _sensor(sensor: Sensor, remark: str, space: Space) -> list[str]:

@@ -10,6 +10,7 @@ from edgesched.errors import ModelError
 from edgesched.filters.discrete.particles import MOST_PARTICLES
 from edgesched.model import Model, Variable
 from edgesched.model.durations import parse_duration
+from edgesched.model.zones import named_zone
 from edgesched.storage.files import locate, origin, read_bounded
 from edgesched.storage.sections import Section
 from edgesched_models.compiler import FILTERS
@@ -25,7 +26,7 @@ MOST_BYTES = 256 << 20
 MOST_SENSORS = 1000
 _LONGEST_DEFAULT_EPISODE = 2000
 _DISCRETE_KEYS = ("variables", "controls", "control_column", "filter", "particles", "numbers")
-_NUMBER_KEYS = ("numbers", "timezone")
+_NUMBER_KEYS = ("numbers",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ def _read(top: Section, default_name: str) -> ModelFile:
     )
     if "numbers" in top and "variables" in top:
         top.fail("numbers", "cannot stand beside [variables]: a model has one or the other. Make two models.")
-    top.allow("format", "name", "step", "sensors", "schedule", "episode", "alarms", *own_keys)
+    top.allow("format", "name", "step", "timezone", "sensors", "schedule", "episode", "alarms", *own_keys)
     step = parse_duration(top.text("step", "1s"))
     if step is None or not 1e-6 <= step <= 1e9:
         top.fail("step", 'must be a length of time above 0, such as "500ms", "1s", "5min", "2h" or "1d".')
@@ -67,6 +68,11 @@ def _read(top: Section, default_name: str) -> ModelFile:
         model = read_state(top, top.text("name", "") or default_name, step)
     if not 1 <= count <= MOST_SENSORS:
         top.fail("sensors", f"has {count} entries; a model has 1 to {MOST_SENSORS} [sensors.NAME] tables.")
+    zone = top.text("timezone", "") or None
+    if zone and named_zone(zone) is None:
+        top.fail(
+            "timezone", f'is {zone[:60]!r}, which is not a zone. Give one such as "Europe/Oslo", "UTC" or "+01:00".'
+        )
     episode = top.section("episode")
     episode.allow("steps", "score_from")
     steps = read_steps(episode, "steps", step, model.episode_steps, low=1, high=1_000_000)
@@ -74,6 +80,7 @@ def _read(top: Section, default_name: str) -> ModelFile:
         model,
         schedule=read_schedule(top.section("schedule"), model.sensor_index, step),
         step_seconds=step,
+        timezone=zone,
         episode_steps=steps,
         score_from=read_steps(
             episode, "score_from", step, model.score_from if model.score_from < steps else 1, low=1, high=steps

@@ -8,7 +8,6 @@ from edgesched.model.durations import parse_duration
 from edgesched.model.linear import count_states
 from edgesched.model.numbers import LARGEST, MOST_HARMONICS, MOST_STATES, Noisy, Number, Swing, Threshold, Warp
 from edgesched.model.sensors import Sensor
-from edgesched.model.zones import named_zone
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.schedule_sections import ALARM_KEYS, read_alarm_limits
 from edgesched_models.model_file.sensor_sections import COMMON_KEYS, RANGE_KEYS, read_common_keys, read_range
@@ -23,11 +22,6 @@ def read_model_of_numbers(top: Section, name: str, step: float) -> Model:
     """With no schedule yet."""
     numbers = _read_numbers(top, step)
     index = {number.name: place for place, number in enumerate(numbers)}
-    zone = top.text("timezone", "") or None
-    if zone and named_zone(zone) is None:
-        top.fail(
-            "timezone", f'is {zone[:60]!r}, which is not a zone. Give one such as "Europe/Oslo", "UTC" or "+01:00".'
-        )
     return Model(
         name=name,
         variables=(),
@@ -36,7 +30,6 @@ def read_model_of_numbers(top: Section, name: str, step: float) -> Model:
         alarms=tuple(_read_alarm(*each, index, step) for each in top.sections("alarms").items()),
         episode_steps=_EPISODE_STEPS,
         score_from=_SETTLING_STEPS,
-        timezone=zone,
     )
 
 

@@ -1,9 +1,11 @@
 """Reading the [variables.NAME] and [controls.NAME] tables of a model file."""
 
+import math
+
 import numpy as np
 
 from edgesched.arrays import Floats
-from edgesched.model import Control, Variable, align
+from edgesched.model import HOURS, MOST_DAILY_FACTOR, MOST_DAILY_STATES, Control, Variable, align
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.dynamics import Move, read_move
 from edgesched_models.model_file.tables import ROW_TOLERANCE, Space, read_distribution, read_values
@@ -35,7 +37,7 @@ def read_space(top: Section) -> Space:
 
 def read_dynamics(top: Section, space: Space) -> tuple[tuple[Variable, ...], tuple[Control, ...]]:
     sections = list(top.sections("variables").values())
-    own_keys = ("values", "initial", "regimes")
+    own_keys = ("values", "initial", "regimes", "daily")
     moves = [read_move(section, space, index, (index,), own_keys) for index, section in enumerate(sections)]
     controls = top.sections("controls")
     if len(controls) > MOST_CONTROLS:
@@ -61,6 +63,7 @@ def read_dynamics(top: Section, space: Space) -> tuple[tuple[Variable, ...], tup
             parents[i],
             widened(i, moves[i]),
             space.regimes[i],
+            _read_daily(sections[i], space, i),
         )
         for i, name in enumerate(space.names)
     )
@@ -77,6 +80,19 @@ def _read_initial(section: Section, space: Space, variable: int) -> Floats:
     if isinstance(section.data["initial"], list):
         return read_distribution(section, "initial", size)
     return space.certainly(variable, space.find_value(section, "initial", variable))
+
+
+def _read_daily(section: Section, space: Space, variable: int) -> Floats | None:
+    if "daily" not in section:
+        return None
+    rows, count, most = section.items("daily"), len(space.values[variable]), MOST_DAILY_FACTOR
+    if len(rows) != count or not all(isinstance(row, list) and len(row) == HOURS for row in rows):
+        section.fail("daily", f"needs {count} rows, one for each value, of {HOURS} factors, one for each hour.")
+    if not all(type(each) in (int, float) and 1 / most <= each <= most for row in rows for each in row):
+        section.fail("daily", f"must hold numbers from {1 / most:g} to {most:g}. A factor of 1 changes nothing.")
+    if math.prod(space.sizes) > MOST_DAILY_STATES:
+        section.fail("daily", f"needs a model of at most {MOST_DAILY_STATES} states. Remove it, or split the model.")
+    return np.array(rows, float)
 
 
 def _read_effects(section: Section, space: Space, moves: list[Move]) -> dict[int, Move]:

@@ -76,7 +76,7 @@ class Player:
         self.controls = [control for tape in tapes for control in tape.controls]
         clocks = [wall_times(tape.recording, model.timezone) for tape in tapes]
         timed = [each for each in clocks if each is not None]
-        self.times = np.concatenate(timed) if model.numbers and len(timed) == len(clocks) else None
+        self.times = np.concatenate(timed) if model.follows_clock and len(timed) == len(clocks) else None
 
     def __call__(self, entry: Baseline, advance: Advance = lambda rows: None) -> Playback:
         """`advance` is told of the rows as they are done."""

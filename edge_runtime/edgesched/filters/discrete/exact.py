@@ -9,6 +9,7 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.filters.discrete.base import LOOSENING, Heard
+from edgesched.filters.discrete.daily import DailyMoves
 from edgesched.filters.discrete.events import Event
 from edgesched.filters.discrete.gains import Method, grid_methods
 from edgesched.filters.discrete.gaps import hastened, sweep
@@ -45,6 +46,7 @@ class ExactFilter(MemberFilter):
             for index, table in control.tables.items():
                 least[index] = min(least[index], table.min())
         self._never_faint = math.prod(map(float, least)) >= FLOOR
+        self._daily = DailyMoves(model, operators.layout) if model.follows_clock else None
         self._room = _PREPARED_ENTRIES
         self._prepared: dict[int, Callable[[Floats], Floats]] = {}
         self._rows: dict[tuple[int, ...], Ints] = {}
@@ -61,6 +63,8 @@ class ExactFilter(MemberFilter):
         return Weighted(weights)
 
     def predict(self, beliefs: Weighted, controls: int | Ints, time: float | Floats | None = None) -> Weighted:
+        if time is not None and self._daily:
+            return Weighted(lift(self._daily(beliefs.weights, controls, time)))
         if isinstance(controls, int):
             weights = self.operators.apply(beliefs.weights, controls)
             return Weighted(weights if self._never_faint else lift(weights))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from edgesched_models.fitting.dataset import gather
 from edgesched_models.fitting.labelled.channels import Channel
+from edgesched_models.fitting.labelled.daily import with_daily
 from edgesched_models.fitting.labelled.estimation import find_structure
 from edgesched_models.fitting.labelled.findings import findings
 from edgesched_models.fitting.labelled.regimes import describe
@@ -18,7 +19,7 @@ def fit_labelled(request: Request, states: Sequence[str]) -> Draft:
     data = gather(request, states)
     request.tell("Measuring each sensor on held-out time.")
     structure = find_structure(data)
-    model, validation = structure.model(), validate(structure)
+    model, validation = with_daily(structure.model(), data), validate(structure)
     model = replace(
         model,
         name=request.name,
@@ -29,6 +30,7 @@ def fit_labelled(request: Request, states: Sequence[str]) -> Draft:
         schedule=replace(model.schedule, always=tuple(model.sensor_index[name] for name in data.always)),
     )
     found = findings(structure, validation)
+    found["daily"] = [each.name for each in model.variables if each.daily is not None]
     preface = f"Fitted by `edgesched fit` to {len(data.labelled):,} labelled rows of {request.files}."
     remarks = [_remark(channel, found["sensors"][channel.name]["information"]) for channel in structure.channels]
     regimes = [describe(own, each.values) for own, each in zip(structure.regimes, model.variables, strict=True)]
