@@ -91,6 +91,22 @@ def test_exact_sensor_that_freezes_where_the_number_should_move_is_a_misfit():
     assert "misfit:gauge" in follow(scheduler, np.full(200, 100.0), noise=0.001)[-1].flags
 
 
+@pytest.mark.parametrize(("level", "other", "changed"), [(108.0, 114.0, ["high"]), (112.0, 106.0, [])])
+def test_reading_far_across_a_limit_moves_the_alarm_only_if_it_repeats(level, other, changed):
+    steady = [level - 0.5, level] * 5
+    levels = steady + [other] + steady + [other] * 3
+    raised = [list(each.alarms) for each in follow(Scheduler(number_bundle(LEVEL + ALARMS)), levels, noise=0)]
+    assert changed not in raised[5:22]
+    assert raised[-1] == changed
+
+
+def test_reading_well_outside_the_range_is_never_believed():
+    scheduler = Scheduler(number_bundle(LEVEL.replace("drift", "range = [0, 250]\ndrift")))
+    posteriors = follow(scheduler, [100.0] * 3 + [-127.0] * 9)
+    assert "out_of_range:gauge" in posteriors[3].flags
+    assert posteriors[-1].estimates["level"].value == pytest.approx(100, abs=1)
+
+
 def test_range_bounds_the_estimate_unless_a_reading_lay_beyond_it():
     scheduler = Scheduler(number_bundle(LEVEL.replace("drift", "range = [99, 200]\ndrift")))
     assert follow(scheduler, [99.1] * 3, noise=0)[-1].estimates["level"].low == 99

@@ -48,6 +48,13 @@ def test_tank_that_drains_between_refills_gets_a_trend():
     assert found.findings["numbers"]["gauge"]["error"] < 0.7 * found.findings["numbers"]["gauge"]["hold_error"]
 
 
+def test_number_that_keeps_its_pace_gets_momentum():
+    level = np.convolve(np.random.default_rng(0).normal(size=3000), np.hanning(120), "same")
+    found = fit(walk_log().assign(gauge=level), track="gauge")
+    assert any(each.smooth for each in found.model.tracked[0].swings)
+    assert found.findings["numbers"]["gauge"]["error"] < 0.6 * found.findings["numbers"]["gauge"]["hold_error"]
+
+
 def test_coarse_sensor_that_seldom_changes_still_drifts():
     log = walk_log(6000, drift=0.03)
     number = fit(log.assign(gauge=log.gauge.round()), track="gauge").model.tracked[0]
@@ -133,6 +140,7 @@ def test_refit_keeps_the_form_of_a_fitted_model(gas):
         ('timezone = "Mars"' + LEVEL, "not a zone"),
         (OUTDOORS.replace("helper = true", "follows = { ozone = 1 }"), "in a circle"),
         (OUTDOORS.replace('period = "1d"', 'period = "2h"'), "two steps"),
+        (OUTDOORS.replace('period = "1d"', 'period = "1d", smooth = true'), "does not go with"),
     ],
     ids=lambda each: each if len(each) < 40 else "",
 )

@@ -117,7 +117,9 @@ _NUMBER = Record(
     range=Many(NUMBER, 2),
     daily=Many(Many(NUMBER, 2)),
     follows=_FOLLOWS,
-    swings=Many(Record("Swing", Swing, half_life=NUMBER, sd=NUMBER, period=Maybe(NUMBER), follows=_FOLLOWS)),
+    swings=Many(
+        Record("Swing", Swing, half_life=NUMBER, sd=NUMBER, period=Maybe(NUMBER), follows=_FOLLOWS, smooth=FLAG)
+    ),
     adapts=FLAG,
     helper=FLAG,
 )

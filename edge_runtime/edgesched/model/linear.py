@@ -59,6 +59,13 @@ class System:
         self.move[places, places] = move
         self.prior[places], self.noise[places] = variance, variance * -math.expm1(-math.log(4) / half_life)
 
+    def _add_smooth_part(self, first: int, half_life: float, variance: float) -> None:
+        """The noise goes to a hidden second part, which pushes the first just hard enough to give it this variance."""
+        self._add_part(first + 1, half_life, None, variance)
+        kept = fading(half_life).item()
+        self.move[first, first : first + 2] = kept, (1 - kept**2) / math.sqrt(1 + kept**2)
+        self.prior[first] = variance
+
     def _add_number(self, index: int, number: Number) -> None:
         level, show = self.levels[index], self.show[index]
         self.owns[index, level : level + number.size] = show[level] = 1
@@ -68,7 +75,10 @@ class System:
         show += self._weighted(number.follows)
         place = level + 1
         for swing in number.swings:
-            self._add_part(place, swing.half_life, swing.period, swing.sd**2)
+            if swing.smooth:
+                self._add_smooth_part(place, swing.half_life, swing.sd**2)
+            else:
+                self._add_part(place, swing.half_life, swing.period, swing.sd**2)
             self.move[place] += (1 - fading(swing.half_life).item()) * self._weighted(swing.follows)
             if swing.period is None:
                 self.settled[place, self.levels] = self._weighted(swing.follows) @ self.settled[:, self.levels]

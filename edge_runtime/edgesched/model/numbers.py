@@ -57,16 +57,20 @@ class Warp:
 
 @dataclass(frozen=True, eq=False)
 class Swing:
-    """A passing part of a number. With a period it is a wave, whose height and phase wander."""
+    """A passing part of a number. With a period it is a wave, whose height and phase wander.
+
+    A smooth one has momentum: the noise pushes its pace, so a rise that has begun is expected to go on for a while.
+    """
 
     half_life: float  # steps
     sd: float  # its long-run size, apart from what it follows
     period: float | None = None  # steps
     follows: dict[int, float] = field(default_factory=dict)  # earlier number -> weight; it lags behind their sum
+    smooth: bool = False
 
     @property
     def size(self) -> int:
-        return 2 if self.period else 1
+        return 2 if self.period or self.smooth else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +120,7 @@ class Number:
             all(0 <= other < place for other, _ in links)
             and all(each is None or 1 / LARGEST <= each <= _STRAIGHT for each in (*lengths, self.warp.knee))
             and bool((np.abs(np.array(figures)) <= LARGEST).all())
+            and not any(swing.smooth and swing.period for swing in self.swings)
             and min(sizes) >= 0
             and 1 / LARGEST <= self.tolerance <= LARGEST
             and self.range[0] < self.range[1]

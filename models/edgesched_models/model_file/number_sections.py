@@ -1,6 +1,7 @@
 """Reading the [numbers.NAME] tables of a model file, and the sensors and alarms that refer to them."""
 
 import math
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from edgesched.model import Model
@@ -15,6 +16,7 @@ from edgesched_models.model_file.sensor_sections import COMMON_KEYS, RANGE_KEYS,
 _LEAST = 1 / LARGEST
 _EPISODE_STEPS, _SETTLING_STEPS = 1000, 200  # until its first reading, an estimate is only `start`
 _DEFAULT_SPREAD = 30  # times the drift
+_NOISE_SDS = 6
 _KEYS = ("unit", "start", "spread", "drift", "trend", "half_life", "range", "tolerance", "adapts", "helper")
 
 
@@ -26,20 +28,31 @@ def read_model_of_numbers(top: Section, name: str, step: float) -> Model:
         name=name,
         variables=(),
         numbers=numbers,
-        sensors=tuple(_read_sensor(*each, index, step) for each in top.sections("sensors").items()),
+        sensors=tuple(_read_sensor(*each, numbers, index, step) for each in top.sections("sensors").items()),
         alarms=tuple(_read_alarm(*each, index, step) for each in top.sections("alarms").items()),
         episode_steps=_EPISODE_STEPS,
         score_from=_SETTLING_STEPS,
     )
 
 
-def _read_sensor(name: str, section: Section, index: dict[str, int], step: float) -> Sensor:
+def _read_sensor(
+    name: str, section: Section, numbers: tuple[Number, ...], index: dict[str, int], step: float
+) -> Sensor:
     section.allow(*COMMON_KEYS, *RANGE_KEYS, "sd")
     names = section.get("watches", str | list, "the name of the number that it reads")
     watches = section.find_all("watches", [names] if isinstance(names, str) else names, "number", index)
     if len(watches) != 1:
         section.fail("watches", "must name one number. For a mix, add a helper that `follows` them, and watch that.")
-    return read_common_keys(name, section, watches, Noisy(section.number("sd", low=_LEAST)), step)
+    sd = section.number("sd", low=_LEAST)
+    sensor = read_common_keys(name, section, watches, Noisy(sd), step)
+    return sensor if "valid" in section else replace(sensor, valid=_possible(numbers[watches[0]], sd))
+
+
+def _possible(number: Number, sd: float) -> tuple[float, float]:
+    """The number's range, with room for noise and for a range that was drawn a little too tight."""
+    low, high = number.range
+    room = _NOISE_SDS * sd + ((high - low) / 10 if math.isfinite(high - low) else number.spread)
+    return low - room, high + room
 
 
 def _read_alarm(name: str, section: Section, index: dict[str, int], step: float) -> Threshold:
@@ -110,12 +123,14 @@ def _read_number(name: str, section: Section, index: dict[str, int], step_second
 
 
 def _read_swing(section: Section, index: dict[str, int], step_seconds: float) -> Swing:
-    section.allow("half_life", "sd", "period", "follows")
+    section.allow("half_life", "sd", "period", "follows", "smooth")
     period = _steps(section, "period", step_seconds) if "period" in section else None
     if period is not None and period <= 2:
         section.fail("period", "must be longer than two steps.")
+    if (smooth := section.flag("smooth", False)) and period:
+        section.fail("smooth", "does not go with `period`. Remove one of them.")
     half_life = _steps(section, "half_life", step_seconds)
-    return Swing(half_life, section.number("sd", 0), period, _read_follows(section, index))
+    return Swing(half_life, section.number("sd", 0), period, _read_follows(section, index), smooth)
 
 
 def _read_warp(section: Section) -> Warp:

@@ -28,6 +28,7 @@ def random_model(rng):
 
         swings = [Swing(rng.uniform(0.5, 30), rng.uniform(0.1, 2), follows=follows()) for _ in range(rng.integers(3))]
         swings += [Swing(rng.uniform(5, 90), rng.uniform(0.1, 2), rng.uniform(3, 40)) for _ in range(rng.integers(2))]
+        swings += [Swing(rng.uniform(1, 9), rng.uniform(0.1, 2), None, follows(), True) for _ in range(rng.integers(2))]
         number = Number(f"n{index}", rng.normal(0, 9), rng.uniform(1, 5), rng.uniform(0.05, 1), 1.0, adapts=False)
         daily, half_life = rng.normal(size=(rng.integers(3), 2)), rng.choice([None, 20.0])
         more = {"daily": tuple(map(tuple, daily)), "half_life": half_life, "trend": rng.normal(0, 0.1)}
@@ -38,7 +39,7 @@ def random_model(rng):
 
 
 class Written:
-    """The equations of docs/guides/numbers.md, one part at a time. The clock is no part of this state."""
+    """The equations of docs/reference/numbers.md, one part at a time. The clock is no part of this state."""
 
     def __init__(self, model):
         self.numbers = model.numbers
@@ -68,6 +69,9 @@ class Written:
                 else:
                     pull = sum(weight * offsets[other] for other, weight in swing.follows.items())
                     state[at, swing, 0] = kept * state[at, swing, 0] + (1 - kept) * pull
+                    if swing.smooth:
+                        state[at, swing, 0] += (1 - kept**2) / np.sqrt(1 + kept**2) * state[at, swing, 1]
+                        state[at, swing, 1] *= kept
         return np.array(list(state.values()))
 
     def matrix(self, function):
@@ -76,7 +80,10 @@ class Written:
     def variances(self):
         """At the start, and of each step's noise."""
         levels = [(each.spread**2, each.drift**2) for each in self.numbers]
-        swings = [(s.sd**2, s.sd**2 * (1 - 0.25 ** (1 / s.half_life))) for _, s, _ in self.keys[len(levels) :]]
+        swings = [
+            (s.sd**2, s.sd**2 * (1 - 0.25 ** (1 / s.half_life)) * (half or not s.smooth))
+            for _, s, half in self.keys[len(levels) :]
+        ]
         return np.array(levels + swings).T
 
     def prior(self):
@@ -129,6 +136,12 @@ def test_skipping_equals_predicting_step_by_step(seed):
         stepped = kalman.predict(stepped, -1)
     for skipped, expected in zip(kalman.skip(first, 37).arrays(), stepped.arrays(), strict=True):
         np.testing.assert_allclose(skipped, expected, atol=1e-9)
+
+
+def test_smooth_swing_settles_at_its_sd():
+    swing = "drift = 0\nspread = 1e-6\nswings = [{ half_life = 7, sd = 3, smooth = true }]"
+    kalman = KalmanFilter(parse_model(LEVEL.replace("drift = 0.5", swing)))
+    assert kalman.variances(kalman.skip(kalman.start(1), 1000)).item() == pytest.approx(9)
 
 
 @pytest.mark.parametrize(("errors", "peer"), [(NORMAL, stats.norm()), (STUDENT, stats.t(4, scale=T_SCALE))])

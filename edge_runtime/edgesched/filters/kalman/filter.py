@@ -31,7 +31,7 @@ from edgesched.model.linear import System, count_states
 from edgesched.model.numbers import MOST_STATES, Threshold, harmonics, sensor_sd
 from edgesched.model.objectives import Objective
 
-_OUTLYING_SDS = 40.0
+_OUTLYING_SDS, _DOUBTFUL_SDS = 12.0, 6.0  # the second where a reading could move an alarm, or errors are normal
 _FURTHEST = 1e9  # spreads from the start; a wilder reading would round away all else that the state holds
 
 
@@ -164,12 +164,18 @@ class KalmanFilter(Filter):
     def stand_in(self, beliefs: Normals, row: int, sensor: int, code: float) -> float | None:
         """A number may really jump to anything, so an outlier that repeats is believed as it is."""
         index = self.model.sensors[sensor].watches[0]
-        if self.model.numbers[index].helper:  # switching on a light is no outlier, and the next reading undoes a glitch
+        number, alarms = self.model.numbers[index], [each for each in self.thresholds if each.variable == index]
+        if number.helper and not alarms:  # switching on a light is no outlier, and the next reading undoes a glitch
             return None
         show, record, (reading, slope) = self.system.show[index], beliefs.record[row, index], self._warped(sensor, code)
         variance = beliefs.covariance[row].dot(show).dot(show) + self.noises[sensor] / slope**2
         centre = _centres(beliefs.mean[row].dot(show) + self.system.start[index], record)
-        return code if (reading - centre) ** 2 > _OUTLYING_SDS**2 * variance else None
+        sds = abs(reading - centre) / variance**0.5
+        if sds <= _DOUBTFUL_SDS:
+            return None
+        values = number.warp.undo(np.array([reading, centre, record[HELD]]))
+        crosses = any(len(set(each.holds(values).tolist())) > 1 for each in alarms)
+        return code if sds > _OUTLYING_SDS or crosses or not number.adapts else None
 
     def forget(self, beliefs: Normals, watches: tuple[int, ...]) -> Normals:
         levels, covariance = self.system.levels[list(watches)], beliefs.covariance.copy()

@@ -78,6 +78,9 @@ def choose_tracked(
             ]
     tried = [estimate(form, index, earlier, series, windows, sd) for form in forms]
     best = min(enumerate(tried), key=lambda pair: pair[1].error / _CLEAR_LEAD ** pair[0])[1] if tried else None
+    if best is not None and best.number.swings:
+        smooth = estimate(_with_momentum(best.number), index, earlier, series, windows, sd)
+        best = smooth if smooth.error < _CLEAR_LEAD * best.error else best
     if best is None or best.error > _CLEAR_LEAD * best.hold_error:
         best = estimate(replace(plain, warp=best.number.warp) if best else plain, index, earlier, series, windows, sd)
     # A number that crowds toward 0 from above is taken to stop there.
@@ -93,6 +96,12 @@ def _richest(plain: Number, followed: list[int], series: Series, windows: Window
     periods = [DAY / turns / step_seconds for turns in range(1, len(_daily(series, step_seconds)[:_WAVES]) + 1)]
     swings += [Swing(_WAVE_HALF_LIFE / step_seconds, 1.0, period) for period in periods]
     return replace(plain, follows=follows, swings=tuple(swings), daily=_daily(series, step_seconds))
+
+
+def _with_momentum(form: Number) -> Number:
+    """With a smooth swing beside each plain one."""
+    smooth = [Swing(2 * each.half_life, 1.0, smooth=True) for each in form.swings if not each.period]
+    return replace(form, swings=(*form.swings, *smooth))
 
 
 def _daily(series: Series, step_seconds: float) -> tuple[tuple[float, float], ...]:

@@ -72,7 +72,10 @@ def _alternate(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The parts' variances, the inputs' weights, the [window, reading] held-out misses, and the parts' shares."""
     parts = np.array(
-        [windows.covariance(form.half_life), *(windows.covariance(s.half_life, s.period) for s in form.swings)]
+        [
+            windows.covariance(form.half_life),
+            *(windows.covariance(s.half_life, s.period, s.smooth) for s in form.swings),
+        ]
     )
     sensing = noise * (np.eye(changes.shape[1]) + 1)
     typical = np.quantile(np.diff(changes) ** 2, 0.7) + noise

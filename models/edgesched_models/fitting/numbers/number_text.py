@@ -57,6 +57,7 @@ def estimated_keys(number: Number, model: Model) -> dict[str, object]:
             "half_life": _duration(s.half_life, model),
             "period": _duration(s.period, model),
             "sd": _short(s.sd, 3),
+            "smooth": s.smooth or None,
             "follows": follows(s.follows),
         }
         for s in number.swings

@@ -27,11 +27,13 @@ class Windows:
         changes: Floats = values[self.rows[:, 1:]] - values[self.rows[:, :1]]
         return changes
 
-    def covariance(self, half_life: float | None, period: float | None = None) -> Floats:
+    def covariance(self, half_life: float | None, period: float | None = None, smooth: bool = False) -> Floats:
         """[window, reading - 1, reading - 1] of the changes of a swing of sd 1, or of a level with a drift of 1."""
         lags = np.abs(self.steps[:, :, None] - self.steps[:, None])
         if half_life is None:
             apart = lags / 2
+        elif smooth:
+            apart = 1 - 0.5 ** (lags / half_life) * (1 + lags * np.tanh(np.log(2) / half_life))
         else:
             apart = 1 - 0.5 ** (lags / half_life) * (np.cos(2 * np.pi * lags / period) if period else 1)
         covariance: Floats = apart[:, 1:, :1] + apart[:, :1, 1:] - apart[:, 1:, 1:]
