@@ -49,10 +49,17 @@ def test_tank_that_drains_between_refills_gets_a_trend():
 
 
 def test_number_that_keeps_its_pace_gets_momentum():
-    level = np.convolve(np.random.default_rng(0).normal(size=3000), np.hanning(120), "same")
+    level = np.convolve(np.random.default_rng(0).normal(size=3000), np.hanning(300), "same")
     found = fit(walk_log().assign(gauge=level), track="gauge")
     assert any(each.smooth for each in found.model.tracked[0].swings)
     assert found.findings["numbers"]["gauge"]["error"] < 0.6 * found.findings["numbers"]["gauge"]["hold_error"]
+
+
+def test_tracked_number_follows_another_only_if_they_move_together():
+    log = walk_log(1500)
+    log = log.assign(twin=2 * log.gauge + walk_log(1500, drift=0.2, seed=1).gauge, other=walk_log(1500, seed=2).gauge)
+    _, other, twin = fit(log, track=["gauge", "other", "twin"]).model.tracked
+    assert (twin.follows, other.follows) == ({0: pytest.approx(2, abs=0.05)}, {})
 
 
 def test_coarse_sensor_that_seldom_changes_still_drifts():

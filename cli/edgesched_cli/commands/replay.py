@@ -12,7 +12,6 @@ from edgesched_cli.printing import JsonOption, SeedOption, comma_list, note, pri
 
 if TYPE_CHECKING:
     from edgesched_train.replay import Replay
-    from edgesched_train.replay.numbers.results import NumberReplay
 
 _TRAINING_HELP = "A log that the model was fitted to. Adds plain classifiers as baselines. Repeatable."
 _FAULT_HELP = (
@@ -67,7 +66,7 @@ def command(
         note(f"Wrote {report}.")
 
 
-def _print_replay(result: "Replay | NumberReplay") -> None:
+def _print_replay(result: "Replay") -> None:
     found = result.recommendation
     print(found.reason, *found.findings, *result.detections, sep="\n")
     if found.command:

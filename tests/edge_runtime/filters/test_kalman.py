@@ -139,9 +139,9 @@ def test_skipping_equals_predicting_step_by_step(seed):
 
 
 def test_smooth_swing_settles_at_its_sd():
-    swing = "drift = 0\nspread = 1e-6\nswings = [{ half_life = 7, sd = 3, smooth = true }]"
+    swing = "drift = 0\nswings = [{ half_life = 7, sd = 3, smooth = true }]"
     kalman = KalmanFilter(parse_model(LEVEL.replace("drift = 0.5", swing)))
-    assert kalman.variances(kalman.skip(kalman.start(1), 1000)).item() == pytest.approx(9)
+    assert kalman.skip(kalman.start(1), 1000).covariance[0, 1, 1] == pytest.approx(9)
 
 
 @pytest.mark.parametrize(("errors", "peer"), [(NORMAL, stats.norm()), (STUDENT, stats.t(4, scale=T_SCALE))])

@@ -14,7 +14,6 @@ from edgesched_sim.sensor_faults import parse_fault
 from edgesched_train.replay.labelled import labelled_variables, replay_labelled, require_labels
 from edgesched_train.replay.numbers.excursions import Limits, given_bands
 from edgesched_train.replay.numbers.judging import replay_numbers
-from edgesched_train.replay.numbers.results import NumberReplay
 from edgesched_train.replay.results import Replay
 from edgesched_train.replay.trial import Trial
 from edgesched_train.replay.unlabelled import as_logged, replay_unlabelled
@@ -36,7 +35,7 @@ def replay(
     progress: bool = False,
     tell: Callable[[str], object] = lambda message: None,
     **log_options: Any,
-) -> Replay | NumberReplay:
+) -> Replay:
     """Each keyword is the `replay` option of the same name. `tell` is given the account of the logs."""
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     model, options = bundle.model, LogOptions(**log_options)

@@ -46,7 +46,7 @@ def outer(vectors: Floats) -> Floats:
 
 def with_noise(variance: Floats, noise: Floats | float) -> Floats:
     """A reading's total variance. None is exact to more than six digits, so rounding leaves no variance below 0."""
-    total: Floats = variance * (1 + 1e-12) + noise
+    total: Floats = variance + np.maximum(noise, 1e-12 * variance)
     return total
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _HARMONICS, _WAVES = 4, 3
 _WAVE_HALF_LIFE = 14 * DAY
 _KNEES = (1.5, 0.3)  # times the distance from the floor to the median
 _CLEAR_LEAD = 0.99  # a less plain form must have at most this share of the error
+_PEERS_LEAD = 0.75  # and one that follows other tracked numbers, this
 _MOSTLY_STILL, _ONE_WAY = 0.7, 0.8  # shares of the changes over gaps: those that are 0, and those of one sign
 _LEAST_SHARE = 0.015  # of the noise, for a swing to be kept
 
@@ -55,38 +57,39 @@ def choose_helper(
 
 
 def choose_tracked(
-    name: str,
-    earlier: Sequence[Number],
-    followed: list[int],
-    series: Series,
-    step_seconds: float,
-    rng: np.random.Generator,
+    name: str, earlier: Sequence[Number], series: Series, step_seconds: float, rng: np.random.Generator
 ) -> Estimated:
-    index = len(earlier)
-    values, rows = series.values[:, index], series.usable_rows(index, followed)
+    index, helpers = len(earlier), [place for place, each in enumerate(earlier) if each.helper]
+    values, rows = series.values[:, index], series.usable_rows(index, helpers)
     if len(rows) < _FEWEST_FOR_MORE:
         rows = series.usable_rows(index, [])
     windows, sd = draw_windows(rows, series.steps, gaps_to_serve(step_seconds), rng), reading_sd(values)
+    fitted = partial(estimate, index=index, earlier=earlier, series=series, windows=windows, sd=sd)
     plain, changes = level_only(name), np.diff(values[windows.rows])
-    forms = []
-    if len(rows) >= _FEWEST_FOR_MORE and np.mean(changes == 0) < _MOSTLY_STILL:
-        richest = _richest(plain, followed, series, windows, step_seconds)
-        forms = [replace(richest, warp=warp) for warp in _warps(values)]
-        if max(np.mean(changes < 0), np.mean(changes > 0)) > _ONE_WAY:  # as a tank drains between refills
-            forms = [
-                replace(each, trend=float(np.median(changes / np.diff(windows.steps)))) for each in (plain, richest)
-            ]
-    tried = [estimate(form, index, earlier, series, windows, sd) for form in forms]
-    best = min(enumerate(tried), key=lambda pair: pair[1].error / _CLEAR_LEAD ** pair[0])[1] if tried else None
-    if best is not None and best.number.swings:
-        smooth = estimate(_with_momentum(best.number), index, earlier, series, windows, sd)
-        best = smooth if smooth.error < _CLEAR_LEAD * best.error else best
-    if best is None or best.error > _CLEAR_LEAD * best.hold_error:
-        best = estimate(replace(plain, warp=best.number.warp) if best else plain, index, earlier, series, windows, sd)
-    # A number that crowds toward 0 from above is taken to stop there.
-    stops = not best.number.warp.is_straight and 0 <= np.nanmin(values) < np.nanmedian(values) / 2 + sd
-    number = replace(best.number, tolerance=best.hold_error or sd, range=(0.0 if stops else -math.inf, math.inf))
-    return _pruned(replace(best, number=replace(number, start=max(number.start, number.range[0]))))
+    if len(rows) < _FEWEST_FOR_MORE or np.mean(changes == 0) >= _MOSTLY_STILL:
+        return _finished(fitted(plain), values, sd)
+
+    richest = _richest(plain, helpers, series, windows, step_seconds)
+    forms = [replace(richest, warp=warp) for warp in _warps(values)]
+    if max(np.mean(changes < 0), np.mean(changes > 0)) > _ONE_WAY:  # as a tank drains between refills
+        forms = [replace(each, trend=float(np.median(changes / np.diff(windows.steps)))) for each in (plain, richest)]
+    best = min(enumerate(map(fitted, forms)), key=lambda pair: pair[1].error / _CLEAR_LEAD ** pair[0])[1]
+    if best.number.swings and (smooth := fitted(_with_momentum(best.number))).error < _CLEAR_LEAD * best.error:
+        best = smooth
+    if best.error > _CLEAR_LEAD * best.hold_error:
+        best = fitted(replace(plain, warp=best.number.warp))
+    if peers := {place: 0.0 for place, each in enumerate(earlier) if not each.helper}:
+        joined = fitted(replace(best.number, follows=best.number.follows | peers))
+        # Its error takes the peers as known, which between their reads they are not. So it must lead by far.
+        best = replace(joined, error=best.error) if joined.error < _PEERS_LEAD * best.error else best
+    return _finished(best, values, sd)
+
+
+def _finished(found: Estimated, values: Floats, sd: float) -> Estimated:
+    """With its tolerance and range. A number that crowds toward 0 from above is taken to stop there."""
+    stops = not found.number.warp.is_straight and 0 <= np.nanmin(values) < np.nanmedian(values) / 2 + sd
+    number = replace(found.number, tolerance=found.hold_error or sd, range=(0.0 if stops else -math.inf, math.inf))
+    return _pruned(replace(found, number=replace(number, start=max(number.start, number.range[0]))))
 
 
 def _richest(plain: Number, followed: list[int], series: Series, windows: Windows, step_seconds: float) -> Number:

@@ -12,8 +12,7 @@ from edgesched.model.durations import format_duration
 from edgesched.model.numbers import LARGEST, Noisy, Number
 from edgesched.model.sensors import Sensor
 from edgesched.model.zones import zone_name
-from edgesched_models.fitting.dataset import Dataset, gather
-from edgesched_models.fitting.dataset import sensor_named as sensor_named
+from edgesched_models.fitting.dataset import Dataset, gather, sensor_named
 from edgesched_models.fitting.limits import with_limits
 from edgesched_models.fitting.numbers.choosing import FEWEST_READINGS, choose_helper, choose_tracked, reading_sd
 from edgesched_models.fitting.numbers.estimation import Estimated
@@ -43,7 +42,7 @@ def fit_numbers(request: Request, track: Sequence[str]) -> Draft:
     for name in tracked:
         request.tell(f"Fitting {name}.")
         earlier = [each.number for each in found]
-        found.append(choose_tracked(name, earlier, list(range(len(helpers))), series, step, rng))
+        found.append(choose_tracked(name, earlier, series, step, rng))
     model = _model(request.name, [each.number for each in found], data, series, zone)
     preface = f"Fitted by `edgesched fit` to {len(values):,} rows of {request.files}."
     return Draft(

@@ -1,12 +1,10 @@
 """What a replay of numbers found, as data and as tables."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from edgesched_train.replay.detection import Detection
 from edgesched_train.replay.numbers.scoring import Figures
-from edgesched_train.replay.results import alarm_tables
-from edgesched_train.replay.verdict import Recommendation
+from edgesched_train.replay.results import Replay, alarm_tables
 
 _COLUMNS = {
     "error": "mean error",
@@ -18,20 +16,11 @@ _COLUMNS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class NumberReplay:
-    policies: dict[str, Figures]
-    reads: dict[str, dict[str, int]]  # policy -> sensor -> readings asked for
-    recommendation: Recommendation
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NumberReplay(Replay):
     numbers: dict[str, dict[str, Any]]  # name -> its unit, what counts as an excursion, and how many there were
     budgets: dict[float, Figures]  # the bundle at other budgets; these are played only for a report
     misfit: float  # the share of the bundle's steps in which a sensor was flagged `misfit`
-    detections: list[Detection]
-    rows: int
-    recordings: int
-    blocks: int
-    read: str  # the account of the logs
-    notes: list[str]
 
     @property
     def description(self) -> str:
@@ -42,19 +31,11 @@ class NumberReplay:
         )
 
     def as_json(self) -> dict[str, Any]:
-        def plain(figures: Figures) -> dict[str, Any]:
-            return {key: each.as_json() for key, each in figures.items()}
-
-        return {
-            "recommendation": asdict(self.recommendation),
-            "policies": {name: plain(figures) for name, figures in self.policies.items()},
-            "budgets": [{"budget": budget, **plain(figures)} for budget, figures in self.budgets.items()],
-            "faults": [asdict(each) for each in self.detections],
-            **{
-                name: getattr(self, name)
-                for name in ["reads", "numbers", "misfit", "rows", "recordings", "blocks", "read", "notes"]
-            },
-        }
+        budgets = [
+            {"budget": budget} | {key: each.as_json() for key, each in figures.items()}
+            for budget, figures in self.budgets.items()
+        ]
+        return super().as_json() | {"budgets": budgets, "numbers": self.numbers, "misfit": self.misfit}
 
     def summary(self) -> list[list[str]]:
         """The bundle's figures, for each number."""
