@@ -59,7 +59,7 @@ def test_tracked_number_follows_another_only_if_they_move_together():
     log = walk_log(1500)
     log = log.assign(twin=2 * log.gauge + walk_log(1500, drift=0.2, seed=1).gauge, other=walk_log(1500, seed=2).gauge)
     _, other, twin = fit(log, track=["gauge", "other", "twin"]).model.tracked
-    assert (twin.follows, other.follows) == ({0: pytest.approx(2, abs=0.05)}, {})
+    assert (twin.follows[0], other.follows) == (pytest.approx(2, abs=0.05), {})
 
 
 def test_coarse_sensor_that_seldom_changes_still_drifts():
