@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from edgesched_cli.printing import print_table
 from edgesched_models.fitting import fit
@@ -40,6 +41,30 @@ def tasks(folder):
         "All pump faults": ((valves + others)[::2], (valves + others)[1::2], *pump, 0.2),
         "Hydraulic, reversed": (rig["test"], rig["train"], *both, 0.3),
         "Hydraulic, pump alone": (rig["train"], rig["test"], "pump", ["cooler"], 0.25),
+    }
+
+
+def air_tasks(folder):
+    """As `tasks`. The state is the band in which an analyser's reading lies, and the sensors are other columns."""
+    city = pd.read_csv(next(folder.glob("air/PRSA*.csv")))
+    city["time"] = pd.to_datetime(city[["year", "month", "day", "hour"]])
+    road = pd.read_csv(folder / "air/AirQualityUCI.csv", sep=";", decimal=",", na_values=["-200", "-200,0", "5,NaN"])
+    road = road.dropna(how="all")
+    road["time"] = pd.to_datetime(road["Date"] + road["Time"], format="%d/%m/%Y%H.%M.%S")
+    weather, oxides = ["TEMP", "PRES", "DEWP", "WSPM"], [*road.filter(like="PT08"), "T", "RH"]
+
+    def task(log, column, limits, sensors, split, end, budget):
+        bands = pd.cut(log[column], [-np.inf, *limits, np.inf], labels=False)
+        table = log[["time", *sensors]].assign(band=bands)
+        return table[:split], table[split:end], "band", [], budget
+
+    return {
+        "Smog": task(city, "PM2.5", [100], ["SO2", "NO2", "CO", "O3", *weather], 8760, 13000, 0.2),
+        "Rain": task(city, "RAIN", [0], ["O3", "PM10", *weather], 8760, 15000, 0.3),
+        "Ozone": task(city, "O3", [20, 100], ["NO2", "CO", *weather], 8760, 14000, 0.3),
+        "Carbon monoxide": task(road, "CO(GT)", [3], oxides, 2000, 6000, 0.25),
+        "Benzene": task(road, "C6H6(GT)", [5, 15], oxides, 1000, 5000, 0.5),
+        "Nitrogen dioxide": task(road, "NO2(GT)", [130], oxides, 5000, 9400, 0.25),
     }
 
 
@@ -76,10 +101,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parents[3] / "shared/data")
     parser.add_argument("--further", action="store_true", help="other splits of the same files, in place of the six")
+    parser.add_argument("--air", action="store_true", help="tasks made from the air-quality logs, in place of the six")
     parser.add_argument("--quick", action="store_true", help="leave out the multiples")
     parser.add_argument("--policy", help="train this policy, and not the default")
     options = parser.parse_args()
     chosen = list(tasks(options.folder).items())[slice(6, None) if options.further else slice(6)]
+    chosen = air_tasks(options.folder).items() if options.air else chosen
     results = {name: measure(*task, options) for name, task in chosen}
     results["Mean"] = np.mean([figures for figures, _ in results.values()], axis=0), ["", ""]
     head = ["task", "accuracy", "confidence", "flagged", "greedy", "round robin", "tree", "logistic", "no reads"]
