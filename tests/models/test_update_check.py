@@ -8,7 +8,7 @@ from edgesched_models.checking import check
 from edgesched_models.fitting import fit
 from machines import CLOGGED, OK, PUMP, path, pump_log
 from number_models import number_bundle
-from support import quick_bundle
+from support import quick_bundle, shared
 
 STEPS = 5000
 HALF_WAY = np.arange(STEPS) >= STEPS // 2
@@ -197,3 +197,27 @@ def test_independent_parts_of_a_large_model_are_updated_apart(tmp_path):
     log = pd.DataFrame({f"s{at}": rng.normal(5 * (np.arange(600) // 50 % 2) + 2 * (at == 7)) for at in (0, 7)})
     assert check(quick_bundle(text), log).misfits == ["s7"]
     assert [each["part"] for each in fit(log.assign(control="wait"), update=model).findings["moved"]] == ["s7"]
+
+
+def office(seed):
+    """The lamps give 450 lux. In an empty room the daylight wanders up to 300, so a dimmed lamp is plausible too."""
+    rng, steps = np.random.default_rng(seed), np.arange(3000)
+    is_used = steps // 100 % 3 == 0
+    daylight = np.maximum(np.repeat(rng.uniform(-200, 300, 60), 50) + 30 * np.sin(steps / 4), 0)
+    lamps = np.repeat(rng.normal(450, 10, 60), 50) + 20 * np.sin(steps / 4)
+    return pd.DataFrame({"used": is_used * 1, "light": np.where(is_used, lamps, daylight).round(1)})
+
+
+def test_check_names_a_scaled_or_noisily_stuck_sensor_whose_every_reading_is_plausible():
+    bundle, log = quick_bundle(fit(office(0), "used").model), office(1).drop(columns="used")
+    assert check(bundle, log).fits
+    assert check(bundle, log / 10).sensors["light"].how == "reads about 0.1 times what is expected"
+    log.loc[1000:, "light"] = np.random.default_rng(2).normal(150, 1, 2000)
+    assert "stuck" in check(bundle, log).sensors["light"].how
+
+
+def test_check_notices_that_a_real_light_sensor_is_halved():
+    fitted = fit(shared("data/occupancy/datatest2.txt"), "Occupancy", sensors=["Light"])
+    bundle, log = quick_bundle(fitted.model), pd.read_csv(shared("data/occupancy/datatest.txt"))[["date", "Light"]]
+    assert check(bundle, log).fits
+    assert "about 0.51 times" in check(bundle, log.assign(Light=log.Light / 2)).sensors["Light"].how

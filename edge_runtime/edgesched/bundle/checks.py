@@ -63,7 +63,7 @@ def _check_variables(model: Model) -> None:
 
 
 def _is_sound(sensor: Sensor, model: Model) -> bool:
-    limits = [*sensor.stuck_at.values(), *([sensor.stuck] if sensor.stuck else [])]
+    limits = [*sensor.stuck_at.values(), *filter(None, (sensor.stuck, sensor.steady))]
     return (
         bool(sensor.watches)
         and _amounts(sensor.cost, sensor.switch_on_cost, sensor.warmup, sensor.misfit_slack)
@@ -71,6 +71,7 @@ def _is_sound(sensor: Sensor, model: Model) -> bool:
         and all(limit.reads > 0 for limit in limits)
         and isinstance(sensor.response, Noisy) == bool(model.numbers)
         and (sensor.levels is None or (isinstance(sensor.response, Gaussian) and sensor.levels.is_sound()))
+        and not (sensor.steady and (sensor.response.readings or any(isinstance(each, str) for each in sensor.stuck_at)))
         and sensor.response.fits(model, sensor.watches)
     )
 

@@ -10,7 +10,7 @@ from edgesched.model.levels import Levels
 from edgesched.model.numbers import Noisy, Number, Swing, Threshold, Warp
 from edgesched.model.objectives import Objective
 from edgesched.model.responses import Binned, Categorical, Gaussian
-from edgesched.model.sensors import Sensor, StuckLimit
+from edgesched.model.sensors import Sensor, SteadyLimit, StuckLimit
 from edgesched.model.spiky import Spiky
 from edgesched.policies import Greedy, Network, Pricing, Timer
 from edgesched.policies.network import Inputs
@@ -65,6 +65,7 @@ _SENSOR = Record(
     stuck_at=Map(VALUE, _STUCK),
     usual=later(Many(NUMBER, 2)),
     misfit_slack=later(NUMBER),
+    steady=later(Maybe(Record("SteadyLimit", SteadyLimit, steps=INTEGER, reads=INTEGER, within=NUMBER))),
     levels=later(Maybe(Record("Levels", Levels, assets=TEXTS, mean=ARRAY, sd=ARRAY))),
 )
 _VARIABLE = Record(

@@ -19,6 +19,13 @@ class StuckLimit:
     reads: int
 
 
+@dataclass(frozen=True)
+class SteadyLimit(StuckLimit):
+    """A sensor is a misfit once its readings have stayed so long `within` this distance of the first of them."""
+
+    within: float
+
+
 @dataclass(frozen=True, eq=False)
 class Sensor:
     name: str
@@ -32,6 +39,7 @@ class Sensor:
     stuck_at: dict[Value, StuckLimit] = field(default_factory=dict)
     usual: tuple[float, float] = (-math.inf, math.inf)  # a valid reading outside this is an outlier
     misfit_slack: float = DEFAULT_MISFIT_SLACK  # nats a reading, by which its own history may predict it better
+    steady: SteadyLimit | None = None
     levels: Levels | None = None  # if assets read differently; `usual` and the response are on the common scale
 
     @cached_property

@@ -8,6 +8,7 @@ from edgesched.storage.packing import ARRAY, FLAG, INTEGER, NUMBER, TEXT, VALUE,
 from edgesched.watch.alarms import SavedAlarm
 from edgesched.watch.health import SensorHealth
 from edgesched.watch.misfit import Misfit
+from edgesched.watch.steadiness import Steadiness
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,9 @@ class Snapshot:
             raise InputError("The snapshot holds figures that are out of range.")
 
 
+_STEADINESS = Record(
+    "Steadiness", Steadiness, centre=NUMBER, since=INTEGER, reads=INTEGER, counted_at=INTEGER, is_too_long=FLAG
+)
 _MISFIT = Record("Misfit", Misfit, score=NUMBER, is_flagged=FLAG, total=NUMBER, counts=Map(INTEGER, NUMBER))
 HEALTH = Record(
     "Record",
@@ -50,6 +54,7 @@ HEALTH = Record(
     probe_wait=INTEGER,
     counted_at=INTEGER,
     outlying=later(INTEGER),
+    steadiness=later(Maybe(_STEADINESS)),
     misfit=later(Maybe(_MISFIT)),
 )
 _BELIEF = Record("Belief", SavedBelief, marginals=Map(TEXT, Map(VALUE, NUMBER)), form=TEXT, arrays=Map(TEXT, ARRAY))

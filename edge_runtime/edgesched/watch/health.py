@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from edgesched.model.sensors import Sensor
 from edgesched.watch.misfit import MOST_GAIN, OUTLYING, Misfit
+from edgesched.watch.steadiness import Steadiness
 
 DEAD_AFTER = 5  # requests in a row that a warm sensor left unanswered, while its node answered
 OUT_OF_RANGE_AFTER = 3  # such readings in a row; each one is disbelieved in any case
@@ -29,6 +30,7 @@ class SensorHealth:
     counted_at: int = 0  # the step of the last reading that counted
     outlying: int = 0  # outliers in a row on one side: above if positive, below if negative
     misfit: Misfit | None = None
+    steadiness: Steadiness | None = None
 
     @property
     def wants_probe(self) -> bool:
@@ -39,7 +41,8 @@ class SensorHealth:
         return self.probe_at - max(self.probe_wait - longest_wait, 0) if self.wants_probe else math.inf
 
     def copy(self) -> "SensorHealth":
-        return replace(self, misfit=self.misfit and replace(self.misfit, counts=self.misfit.counts.copy()))
+        misfit = self.misfit and replace(self.misfit, counts=self.misfit.counts.copy())
+        return replace(self, misfit=misfit, steadiness=self.steadiness and replace(self.steadiness))
 
     def flags(self, sensor: Sensor) -> list[str]:
         flags = [f"{self.fault}:{sensor.name}"] if self.fault else []
@@ -58,6 +61,9 @@ class SensorHealth:
         if (sensor.stuck or sensor.stuck_at) and self._is_stuck(sensor, code, step):
             self._fail("stuck", step)
             return "stuck"
+        if sensor.steady:
+            self.steadiness = self.steadiness or Steadiness()
+            self.steadiness.add(sensor, code, step)
         if self.fault:
             self.fault, self.probe_wait = None, 0
         if sensor.response.can_give(code):
@@ -76,6 +82,8 @@ class SensorHealth:
         """Add a reading to the misfit test, and say whether its verdict changed."""
         if self.misfit is None:
             self.misfit = Misfit()
+        if sensor.steady and self.steadiness and self.steadiness.is_too_long:
+            chance = 0.0
         is_resting = self.value is not None and self.since < step  # the stuck limits say how long that may last
         return self.misfit.add(cell, chance, sensor.misfit_slack, 0 if is_resting and not self.outlying else MOST_GAIN)
 

@@ -33,7 +33,6 @@ def check(
             f"readings, and a check needs {FEWEST_READINGS} of one. Log for longer."
         )
     names = asset_names(each.recording for each in tapes)
-    series = series.on_common_scale(model.sensors, names)
     with threadpool_limits(1):
         sensors, alarms = judge(bundle.contents.engine.build(model), series, tapes, tell)
     found = Check(sensors, alarms, [], len(names))

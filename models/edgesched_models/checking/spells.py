@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from edgesched.arrays import Bools, Ints
+from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model
+from edgesched.model.sensors import Sensor
 from edgesched.watch.misfit import Misfit
+from edgesched.watch.steadiness import Steadiness
 from edgesched_models.fitting.unlabelled.grading import Graded
 from edgesched_models.fitting.unlabelled.series import Series
 
@@ -27,7 +29,7 @@ class Tested:
 
 def run_test(model: Model, graded: Graded, series: Series, sensor: int) -> Tested:
     read, total, spells = np.flatnonzero(~np.isnan(series.codes[sensor])), 0, []
-    for rows in _by_asset(read, series):
+    for rows in by_asset(read, series):
         misfits = _misfits(graded.pairs(sensor, rows), model.sensors[sensor].misfit_slack)
         total += int(misfits.sum())
         # A drift may show in only some states, so the spell is the end of the log with the most excess, gaps and all.
@@ -51,6 +53,13 @@ def _misfits(grades: list[tuple[int, float]], slack: float) -> Bools:
     return misfits
 
 
+def too_steady(sensor: Sensor, codes: Floats, steps: Ints) -> Ints:
+    """The rows in which the sensor has passed its `steady` limit."""
+    test, read = Steadiness(), np.flatnonzero(~np.isnan(codes) & bool(sensor.steady))
+    pairs = zip(codes[read].tolist(), steps[read].tolist(), strict=True)
+    return read.compress([test.add(sensor, *each) for each in pairs])
+
+
 def _is_over(misfits: Bools) -> bool:
     """Whether it has fitted since for far longer than it ever did within the spell."""
     *pauses, last = np.diff(np.flatnonzero(misfits), append=len(misfits)).tolist()
@@ -60,7 +69,7 @@ def _is_over(misfits: Bools) -> bool:
 def standing_alarms(model: Model, graded: Graded, series: Series) -> list[tuple[int, Ints]]:
     """Each alarm that is raised as an asset's logs end, and the rows with readings since it rose."""
     found = []
-    for rows in _by_asset(np.flatnonzero(series.read), series):
+    for rows in by_asset(np.flatnonzero(series.read), series):
         for index, alarm in enumerate(model.alarms):
             odds = graded.alarm_log_odds[rows, index]
             # A window begins from the initial belief, so a few calm readings do not end the spell.
@@ -74,5 +83,5 @@ def standing_alarms(model: Model, graded: Graded, series: Series) -> list[tuple[
     return found
 
 
-def _by_asset(rows: Ints, series: Series) -> list[Ints]:
+def by_asset(rows: Ints, series: Series) -> list[Ints]:
     return np.split(rows, np.flatnonzero(np.diff(series.assets[rows])) + 1) if len(rows) else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,16 @@ from edgesched.model.responses import Binned, grade_ranks
 from edgesched.model.sensors import Sensor
 from edgesched.watch.misfit import OUTLYING
 from edgesched_models.checking.results import SensorCheck, StandingAlarm, Verdict
-from edgesched_models.checking.spells import FEWEST_READINGS, USUAL_SHARE, Tested, run_test, standing_alarms
+from edgesched_models.checking.scaling import find_scaled
+from edgesched_models.checking.spells import (
+    FEWEST_READINGS,
+    USUAL_SHARE,
+    Tested,
+    by_asset,
+    run_test,
+    standing_alarms,
+    too_steady,
+)
 from edgesched_models.fitting.unlabelled.grading import Graded, grade
 from edgesched_models.fitting.unlabelled.healthy.change_model import is_change_model
 from edgesched_models.fitting.unlabelled.series import Series, asset_names, time_of
@@ -22,33 +32,61 @@ _WINDOW = 2500
 _MOST_RETRIED_ROWS, _MOST_RETRIED_SENSORS = 30_000, 8
 
 
+class _Misfit(NamedTuple):
+    """Of one sensor on one asset."""
+
+    rows: Ints  # since it began
+    how: str
+
+
 def judge(
     belief_filter: Filter, series: Series, tapes: list[Tape], tell: Callable[[str], object]
 ) -> tuple[dict[str, SensorCheck], list[StandingAlarm]]:
-    model = belief_filter.model
+    model, names = belief_filter.model, asset_names(each.recording for each in tapes)
+    steady = [too_steady(each, codes, series.steps) for each, codes in zip(model.sensors, series.codes, strict=True)]
+    series = series.on_common_scale(model.sensors, names)
     graded = grade(belief_filter, series, _WINDOW, tell=tell)
-    names = asset_names(each.recording for each in tapes)
-    for chances, sensor in zip(graded.chances, model.sensors, strict=True):
-        if sensor.levels:  # as on a gateway, an asset with no levels of its own is not tested
+    for sensor, chances, rows in zip(model.sensors, graded.chances, steady, strict=True):  # as on a gateway
+        chances[rows] = 0
+        if sensor.levels:
             chances[np.isin(names, sensor.levels.assets, invert=True)[series.assets]] = 1
     tested = [run_test(model, graded, series, sensor) for sensor in range(len(model.sensors))]
-    misled, standing = _misled(belief_filter, series, tested, tell), standing_alarms(model, graded, series)
-    spells = [[] if index in misled else each.spells for index, each in enumerate(tested)]
-    changes: set[int] = set()  # the rows in which they began
-    for _, rows in standing if is_change_model(model) else ():  # it knows only normal, so a lasting change is a misfit
-        own = spells[_shown_by(model, graded, rows)]
-        if len(rows) >= FEWEST_READINGS:
-            own[:] = [*(each for each in own if series.assets[each[0]] != series.assets[rows[0]]), rows]
-            changes.add(int(rows[0]))
-    sensors = {}
+    standing = standing_alarms(model, graded, series)
+    plain = _changes(model, graded, standing) if is_change_model(model) else _scalings(model, series)
+    for own, test, rows in zip(plain, tested, steady, strict=True):
+        own[:0] = [_Misfit(each, "hardly varies, as if it were stuck") for each in test.spells if each[-1] in rows]
+    misled, sensors = _misled(belief_filter, series, tested, plain, tell), {}
     for index, (sensor, test) in enumerate(zip(model.sensors, tested, strict=True)):
+        others = [_Misfit(rows, _how(sensor, graded, index, rows)) for rows in test.spells if index not in misled]
+        on_assets = {series.assets[each.rows[0]]: each for each in (*others, *reversed(plain[index]))}
         found = SensorCheck(_verdict(test, index in misled), test.readings, test.share)
-        if own := sorted(spells[index], key=lambda rows: series.times[rows[0]]):
-            assets = tuple(filter(None, (_locate(tapes, rows[0])[1] for rows in own)))
-            how = "shows a lasting change" if own[0][0] in changes else _how(sensor, graded, index, own[0])
-            found = replace(found, verdict="does not fit", since=_locate(tapes, own[0][0])[0], how=how, assets=assets)
+        if own := sorted(on_assets.values(), key=lambda each: series.times[each.rows[0]]):
+            assets = tuple(filter(None, (names[series.assets[each.rows[0]]] for each in own)))
+            found = replace(
+                found, verdict="does not fit", since=_locate(tapes, own[0].rows[0])[0], how=own[0].how, assets=assets
+            )
         sensors[sensor.name] = found
     return sensors, [StandingAlarm(model.alarms[index].name, *_locate(tapes, rows[0])) for index, rows in standing]
+
+
+def _changes(model: Model, graded: Graded, standing: list[tuple[int, Ints]]) -> list[list[_Misfit]]:
+    """By sensor. A model of healthy running knows only normal, so a lasting change is a misfit."""
+    found: list[list[_Misfit]] = [[] for _ in model.sensors]
+    for _, rows in standing:
+        if len(rows) >= FEWEST_READINGS:
+            found[_shown_by(model, graded, rows)].append(_Misfit(rows, "shows a lasting change"))
+    return found
+
+
+def _scalings(model: Model, series: Series) -> list[list[_Misfit]]:
+    """By sensor."""
+    return [
+        [
+            _Misfit(each.rows, f"reads about {float(f'{each.factor:.2g}'):g} times what is expected")
+            for each in find_scaled(sensor.response, codes, by_asset(np.flatnonzero(~np.isnan(codes)), series))
+        ]
+        for sensor, codes in zip(model.sensors, series.codes, strict=True)
+    ]
 
 
 def _verdict(test: Tested, is_misled: bool) -> Verdict:
@@ -57,15 +95,25 @@ def _verdict(test: Tested, is_misled: bool) -> Verdict:
     return "misled by others" if is_misled else "fits again" if test.share > USUAL_SHARE else "fits"
 
 
-def _misled(belief_filter: Filter, series: Series, tested: list[Tested], tell: Callable[[str], object]) -> set[int]:
-    """One wrong sensor misleads the filter, so that sound ones surprise it too. Those fit once it is set aside."""
-    suspects = [index for index, each in enumerate(tested) if each.spells]
-    if not 1 < len(suspects) <= _MOST_RETRIED_SENSORS:
+def _misled(
+    belief_filter: Filter,
+    series: Series,
+    tested: list[Tested],
+    plain: list[list[_Misfit]],
+    tell: Callable[[str], object],
+) -> set[int]:
+    """One wrong sensor misleads the filter, so that sound ones surprise it too. Those fit once it is set aside.
+
+    A sensor whose fault is `plain` is not tried again.
+    """
+    suspects = [index for index, each in enumerate(tested) if each.spells or plain[index]]
+    doubtful = [index for index in suspects if not plain[index]]
+    if not doubtful or not 1 < len(suspects) <= _MOST_RETRIED_SENSORS:
         return set()
     tell(f"Testing {len(suspects)} sensors that misfit, each without the others.")
     rows = np.concatenate([np.arange(rows[0], rows[-1] + 1) for each in tested for rows in each.spells])
     series, sound = series[np.unique(rows)[-_MOST_RETRIED_ROWS:]], set()
-    for sensor in suspects:
+    for sensor in doubtful:
         codes = series.codes.copy()
         codes[[other for other in suspects if other != sensor]] = np.nan
         alone = replace(series, codes=codes)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from edgesched.arrays import Floats, Ints
+from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model.responses import Categorical
-from edgesched.model.sensors import Sensor, StuckLimit
+from edgesched.model.sensors import Sensor, SteadyLimit, StuckLimit
 from edgesched_models.fitting.dataset import Dataset
 from edgesched_models.recordings.recording import Column, tidy
 
@@ -22,11 +22,14 @@ _SPARSE_STEPS = 20  # between readings, under a tight budget
 _MARGIN = 2.0  # times the range of the readings, on each side of it: an event may be worse than any in the logs
 _SPIKES = 0.002  # the share of the readings at each end that does not count toward that range
 _EVENT_STRETCH = 100  # the next event may peg a sensor for far longer than any in the logs
+_FORGIVING_SLACK = 0.5  # nats a reading
+_LITTLE_LONGER = 1.5
+_STEADY_BANDS = (0.05, 0.1, 0.2)  # of the standard deviation of all readings
 _ABSURD = 1000  # times the largest reading
 
 
 def with_limits(sensor: Sensor, data: Dataset) -> Sensor:
-    """The sensor with its cost, and with the limits that its column in the logs suggests."""
+    """The sensor with its cost, and with the limits that its column in the logs and its `misfit_slack` suggest."""
     column, steps = data.sensors[sensor.name], data.steps
     sensor = replace(sensor, cost=data.costs[sensor.name])
     if isinstance(sensor.response, Categorical):
@@ -56,7 +59,32 @@ def with_limits(sensor: Sensor, data: Dataset) -> Sensor:
             stuck_at[value if isinstance(value, str) else tidy(float(value))] = lasting
         else:
             usual = StuckLimit(max(own.steps, usual.steps), max(own.reads, usual.reads))
-    return replace(sensor, stuck=usual, stuck_at=stuck_at)
+    sensor = replace(sensor, stuck=usual, stuck_at=stuck_at)
+    if isinstance(sensor.response, Categorical) or sensor.misfit_slack < _FORGIVING_SLACK:
+        return sensor
+    return replace(sensor, steady=_steady_limit(numbers[codes], steps, list(map(float, stuck_at))))
+
+
+def _steady_limit(numbers: Floats, steps: Ints, resting: list[float]) -> SteadyLimit:
+    """A wide `misfit_slack` would forgive a sensor that is stuck with noise. `resting` values have their own limits."""
+    found: list[int] = []
+    for band in _STEADY_BANDS:  # a wider one allows more noise, and is taken while that costs little time
+        within = float(f"{band * numbers.std():.2g}")
+        grids = [_cells(numbers, resting, within, shift) for shift in (0, 0.5)]  # any band lies in a cell of one
+        runs = ((_runs(codes, steps), covered) for codes, covered in grids)
+        longest = max(spans[covered[kinds]].max(initial=0) for (kinds, spans, _), covered in runs)
+        found.append(longest + _SLACK_STEPS)
+        if found[-1] > _LITTLE_LONGER * found[0]:
+            break
+        chosen = within, grids
+    limits = [_limit(codes, steps, covered) for codes, covered in chosen[1]]
+    return SteadyLimit(max(each.steps for each in limits), max(each.reads for each in limits), chosen[0])
+
+
+def _cells(numbers: Floats, resting: list[float], within: float, shift: float) -> tuple[Ints, Bools]:
+    """Each reading's cell on a grid, and whether each cell is free of `resting` values."""
+    codes, cells = pd.factorize(np.floor(numbers / (4 * within) + shift))
+    return codes, ~np.isin(cells, np.floor(np.array(resting) / (4 * within) + shift))
 
 
 def _usual(numbers: Floats) -> tuple[float, float]:
@@ -84,7 +112,7 @@ def _runs(codes: Ints, steps: Ints) -> tuple[Ints, Ints, Ints]:
     return codes[first], steps[last] - steps[first] + 1, last - first + 1
 
 
-def _limit(codes: Ints, steps: Ints, covered: Ints) -> StuckLimit:
+def _limit(codes: Ints, steps: Ints, covered: Bools) -> StuckLimit:
     """A limit for the values marked in `covered`, that holds however seldom the sensor is read."""
     kinds, spans, _ = _runs(codes, steps)
     few = np.sort(np.pad(spans[covered[kinds]], (_LONGEST_FEW, 0)))[-_LONGEST_FEW:]

@@ -84,6 +84,7 @@ def common_keys(sensor: Sensor) -> dict[str, object]:
         "usual": sensor.usual if np.isfinite(sensor.usual).any() else None,
         "misfit_slack": sensor.misfit_slack if sensor.misfit_slack != DEFAULT_MISFIT_SLACK else None,
         "stuck": sensor.stuck and vars(sensor.stuck),
+        "steady": sensor.steady and vars(sensor.steady),
         "stuck_at": [{"value": value, **vars(limit)} for value, limit in sensor.stuck_at.items()] or None,
     }
 

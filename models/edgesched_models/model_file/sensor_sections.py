@@ -8,7 +8,7 @@ import numpy as np
 from edgesched.arrays import Value
 from edgesched.model.levels import Levels
 from edgesched.model.responses import Binned, Categorical, Gaussian, Response
-from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor, StuckLimit
+from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor, SteadyLimit, StuckLimit
 from edgesched.model.spiky import MOST_SPIKES, Spiky
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.steps import read_steps
@@ -16,7 +16,7 @@ from edgesched_models.model_file.tables import Space, read_table, read_values
 
 MOST_WARMUP = 10_000
 COMMON_KEYS = ("watches", "cost", "switch_on_cost", "warmup", "stuck", "stuck_at", "misfit_slack")
-RANGE_KEYS = ("valid", "usual")
+RANGE_KEYS = ("valid", "usual", "steady")
 
 
 def read_sensor(name: str, section: Section, space: Space, step: float) -> Sensor:
@@ -46,6 +46,7 @@ def read_common_keys(name: str, section: Section, watches: tuple[int, ...], resp
         stuck_at=stuck_at,
         usual=read_range(section, "usual"),
         misfit_slack=section.number("misfit_slack", DEFAULT_MISFIT_SLACK, high=100),
+        steady=_read_steady_limit(section.section("steady"), step) if "steady" in section else None,
         levels=_read_levels(section.section("levels")) if "levels" in section else None,
     )
     if sensor.plausible[0] > sensor.plausible[1]:
@@ -103,6 +104,11 @@ def read_range(section: Section, key: str) -> tuple[float, float]:
     if len(bounds) != 2 or bounds[0] >= bounds[1]:
         section.fail(key, "must be [lowest, highest]. Either may be -inf or inf.")
     return bounds[0], bounds[1]
+
+
+def _read_steady_limit(section: Section, step: float) -> SteadyLimit:
+    limit = _read_stuck_limit(section, step, "within")
+    return SteadyLimit(limit.steps, limit.reads, section.number("within", high=1e150))
 
 
 def _read_stuck_limit(section: Section, step: float, *other_keys: str) -> StuckLimit:

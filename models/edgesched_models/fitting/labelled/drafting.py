@@ -24,7 +24,7 @@ def fit_labelled(request: Request, states: Sequence[str]) -> Draft:
         model,
         name=request.name,
         sensors=tuple(
-            replace(with_limits(sensor, data), misfit_slack=slack)
+            with_limits(replace(sensor, misfit_slack=slack), data)
             for sensor, slack in zip(model.sensors, validation.slacks, strict=True)
         ),
         schedule=replace(model.schedule, always=tuple(model.sensor_index[name] for name in data.always)),

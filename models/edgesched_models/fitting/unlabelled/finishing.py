@@ -28,7 +28,7 @@ def finished(model: Model, request: Request, data: Dataset, series: Series) -> M
     for index, sensor in enumerate(model.sensors):
         slack = least_slack([graded.pairs(index, np.flatnonzero(~np.isnan(series.codes[index])))])
         slack = float(f"{_ROOM * slack:.2g}") if slack > DEFAULT_MISFIT_SLACK else slack
-        sensors.append(replace(with_limits(sensor, _thinned(data, sensor.name)), misfit_slack=slack))
+        sensors.append(with_limits(replace(sensor, misfit_slack=slack), _thinned(data, sensor.name)))
     schedule = Schedule(always=tuple(model.sensor_index[name] for name in data.always))
     return replace(model, name=request.name, step_seconds=data.step_seconds, sensors=tuple(sensors), schedule=schedule)
 

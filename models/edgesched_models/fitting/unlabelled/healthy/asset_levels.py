@@ -101,7 +101,7 @@ def _matched(own: Floats, known: Floats) -> Floats:
     (mean, sd), (_, wide) = known
     distances = np.abs(own[0, :, None] - mean) / wide + np.abs(np.log(own[1, :, None] / sd))
     kept, places = linear_sum_assignment(distances)
-    matched = np.full_like(known[0], np.nan)
+    matched: Floats = np.full_like(known[0], np.nan)
     matched[:, np.sort(places)] = own[:, kept]
     return matched
 
