@@ -105,3 +105,19 @@ def test_windows_side_by_side_give_what_each_gives_alone(seed):
     for window in range(4):
         alone = filter_codes(belief_filter, {at: each[:, window] for at, each in codes.items()}, controls[:, window])
         assert together[:, window] == pytest.approx(alone, abs=1e-12)
+
+
+def test_many_sequences_side_by_side_match_the_oracle_on_each():
+    _, model, oracle = random_model(3, gaussians=False)
+    rng, name = np.random.default_rng(0), next(iter(oracle.sensors))
+    controls = [[None, *oracle.controls][at] for at in rng.integers(0, len(oracle.controls) + 1, 20)]
+    readings, expected = np.full((20, 3), None), np.empty((20, 3, len(oracle.marginals(oracle.start))))
+    for sequence in range(3):
+        belief = oracle.start
+        for step, control in enumerate(controls):
+            belief = belief @ oracle.matrices[control]
+            if rng.random() < 0.6:
+                readings[step, sequence] = oracle.draw(belief, name, rng)
+                belief = oracle.update(belief, {name: readings[step, sequence]})
+            expected[step, sequence] = oracle.marginals(belief)
+    assert np.dstack(list(run(model, {name: readings}, controls).values())) == pytest.approx(expected, abs=1e-9)

@@ -24,21 +24,27 @@ def filter_sequence(
     columns are ignored, or a [step, sensor] array. None, NaN, masked entries and readings that the sensor cannot
     give are no evidence. The first step is one move after the initial belief. `asset` says whose they are, if
     the model has levels for each.
+
+    A [step, sequence] array for each sensor filters many sequences at once, and gives [step, sequence, value].
     """
     if not model.variables:
         raise InputError(f"{model.name}: tracks numbers, which need each step's time. Use `replay` or a Scheduler.")
     columns = _by_sensor(model, readings)
-    lengths = {len(each) for each in columns.values()} | (set() if controls is None else {len(controls)})
-    if len(lengths) != 1:
+    shapes = {each.shape if isinstance(each, np.ndarray) else (len(each),) for each in columns.values()}
+    shape = shapes.pop() if len(shapes) == 1 else ()
+    if len(shape) not in (1, 2) or 0 in shape[1:] or (controls is not None and len(controls) != shape[0]):
         raise InputError("Give one list of readings or more. They and the controls must all have one entry a step.")
-    codes = {(at := model.sensor_index[name]): encode(model.sensors[at], each) for name, each in columns.items()}
+    codes = {
+        at: encode(model.sensors[at], each.ravel() if len(shape) > 1 else each).reshape(shape)
+        for at, each in zip(map(model.find_sensor, columns), columns.values(), strict=True)
+    }
     codes |= {at: own.to_common(asset, each) for at, each in codes.items() if (own := model.sensors[at].levels)}
-    indices = np.full(lengths.pop(), UNKNOWN)
+    indices = np.full(shape, UNKNOWN)
     if controls is not None:
-        indices[:] = [model.find_control(name) for name in controls]
+        indices.T[:] = [model.find_control(name) for name in controls]
     belief_filter = engine.build(model)
     marginals = filter_codes(belief_filter, codes, indices)
-    return {name: marginals[:, at] for name, at in zip(model.variable_index, belief_filter.value_slices, strict=True)}
+    return {name: marginals[..., at] for name, at in zip(model.variable_index, belief_filter.value_slices, strict=True)}
 
 
 def _by_sensor(model: Model, readings: Any) -> Mapping[str, Any]:
