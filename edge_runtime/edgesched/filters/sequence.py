@@ -31,8 +31,8 @@ def filter_sequence(
         raise InputError(f"{model.name}: tracks numbers, which need each step's time. Use `replay` or a Scheduler.")
     columns = _by_sensor(model, readings)
     shapes = {each.shape if isinstance(each, np.ndarray) else (len(each),) for each in columns.values()}
-    shape = shapes.pop() if len(shapes) == 1 else ()
-    if len(shape) not in (1, 2) or 0 in shape[1:] or (controls is not None and len(controls) != shape[0]):
+    shape: tuple[int, ...] = shapes.pop() if len(shapes) == 1 else ()
+    if len(shape) not in (1, 2) or 0 in shape[1:] or (controls is not None and (len(controls),) != shape[:1]):
         raise InputError("Give one list of readings or more. They and the controls must all have one entry a step.")
     codes = {
         at: encode(model.sensors[at], each.ravel() if len(shape) > 1 else each).reshape(shape)
