@@ -17,7 +17,8 @@ MOST_UNREST = 3.0  # of each part of the logarithm of the noise scale
 
 _COLUMNS = np.arange(MISSES.start + len(SHARES))
 _FADING, _AGEING = np.where(_COLUMNS == PASSING, 0.5 ** (1 / UNREST_HALF_LIFE), 1), 1.0 * (_COLUMNS == AGE)
-_RATES = {PASSING: 0.15, LASTING: 0.015}  # how far one reading moves each
+_PASSING_RATE, _LASTING_RATE = 0.15, 0.015  # how far one reading moves each part
+_RARE_RATE, _RARE_GAP = 0.1, 100  # half of this is added to the lasting rate after a gap of so many steps
 _JUMPINESS = 0.5
 _MEMORY = 30  # readings
 _SHARPNESS = 20.0  # a trust whose error is a twentieth more than the best gets 1/e of its weight
@@ -43,9 +44,11 @@ def stir(record: Floats, squares: Floats, share: Floats) -> None:
     """Follow squared surprises, in standard deviations, of whose variance this `share` is the number's own.
 
     It climbs the t distribution's likelihood. That slope is bounded, so one wild reading cannot move it far.
+    The passing part is gone before a rare reading's successor, so such a reading moves the lasting part more.
     """
     slope = share * ((FREEDOM + 1) * squares / (T_KNEE + squares) - 1)
-    for column, rate in _RATES.items():
+    lasting = _LASTING_RATE + _RARE_RATE * record[AGE] / (record[AGE] + _RARE_GAP)
+    for column, rate in ((PASSING, _PASSING_RATE), (LASTING, lasting)):
         moved = record[column] + rate * slope
         record[column] = (abs(moved + MOST_UNREST) - abs(moved - MOST_UNREST)) / 2  # clipped
 
