@@ -62,6 +62,18 @@ def test_tracked_number_follows_another_only_if_they_move_together():
     assert (twin.follows[0], other.follows) == (pytest.approx(2, abs=0.05), {})
 
 
+def test_stray_text_in_a_named_column_is_a_missing_reading():
+    log = gas_log(150).astype({"gas": object, "proxy": object})
+    log.loc[40, "gas"], log.loc[90, "proxy"] = "ERR", "5,NaN"
+    found = fit(log, track="gas", always="proxy").findings
+    assert (found["numbers"]["gas"]["readings"], found["left_out"]) == (149, {})
+
+
+def test_meter_that_only_rises_can_be_tracked():
+    log = walk_log(400).assign(gauge=np.random.default_rng(0).uniform(1, 3, 400).cumsum())
+    assert fit(log, track="gauge").model.tracked[0].trend == pytest.approx(2, rel=0.05)
+
+
 def test_coarse_sensor_that_seldom_changes_still_drifts():
     log = walk_log(6000, drift=0.03)
     number = fit(log.assign(gauge=log.gauge.round()), track="gauge").model.tracked[0]

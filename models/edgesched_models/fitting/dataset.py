@@ -15,7 +15,7 @@ from edgesched_models.recordings.recording import Column, Recording, plain_name
 MOST_VALUES = 64  # of a state, a control or a sensor that gives text
 MOST_STATES = 4096
 FEWEST_ROWS = 20
-_CONSTANT = "never changes"
+_CONSTANT, _RISING = "never changes", "rises with every row, like a row number or a clock"
 _SHORT_GAP = 5  # times the usual one
 _NEW_RECORDING = 1 << 40  # the gap before a recording's first row
 
@@ -86,12 +86,14 @@ class Dataset:
         return np.asarray(np.ravel_multi_index(columns, [self.sizes[at] for at in variables]))
 
 
-def gather(request: Request, states: Sequence[str] = (), *, keep_constant: bool = False) -> Dataset:
+def gather(
+    request: Request, states: Sequence[str] = (), *, keep_constant: bool = False, tracked: Sequence[str] = ()
+) -> Dataset:
     """With no `states`, every column may be a sensor, and `labels` has no columns."""
     recordings = in_order(request.recordings)
     values, labels = _states(recordings, states) if states else ({}, np.empty((sum(map(len, recordings)), 0), int))
     taken = [name for name in states if not any(name in each.labels for each in recordings)] + [request.control or ""]
-    sensors, left_out = _sensors(recordings, request.ignore, taken, keep_constant)
+    sensors, left_out = _sensors(recordings, request.ignore, taken, keep_constant, tracked)
     always = tuple(dict.fromkeys(sensor_named("--always", name, sensors, left_out) for name in request.always))
     costs = {name: float(name not in always) for name in sensors}
     for name, cost in request.costs.items():
@@ -111,7 +113,11 @@ def in_order(recordings: list[Recording]) -> list[Recording]:
 
 
 def _sensors(
-    recordings: list[Recording], ignore: Sequence[str], taken: Sequence[str], keep_constant: bool
+    recordings: list[Recording],
+    ignore: Sequence[str],
+    taken: Sequence[str],
+    keep_constant: bool,
+    tracked: Sequence[str],
 ) -> tuple[dict[str, Column], dict[str, str]]:
     """The columns that can be sensors, and why each other cannot."""
     source = recordings[0].source
@@ -126,7 +132,8 @@ def _sensors(
         elif plain_name(name) not in map(plain_name, taken):
             column = _joined(recordings, name)
             reason = _reason_to_leave_out(column, [len(each) for each in recordings])
-            if reason and not (keep_constant and reason.startswith(_CONSTANT)):
+            is_meter = reason == _RISING and plain_name(name) in map(plain_name, tracked)
+            if reason and not (is_meter or (keep_constant and reason.startswith(_CONSTANT))):
                 left_out[name or "(unnamed)"] = reason
             else:
                 sensors[name] = column
@@ -231,5 +238,5 @@ def _reason_to_leave_out(column: Column, lengths: list[int]) -> str | None:
         return constant
     changes: Floats = np.delete(np.diff(column.numbers), np.cumsum(lengths)[:-1] - 1)
     if (changes > 0).mean() > 0.99:
-        return "rises with every row, like a row number or a clock"
+        return _RISING
     return None

@@ -67,12 +67,13 @@ def fit(
     _check_options(healthy, count, update, false_alarms, events, control, bool(ignore or always or costs))
     if output is not None:
         check_model_path(output, force=force)
-    options, keep = LogOptions(**log_options), [*states, *track, *always, *filter(None, [control])]
+    options, keep = LogOptions(**log_options), [*states, *filter(None, [control])]
     with threadpool_limits(1):
         if update is not None:
             draft = update_model(update, logs, options, events, seed, tell)
         else:
-            recordings, name = read_logs(logs, options, keep=keep, tell=tell), Path(output).stem if output else "fitted"
+            recordings = read_logs(logs, options, keep=keep, named=[*track, *always], tell=tell)
+            name = Path(output).stem if output else "fitted"
             request = Request(recordings, name, ignore, control, always, costs or {}, seed, tell)
             if healthy:
                 draft = fit_healthy(request, false_alarms)

@@ -28,20 +28,22 @@ def read_logs(
     options: LogOptions | None = None,
     *,
     keep: Sequence[str] = (),
+    named: Sequence[str] = (),
     listed: Sequence[str] = (),
     tell: Callable[[str], object] = lambda message: None,
 ) -> list[Recording]:
     """A recording for each log and asset, all on one step. `tell` is given the account of them.
 
-    `keep` names the columns that are wanted beside `options.sensors`, such as states and a control.
+    `keep` names the columns that are no sensors, such as states and a control.
+    `named` are sensors that are wanted even if `options.sensors` leaves them out.
     `listed` names the sensors whose readings are known to come from a list, so that no word in them is a stray.
     """
     options, ledger = options or LogOptions(), Ledger()
-    histories = _histories(log_list(logs), options, keep, ledger)
+    histories = _histories(log_list(logs), options, [*keep, *named], ledger)
     if options.hold not in (None, "all", "none"):
         _column_names(histories, options.hold or (), "--hold")
     if options.sensors is not None:
-        wanted = [*_column_names(histories, options.sensors, "--sensors"), *keep]
+        wanted = [*_column_names(histories, options.sensors, "--sensors"), *keep, *named]
         histories = [_with_only(wanted, history, ledger) for history in histories]
     histories = without_missing(histories, options, [*keep, *listed], ledger)
     step = options.step_seconds or choose_step(histories, ledger)

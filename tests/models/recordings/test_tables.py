@@ -101,6 +101,11 @@ def test_a_workbooks_numbers_keep_their_value_beside_text_with_decimal_commas(tm
     assert cells(read_one(tmp_path / "log.xlsx").column("a")) == [0.75, 2.5, 3.25, 1.125]
 
 
+def test_a_frames_text_with_decimal_commas_is_numbers():
+    log = read_one(pd.DataFrame({"a": ["11,9", "1,234", "3", "-0,25"], "b": "ok"}))
+    assert cells(log.column("a")) == [11.9, 1.234, 3, -0.25]
+
+
 def test_a_label_that_is_also_its_columns_name_is_data(tmp_path):
     log = read_one(save(tmp_path, "flow,fault\n,warm-up\n,fault\n9.2,fault\n3.1,none\n9.4,fault\n"))
     assert cells(log.column("fault")) == ["warm-up", "fault", "fault", "none", "fault"]

@@ -28,7 +28,7 @@ def fit_numbers(request: Request, track: Sequence[str]) -> Draft:
     """Every other column of numbers is a helper."""
     if request.control:
         raise InputError("--control does not go with --track. Give the control as a column of numbers, with --always.")
-    data = gather(request)
+    data = gather(request, tracked=track)
     columns, left_out = _columns(data)
     tracked = list(dict.fromkeys(sensor_named("--track", name, columns, left_out) for name in track))
     helpers = [name for name in columns if name not in tracked]

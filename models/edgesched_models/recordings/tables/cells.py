@@ -15,6 +15,7 @@ from edgesched_models.recordings.recording import Column
 EMPTY = ["", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL"]
 _GROUPED = r"[-+]?[1-9]\d{0,2}(\%s\d{3})+"
 GROUPED_BY = {mark: re.compile(_GROUPED % mark + rf"(\{other}\d*)?") for mark, other in (",.", ".,")}
+DECIMAL = {mark: re.compile(rf"[-+]?[\d{other}]*\{mark}\d+([eE][-+]?\d+)?") for mark, other in (",.", ".,")}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _LATE_MINUS = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _SPACED = re.compile(r"[-+]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?")
@@ -33,6 +34,9 @@ def read_cells(cells: pd.Series, decimal: str | None, source: str) -> Column:
         numbers[:-1] = pd.to_numeric(objects, errors="coerce")
     others = np.flatnonzero(np.isnan(numbers[:-1]))
     values = [_value(cell, decimal) for cell in objects[others].tolist()]
+    words = [each for each in values if isinstance(each, str) and not GROUPED_BY[","].fullmatch(each)]
+    if decimal is None and 2 * sum(bool(DECIMAL[","].fullmatch(each)) for each in words) > len(words):
+        return read_cells(cells, ",", source)
     for code, value in zip(others, values, strict=True):
         if decimal is None and isinstance(value, str) and GROUPED_BY[","].fullmatch(value):
             raise InputError(

@@ -6,12 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from edgesched.errors import InputError
-from edgesched_models.recordings.tables.cells import EMPTY, GROUPED_BY
+from edgesched_models.recordings.tables.cells import DECIMAL, EMPTY, GROUPED_BY
 from edgesched_models.recordings.tables.header import Header, find_header
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie the earlier wins, as commas and spaces also occur within cells
 _WORD_OR_TIME = re.compile(r"[^\W\deE]|:")
-_DECIMAL = {mark: re.compile(rf"[-+]?[\d{other}]*\{mark}\d+([eE][-+]?\d+)?") for mark, other in (",.", ".,")}
 
 
 @dataclass(frozen=True)
@@ -84,10 +83,10 @@ def _decimal_mark(body: list[list[str]], separator: str) -> str | None:
     cells = [re.sub(r"[\s'\u2019]", "", cell) for row in body for cell in row]
     votes = {
         mark: sum(bool(pattern.fullmatch(cell)) and not GROUPED_BY[mark].fullmatch(cell) for cell in cells)
-        for mark, pattern in _DECIMAL.items()
+        for mark, pattern in DECIMAL.items()
     }
     if any(votes.values()):
         return "," if votes[","] > votes["."] else "."
-    if separator == ";" and any(map(_DECIMAL[","].fullmatch, cells)):
+    if separator == ";" and any(map(DECIMAL[","].fullmatch, cells)):
         return ","
     return None
