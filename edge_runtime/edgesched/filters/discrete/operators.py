@@ -19,6 +19,7 @@ from edgesched.model import Model
 
 MOST_EXACT_STATES = 1 << 24
 _MOST_STAGE_WIDTH = 1 << 27
+_TAKEN_WIDTH = 1 << 12  # up to here, looking each state up is quicker than transposing
 Move = Callable[[Floats], Floats]
 
 
@@ -92,12 +93,19 @@ class Contraction:
         blocks, result = (-1, contexts, consumed, untouched), (-1, contexts * untouched * new)
         matrix = kernel[0] if contexts == 1 and list(order) == sorted(order) else None
 
+        def arrange(weights: Floats) -> Floats:
+            """[batch, context, untouched, consumed]"""
+            return weights.reshape(shape).transpose(order).reshape(blocks).mT
+
+        width = math.prod(self.shape)
+        places = arrange(np.arange(width))[0].copy() if width <= _TAKEN_WIDTH and matrix is None else None
+
         def apply(weights: Floats) -> Floats:
             moved: Floats
             if matrix is not None and len(weights) == 1:
                 moved = weights.reshape(consumed, untouched).T.dot(matrix)
             else:
-                moved = weights.reshape(shape).transpose(order).reshape(blocks).mT @ kernel
+                moved = (arrange(weights) if places is None else weights.take(places, 1)) @ kernel
             return moved.reshape(result)
 
         return apply
