@@ -57,6 +57,14 @@ class Patrol:
         cheapest = np.where(rules.members, rules.holding_costs[:, None], np.inf).argmin(axis=0)
         costs, steps = rules.holding_costs[cheapest] * askable, (rules.warmups + 1) * askable
         stated = np.array([alarm.within or NEVER for alarm in model.alarms])
+        self._post_lookouts(costs, steps, stated)
+        waits = self._by_post(stated[None])[0]
+        self._pace(costs, steps, stated, waits)
+        self._save_up(waits)
+
+    def _post_lookouts(self, costs: Floats, steps: Ints, stated: Ints) -> None:
+        """From the [sensor] cost and steps of a check, and each alarm's `within`."""
+        rules, model, askable = self._rules, self._rules.model, self._rules.askable
         in_time = np.where(steps <= stated[:, None], 1, 1e-6)
         merits = model.sight * (self.shows & askable) * in_time / (costs / (rules.dearest or 1) + 1e-3 * steps + 1e-9)
         self.is_guarded: Bools = merits.any(axis=1) & (rules.choices.guards | (stated < NEVER))  # [alarm]
@@ -69,12 +77,13 @@ class Patrol:
         self._is_one_to_one = self._firsts.tolist() == self._alarms.tolist() == list(range(len(model.alarms)))
         self._turns = self._take_turns(costs, steps)
 
-        # A lap is the steps in which round robin reads every sensor. A round is those in which the lookouts are read.
+    def _pace(self, costs: Floats, steps: Ints, stated: Ints, waits: Ints) -> None:
+        """A lap is the steps in which round robin reads every sensor. A round is those in which the lookouts are."""
+        rules = self._rules
         self.busy_lap = max(float(steps.sum()) / max(self._lanes, 1), 1)
         self.lap = max(self._steps_for(costs), self.busy_lap)
         self._round = max(self._steps_for(self._costs), float(self._steps.sum()), 1e-9)
         self.least_checks = min(self._round / self.lap, _USUAL_CHECKS)
-        waits = self._by_post(stated[None])[0]
         taken = max(self._steps_for(self._costs / waits), float((self._steps / waits).sum()) / max(self._lanes, 1))
         self._spare = max(1 - taken, _LEAST_SPARE) if taken > _LEAST_SPARE else 1.0  # what each `within` leaves
         share = rules.choices.checks or min(_UNTUNED_PACE * self.least_checks, _USUAL_CHECKS)
@@ -88,7 +97,9 @@ class Patrol:
         patience = np.maximum(_MISSED_CHECKS * usual, _LEAST_BLIND_STEPS + rules.warmups.max())
         self.blind_after: Ints = np.where((stated == NEVER) & self.is_watched, patience, stated)  # [alarm]
 
-        # Checks that fall due together must start early, so each post saves up over less than its whole wait.
+    def _save_up(self, waits: Ints) -> None:
+        """Checks that fall due together must start early, so each post saves up over less than its whole wait."""
+        rules = self._rules
         self._every = self._by_post(self.every[None])[0]
         self._spans = np.maximum(self._every - (self._steps.sum() - self._steps), self._steps)
         self._saving_rates = self._costs / self._spans
@@ -101,7 +112,7 @@ class Patrol:
         # An empty balance goes to what is kept back, so a new run would read nothing for a whole wait. It checks
         # sooner, unless that could put another post's stated wait out of reach.
         self._starts_early = rules.choices.guards and rules.income > 0 and (len(waits) == 1 or not is_stated.any())
-        readings = np.clip(np.ceil(_SIGHT_TO_SETTLE / self._sights(model.sight)), *_FOLLOW_UPS_KEPT)
+        readings = np.clip(np.ceil(_SIGHT_TO_SETTLE / self._sights(rules.model.sight)), *_FOLLOW_UPS_KEPT)
         unpaid = readings * (self._costs - rules.income * self._steps)  # by what comes in meanwhile
         self.reserve = float(unpaid.max(initial=0)) * rules.choices.guards
         self.most_kept = self.reserve + float(self._costs.sum())
