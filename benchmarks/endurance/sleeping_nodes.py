@@ -1,7 +1,8 @@
 """200 sleeping nodes against mosquitto on loopback, with a tenth of their messages lost and a broker restart.
 
 The timer meets the same states, and is spared the losses, the restart and the nodes' clock errors.
-It takes about five minutes, nearly all of it waiting.
+It takes about five minutes, nearly all of it waiting. Its arguments are a seed and, if the gateway is to stall now
+and then, the steps that each stall lasts.
 """
 
 import json
@@ -25,7 +26,8 @@ from sleeping_rig import WIRING, SleepingNodes
 from support import quick_bundle
 
 NODES, BUDGET, PERIOD, WITHIN = 200, 16, 0.3, 40
-STEPS, SEED = 1000, int(sys.argv[1]) if len(sys.argv) > 1 else 1
+STEPS, STALL_EVERY = 1000, 50
+SEED, STALL_STEPS = [*map(int, sys.argv[1:]), *(1, 0)[len(sys.argv) - 1 :]]
 SCORED_FROM, RESTART_AT, OUTAGE_STEPS = STEPS // 5, STEPS // 2, 5
 NAMES = [f"asset{number}" for number in range(1, NODES + 1)]
 MODEL = f"""
@@ -121,6 +123,7 @@ def main():
     with TemporaryDirectory() as folder, ExitStack() as broker:
 
         def restart(step):
+            time.sleep(STALL_STEPS * PERIOD * (step % STALL_EVERY == STALL_EVERY // 2))
             if step == RESTART_AT:
                 broker.close()
                 threading.Timer(
