@@ -9,8 +9,8 @@ from tempfile import mkdtemp
 
 from broker_rig import device, free_port, mosquitto
 from edgesched.gateway import Settings
-from edgesched.gateway.linking import connect
-from edgesched.gateway.settings import MqttSettings
+from edgesched.gateway.linking.configured import connect
+from edgesched.links.mqtt.settings import MqttSettings
 from edgesched_sim.simulator import Simulator
 from gateway_rig import wait_until
 from link_rigs import model_with

@@ -17,7 +17,7 @@ import numpy as np
 
 from edgesched import Site
 from edgesched.gateway import Output, Settings, run
-from edgesched.gateway.settings import MqttSettings
+from edgesched.links.mqtt.settings import MqttSettings
 from edgesched_sim.world import ModelWorld
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))

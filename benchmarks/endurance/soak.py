@@ -16,8 +16,8 @@ import tempfile
 from pathlib import Path
 
 from edgesched.gateway import Output, Settings, run
-from edgesched.gateway.settings import MqttSettings
 from edgesched.links.base import Delivery, Reply
+from edgesched.links.mqtt.settings import MqttSettings
 from edgesched_sim.in_process import SimulatedSite
 
 SAMPLES = 20

@@ -10,19 +10,17 @@ import time
 from pathlib import Path
 
 from edgesched import Bundle
+from edgesched.gateway import MqttSettings, Output, Settings, run
 from edgesched.logs.housekeeping import compress
+from edgesched_sim.in_process import SimulatedSite
 from edgesched_sim.simulator import Simulator
+from link_node import EDGESCHED, wait_until
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+from broker_rig import free_port, mosquitto
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-EDGESCHED = [sys.executable, "-m", "edgesched_cli"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 600
-    while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
 
 
 def seconds_to_first_line(command):
@@ -108,6 +106,29 @@ def site(folder, assets):
     )
 
 
+def site_with_everything(folder, assets, steps=12):
+    """With the checkpoint and MQTT too, against mosquitto on loopback. All threads count, but the broker does not."""
+    times = []
+
+    class Stopwatch(Output):
+        def write_site(self, step):
+            times.append(time.process_time())
+
+    folder.mkdir()
+    port, started = free_port(), time.process_time()
+    outputs = {"log": folder, "metrics": folder / "m.prom", "mqtt": MqttSettings(f"mqtt://127.0.0.1:{port}")}
+    settings = Settings(
+        "pump", "simulated", assets=assets, budget=assets / 10, steps=steps, period=assets / 2000, **outputs
+    )
+    with mosquitto(folder, port):
+        run(settings, site_link=SimulatedSite, outputs=[Stopwatch()])
+    print(
+        f"{assets:,} pumps with every output: {times[0] - started:.1f} s of processor time to the first step, then "
+        f"{(times[-1] - times[0]) / (steps - 1) * 1e3:.0f} ms a step; "
+        f"checkpoint {(folder / 'checkpoint.msgpack').stat().st_size / 1e6:.1f} MB"
+    )
+
+
 def main(seconds=65):
     start_up()
     with tempfile.TemporaryDirectory() as name:
@@ -117,6 +138,8 @@ def main(seconds=65):
         for assets in (100, 1000, 10_000):
             site(Path(name, f"site{assets}"), assets)
         at_one_hertz(Path(name), seconds)
+        for assets in (1000, 10_000):
+            site_with_everything(Path(name, f"all{assets}"), assets)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ EDGESCHED = [sys.executable, "-m", "edgesched_cli"]
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 600
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)

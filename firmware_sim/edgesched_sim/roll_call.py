@@ -8,7 +8,7 @@ from time import monotonic, sleep
 
 from edgesched.arrays import Value
 from edgesched.errors import EdgeschedError, InputError
-from edgesched.gateway.linking import connect
+from edgesched.gateway.linking.configured import connect
 from edgesched.gateway.loading import load_site
 from edgesched.gateway.settings import Settings
 from edgesched.links.base import Delivery, Reply, SiteLink

@@ -11,7 +11,7 @@ import typer
 from edgesched.errors import InputError
 from edgesched.gateway import Requests, Settings, run
 from edgesched.gateway.config import load_settings
-from edgesched.gateway.options import Option, options
+from edgesched.storage.options import Option, options
 from edgesched_cli.console import Console, outlive_streams
 from edgesched_cli.printing import JsonOption, print_json
 from edgesched_cli.run_summary import summary_lines

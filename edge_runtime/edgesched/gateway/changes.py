@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.posterior import Posteriors
 from edgesched.step.findings import Findings
+
+if TYPE_CHECKING:
+    from edgesched.filters.kalman.beliefs import Normals
+    from edgesched.filters.kalman.filter import KalmanFilter
 
 _PROBABILITY = 0.05  # a smaller move is no change
 _SHARE_OF_INTERVAL = 0.25
@@ -21,10 +26,11 @@ def _figures(findings: Findings) -> tuple[Floats, Floats]:
     slack = np.full(values.shape, _PROBABILITY)
     if not belief_filter.model.numbers:
         return values, slack
-    rows = belief_filter.estimates(findings.beliefs)
-    ends = np.array([[(each.value, each.low, each.high) for each in row.values()] for row in rows])
+    is_tracked = [not number.helper for number in belief_filter.model.numbers]
+    intervals = cast("KalmanFilter", belief_filter).intervals(cast("Normals", findings.beliefs))
+    ends = intervals[:, :, is_tracked].transpose(1, 2, 0)
     widths = (ends[..., 2] - ends[..., 1]).repeat(3, axis=1)
-    return np.hstack([values, ends.reshape(len(rows), -1)]), np.hstack([slack, _SHARE_OF_INTERVAL * widths])
+    return np.hstack([values, ends.reshape(len(ends), -1)]), np.hstack([slack, _SHARE_OF_INTERVAL * widths])
 
 
 @dataclass

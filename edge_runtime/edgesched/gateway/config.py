@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from edgesched.gateway.options import read_table
 from edgesched.gateway.settings import Settings
 from edgesched.storage.files import read_bounded
+from edgesched.storage.options import read_table
 from edgesched.storage.sections import Section
 
 _MOST_BYTES = 1 << 20

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from edgesched.bundle import Bundle
-from edgesched.gateway.options import path_or_builtin
 from edgesched.logs.assets import LONE
+from edgesched.storage.options import path_or_builtin
 from edgesched.storage.sections import Section
 
 __all__ = ["LONE", "Group", "read_groups"]

@@ -4,33 +4,24 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 from edgesched.errors import EdgeschedError, InputError
 from edgesched.gateway.clock import Clock, Pacer
 from edgesched.gateway.introduction import introduction
-from edgesched.gateway.link_per_asset import LinkMaker, LinkPerAsset, SiteLinkMaker
-from edgesched.gateway.loading import Loaded, load_site
+from edgesched.gateway.linking.keeper import LinkKeeper
+from edgesched.gateway.linking.per_asset import LinkMaker, LinkPerAsset, SiteLinkMaker
+from edgesched.gateway.loading import load_site
 from edgesched.gateway.loop import Loop
 from edgesched.gateway.outputs.announcer import Announcer
 from edgesched.gateway.outputs.base import Output
-from edgesched.gateway.outputs.metrics import check_metrics_path
 from edgesched.gateway.outputs.standard import monitors, recorder
 from edgesched.gateway.problems import Notify
-from edgesched.gateway.recovery.checkpointer import Checkpointer, check_checkpoint_path, claim
-from edgesched.gateway.recovery.format_1 import fingerprint
 from edgesched.gateway.recovery.handover import check_raised_alarms_stay, hand_over
-from edgesched.gateway.recovery.restart import forfeit_balance, resume
 from edgesched.gateway.requests import Requests
 from edgesched.gateway.settings import Settings
 from edgesched.gateway.stepper import News, Stepper
 from edgesched.gateway.totals import RunTotals
-from edgesched.links.base import SiteLink
 from edgesched.logs.lines import make_header
-
-if TYPE_CHECKING:
-    from edgesched.gateway.linking import Links
 
 
 def run(
@@ -50,9 +41,9 @@ def run(
     """
     settings.check()
     if settings.checkpoint is not None and (path := settings.checkpoint_path):
+        from edgesched.gateway.recovery.checkpointer import check_checkpoint_path
+
         check_checkpoint_path(path, force=settings.force)
-    if settings.metrics is not None:
-        check_metrics_path(Path(settings.metrics), force=settings.force)
     make_link = site_link or (link and partial(LinkPerAsset, link))
     with ExitStack() as stack:
         session = _Session(settings, make_link, requests or Requests(), notify, clock or Clock(), stack)
@@ -70,13 +61,14 @@ class _Session:
         clock: Clock,
         stack: ExitStack,
     ) -> None:
-        self._settings, self._make_link, self._requests = settings, make_link, requests
+        self._settings, self._requests = settings, requests
+        self._links = LinkKeeper(make_link, lambda: self._loop.pacer.remaining(), notify)
         self._notify, self._clock, self._stack = notify, clock, stack
         self.totals = RunTotals(notify)
         self._loaded = loaded = load_site(settings)
         self._stepper = Stepper(
             loaded.site,
-            self._link_for(loaded),
+            self._links.make(loaded),
             clock.wall,
             is_real=settings.is_real,
             shadow=settings.shadow,
@@ -88,14 +80,15 @@ class _Session:
 
     def run(self, outputs: Sequence[Output]) -> None:
         stepper, loop = self._stepper, self._loop
-        for line in introduction(self._loaded, stepper.link.source):
-            self._notify(line)
         for output in monitors(self._settings, loop, self.totals, self._notify):
             self._add(output)
+        for line in introduction(self._loaded, stepper.link.source):
+            self._notify(line)
         with ExitStack() as link:  # it closes first, so that no sensor stays on while a slow output closes
             link.callback(lambda: stepper.link.close())
             stepper.controls = stepper.link.open()
-            self._add_memory()
+            if self._settings.is_real:
+                self._add_memory()
             for output in (recorder(self._settings, loop, self.totals), Announcer(self.totals, self._notify), *outputs):
                 self._add(output)
             self._begin()
@@ -108,22 +101,15 @@ class _Session:
                 loop.run()
             self.totals.seconds = self._clock.monotonic() - started
 
-    def _link_for(self, loaded: Loaded) -> SiteLink:
-        if self._make_link is not None:
-            return self._make_link(
-                [(group.assets, bundle.model) for group, bundle in loaded.groups], self._settings.seed
-            )
-        from edgesched.gateway.linking import connect
-
-        models = [(group, bundle.model) for group, bundle in loaded.groups]
-        return connect(self._settings, models, loaded.period, self._notify)
-
     def _add(self, output: Output) -> None:
         self._outputs.append(output)
         self._stack.callback(output.close)
         output.attach(self.totals)
 
     def _add_memory(self) -> None:
+        from edgesched.gateway.recovery.checkpointer import Checkpointer, claim
+        from edgesched.gateway.recovery.restart import forfeit_balance, resume
+
         settings, site, period = self._settings, self._loaded.site, self._loaded.period
         path, due = settings.checkpoint_path, None
         if path is not None:
@@ -133,7 +119,7 @@ class _Session:
             for line in start.notes:
                 self._notify(line)
             self._add(Checkpointer(path, settings.checkpoint_seconds, self._loop))
-        elif settings.is_real:
+        else:
             self._notify("With the log on stdout and no --checkpoint, a restart will forget the belief.")
             forfeit_balance(site)
         self._loop.pacer = Pacer(period, self._clock, due)
@@ -142,7 +128,7 @@ class _Session:
 
     def _begin(self) -> None:
         loaded, link = self._loaded, self._stepper.link
-        self._follow()
+        self._links.follow(self._stepper)
         header = make_header(
             [(group.assets, bundle, group.weight) for group, bundle in loaded.groups],
             run=os.urandom(8).hex(),
@@ -153,13 +139,6 @@ class _Session:
         )
         for output in self._outputs:
             output.begin(loaded.groups[0][1], header)
-
-    def _follow(self) -> None:
-        """Nodes that sleep are told when they are next wanted, so their link looks ahead, and works between steps."""
-        if self._make_link is None:
-            links = cast("Links", self._stepper.link)
-            links.follow(self._loaded.site, lambda: self._loop.pacer.remaining())
-            self._stepper.idle = links.idle
 
     def _change_budget(self) -> None:
         self._loop.budget = requested = self._requests.budget
@@ -185,8 +164,7 @@ class _Session:
                 return
             if not force:
                 check_raised_alarms_stay(old.site.snapshot(), new.site)
-            if self._make_link is None or _fingerprints(new) != _fingerprints(old):
-                self._relink(new)
+            self._links.replace(stepper, old, new)
         except EdgeschedError as error:
             problems.note("reload", str(error), "The new bundle was refused, and the old one keeps running. {}.")
             stepper.news.add(News(("reload_refused",)))
@@ -202,24 +180,3 @@ class _Session:
             self._loop.pacer = Pacer(new.period, self._clock)
         self._notify(" ".join([f"Reloaded {new.describe()}.", *(notes or ["The belief is kept."])]))
         self._begin()
-
-    def _relink(self, loaded: Loaded) -> None:
-        """A link checks the nodes against their models, so other models need another link."""
-        stepper, link = self._stepper, self._link_for(loaded)
-        stepper.link.close()
-        try:
-            stepper.controls = link.open()
-        except EdgeschedError:
-            link.close()
-            for asset in stepper.site.assets:
-                stepper.site.power_lost(asset)
-            if self._make_link is None:
-                stepper.link = self._link_for(self._loaded)
-            stepper.controls = stepper.link.open()
-            self._follow()
-            raise
-        stepper.link = link
-
-
-def _fingerprints(loaded: Loaded) -> list[str]:
-    return [fingerprint(bundle.model) for _, bundle in loaded.groups]

@@ -4,53 +4,24 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
-from edgesched.gateway import options as kinds
 from edgesched.gateway.groups import Group, read_groups
-from edgesched.gateway.options import STDOUT, Option, flag, number, path, setting, text, unchecked, whole
+from edgesched.links.mqtt.settings import MqttSettings, read_mqtt
 from edgesched.logs.writer import Limits
 from edgesched.model import Model
+from edgesched.storage import options as kinds
+from edgesched.storage.options import STDOUT, Option, flag, number, path, setting, text, unchecked, whole
 from edgesched.storage.sections import Section
 
 SIMULATED_STEPS = 1000
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 1e-4, 1e8
 _MEGABYTE = 1_000_000
 _INTERVAL = number(0.01, 1e6)
-
-
-@dataclass(frozen=True)
-class MqttSettings:
-    """The [mqtt] table; docs/guides/fleet.md explains each key."""
-
-    url: str = setting(MISSING, text, secret=True)  # mqtt://HOST[:PORT], or mqtts:// for TLS
-    topic: str | None = setting(None, text)  # None is edgesched/HOSTNAME
-    client_id: str | None = setting(None, text)  # None is the topic
-    username: str | None = setting(None, text)
-    password_file: str | None = setting(None, path)
-    password_in_clear: bool = setting(False, flag)  # it may go to another machine without TLS
-    ca_file: str | None = setting(None, path)  # None trusts the system's authorities
-    cert_file: str | None = setting(None, path)
-    key_file: str | None = setting(None, path)
-    control_topic: str | None = setting(None, text)
-    control_holds: bool = setting(False, flag)  # a control lasts until the next one, and not for one step
-    budget_topic: str | None = setting(None, text)
-    queue: int = setting(1000, whole(1, 10**8))
-    on_change: bool = setting(False, flag)  # leave out the posteriors of steps in which nothing changed
-    heartbeat_seconds: float = setting(300.0, _INTERVAL)
-    home_assistant: bool = setting(False, flag)
-    discovery_prefix: str = setting("homeassistant", text)
-
-
-def _mqtt(section: Section, key: str, folder: Path) -> MqttSettings:
-    table = section.section(key)
-    if "password" in table:
-        table.fail("password", "does not belong here. Use password_file, or set EDGESCHED_MQTT_PASSWORD.")
-    return MqttSettings(**kinds.read_table(MqttSettings, table, folder))
 
 
 @dataclass(frozen=True)
@@ -110,7 +81,7 @@ class Settings:
     metrics: str | Path | None = setting(None, path, Option(str, "Keep a Prometheus textfile here.", "FILE.prom"))
     metrics_seconds: float = setting(15.0, _INTERVAL)
     force: bool = setting(False, flag, Option(bool, "Let the metrics or the checkpoint replace another kind of file."))
-    mqtt: MqttSettings | None = setting(None, _mqtt)
+    mqtt: MqttSettings | None = setting(None, read_mqtt)
     config: Path | None = None  # the file that these came from
 
     @property

@@ -1,20 +1,23 @@
 """One step of a site: choose, ask the link, decide which readings to believe, update, and say what happened."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 
+from edgesched.arrays import Value
 from edgesched.gateway.believing import Heard, report_failures, sift
 from edgesched.gateway.changes import Changes, due_for_refresh
 from edgesched.links.base import Delivery, Reply, SiteLink
 from edgesched.logs.assets import LONE
-from edgesched.logs.beliefs import Belief, beliefs_in
+from edgesched.logs.beliefs import Belief, Summariser
 from edgesched.logs.steps import SiteStep, Step
-from edgesched.posterior import Posterior, Posteriors
+from edgesched.posterior import Posterior
 from edgesched.site import Site
 
 _QUIET, _UNHEARD = Reply(Delivery.ANSWERED), Heard({}, ())
+_ONLY_LONE = {LONE}
 _CLOCK_IS_SET = 1.6e9  # a machine with no clock battery may wake in 1970
 
 
@@ -51,6 +54,11 @@ class Stepper:
 
     def adopt(self, site: Site) -> None:
         self.site, self._changes = site, Changes()
+        self._is_lone = LONE in site.assets
+        self._batches = [
+            ({name: row for row, name in enumerate(group.names)}, Summariser(group.assets.filter))
+            for group in site.groups
+        ]
         self._powered_for: Counter[str] = Counter()
         self._needs_time = self._is_real and any(group.bundle.model.follows_clock for group in site.groups)
         self._everything: dict[str, list[str]] = {}
@@ -67,55 +75,65 @@ class Stepper:
         self.news.add(News(("stall",)))
 
     def step(self) -> SiteStep:
-        site, time = self.site, self._wall()
+        site, time, is_lone = self.site, self._wall(), self._is_lone
         controls = {**self.controls, **self.outside_controls()}
         when = datetime.fromtimestamp(time).astimezone() if self._needs_time and time > _CLOCK_IS_SET else None
         wanted = site.choose(controls or None, when)
-        replies = self.link.exchange(site.step, self._everything or wanted)
-        self.controls = {asset: reply.control for asset, reply in replies.items() if reply.control is not None}
-        heard = {asset: self._hear(asset, wanted.get(asset, []), reply) for asset, reply in replies.items()}
-        posteriors = site.observe({asset: each.readings for asset, each in heard.items() if each.readings})
+        number = site.step
+        replies = self.link.exchange(number, self._everything or wanted)
+        heard, readings, told = self._take(wanted, replies)
+        posteriors = site.observe(readings)
 
         news, self.news = self.news, News()
-        changed = dict.fromkeys(self._changes.find(posteriors) if self._finds_changes else [LONE])
-        budget, is_lone = site.budget, LONE in site.assets
+        changed = set(self._changes.find(posteriors)) if self._finds_changes else _ONLY_LONE
+        told.update(_ONLY_LONE if is_lone else chain(changed, wanted, controls, due_for_refresh(posteriors, number)))
+        budget, steps = site.budget, {}
         balance = None if budget is None else site.balance
-        told = [LONE] if is_lone else [*changed, *wanted, *controls, *due_for_refresh(posteriors, site.step)]
-        told += (asset for asset, reply in replies.items() if reply.readings or reply.flags or heard[asset].flags)
-        steps = {}
-        for asset, posterior, belief in self._beliefs(posteriors, told):
-            reply, own = replies.get(asset, _QUIET), heard.get(asset, _UNHEARD)
-            flags = news.flags * is_lone + news.by_asset.get(asset, ()) + reply.flags + own.flags + posterior.flags
-            steps[asset] = Step(
-                site.step,
-                time,
-                asset,
-                controls.get(asset),
-                wanted.get(asset, []),
-                reply.readings,
-                reply.delivery,
-                posterior,
-                belief,
-                site.cost_of(asset),
-                balance,
-                flags and tuple(dict.fromkeys(flags)),
-                posterior.alarms,
-                reply.truth,
-                list(own.readings) if self._shadow else None,
-                self._times_read(asset, belief, time) if belief.estimates else {},
-                asset in changed,
-            )
+        for (names, findings), (row_of, summarise) in zip(posteriors.batches, self._batches, strict=False):
+            rows = sorted(map(row_of.__getitem__, told & row_of.keys()))
+            for row, belief in zip(rows, summarise(findings.beliefs, rows), strict=False) if rows else ():
+                asset = names[row]
+                reply, own = replies.get(asset, _QUIET), heard.get(asset, _UNHEARD)
+                flags = (
+                    news.flags * is_lone + news.by_asset.get(asset, ()) + reply.flags + own.flags + findings.flags(row)
+                )
+                steps[asset] = Step(
+                    number,
+                    time,
+                    asset,
+                    controls.get(asset),
+                    wanted.get(asset, []),
+                    reply.readings,
+                    reply.delivery,
+                    Posterior(findings, row),
+                    belief,
+                    site.cost_of(asset),
+                    balance,
+                    flags and tuple(dict.fromkeys(flags)),
+                    findings.raised(row),
+                    reply.truth,
+                    list(own.readings) if self._shadow else None,
+                    self._times_read(asset, belief, time) if belief.estimates else {},
+                    asset in changed,
+                )
         cost = steps[LONE].cost if is_lone else site.cost
-        return SiteStep(site.step, time, steps, cost, budget, balance, news.flags * (not is_lone), news.removed)
+        return SiteStep(number, time, steps, cost, budget, balance, news.flags * (not is_lone), news.removed)
 
-    def _beliefs(self, posteriors: Posteriors, assets: list[str]) -> Iterator[tuple[str, Posterior, Belief]]:
-        """Each of these assets once, in the site's order."""
-        by_group: dict[object, set[int]] = {group: set() for group in self.site.groups}
-        for group, row in map(self.site.find, assets):
-            by_group[group].add(row)
-        for (names, findings), rows in zip(posteriors.batches, map(sorted, by_group.values()), strict=True):
-            for row, belief in zip(rows, beliefs_in(findings, rows), strict=True) if rows else ():
-                yield names[row], Posterior(findings, row), belief
+    def _take(
+        self, wanted: Mapping[str, list[str]], replies: Mapping[str, Reply]
+    ) -> tuple[dict[str, Heard], dict[str, Mapping[str, Value]], set[str]]:
+        """What was heard of each asset, the readings to believe, and the assets of which the link had news."""
+        heard, readings, told, controls = {}, {}, set(), {}
+        for asset, reply in replies.items():
+            if reply.control is not None:
+                controls[asset] = reply.control
+            own = heard[asset] = self._hear(asset, wanted.get(asset, []), reply)
+            if own.readings:
+                readings[asset] = own.readings
+            if reply.readings or reply.flags or own.flags:
+                told.add(asset)
+        self.controls = controls
+        return heard, readings, told
 
     def _hear(self, asset: str, sensors: list[str], reply: Reply) -> Heard:
         failures, powered_for = report_failures(self.site, asset, sensors, reply), None

@@ -49,10 +49,13 @@ class RunTotals(Output):
         self.latest = step
         self.steps += 1
         self.cost += step.cost
-        self.unanswered += any(each.delivery is not Delivery.ANSWERED for each in step.assets.values())
         if step.flags:
             self.flags.update(step.flags)
-        super().write_site(step)
+        is_unanswered = False
+        for each in step.assets.values():
+            self.write(each)
+            is_unanswered |= each.delivery is not Delivery.ANSWERED
+        self.unanswered += is_unanswered
         if lone := step.assets.get(LONE):
             self._score(lone)
 
@@ -72,9 +75,9 @@ class RunTotals(Output):
 
     def _score(self, step: Step) -> None:
         """Only for a lone asset: a site's steps leave out the quiet assets, so their means would mislead."""
-        self._entropy += step.entropy
+        self._entropy += step.belief.entropy
         self._map_probability += step.belief.map_probability
-        if step.truth is not None and step.marginals:
+        if step.truth is not None and step.entry["marginals"]:
             self._scored += 1
             self._hits += step.truth == step.entry["map_state"]
 

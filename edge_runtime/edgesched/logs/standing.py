@@ -55,7 +55,8 @@ class Standing(NamedTuple):
     @property
     def faults(self) -> dict[str, str]:
         """What is wrong with each sensor that is not well."""
-        flags = self.entry["flags"] if "degraded" in self.entry["flags"] else ()
+        if "degraded" not in (flags := self.entry["flags"]):
+            return {}
         return {name: fault for fault in ("misfit", *LASTING_FAULTS) for name in flagged(flags, fault)}
 
     @property
@@ -65,7 +66,7 @@ class Standing(NamedTuple):
     @property
     def is_unseen(self) -> bool:
         """Whether nothing at all is heard from it, so that its belief is only a prediction."""
-        unbelieved = sum(fault in LASTING_FAULTS for fault in self.faults.values())
+        unbelieved = len([fault for fault in self.faults.values() if fault in LASTING_FAULTS])
         return self.is_silent or self.unanswered >= DEAD_AFTER or 0 < unbelieved == len(self.header.get("sensors", ()))
 
     @property

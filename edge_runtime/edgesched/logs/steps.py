@@ -72,7 +72,8 @@ class Step:
             entry["estimates"] = {name: self._estimate(name, each) for name, each in self.belief.estimates.items()}
         if self.truth is not None:
             entry["truth"] = self.truth
-        self.entry = entry | self.belief.logged
+        entry.update(self.belief.logged)
+        self.entry = entry
 
     @property
     def entropy(self) -> float:
@@ -81,7 +82,8 @@ class Step:
     @property
     def marginals(self) -> list[float]:
         """Every value of every variable, in the model's order."""
-        return self.belief.marginals
+        marginals: list[float] = self.posterior.marginal_vector.tolist()
+        return marginals
 
     def _estimate(self, name: str, estimate: Estimate) -> Entry:
         return {

@@ -7,7 +7,7 @@ import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from broker_rig import device, free_port, mosquitto
-from edgesched.gateway.settings import MqttSettings
+from edgesched.links.mqtt.settings import MqttSettings
 from gateway_rig import PUMP, drive, pump, wait_until
 from number_models import number_bundle
 

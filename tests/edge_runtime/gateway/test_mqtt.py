@@ -9,9 +9,9 @@ import pytest
 from broker_rig import CONNACK, device, free_port, mock_broker, mosquitto
 from edgesched import InputError
 from edgesched.gateway import Output, Requests, Settings, run
-from edgesched.gateway.settings import MqttSettings
 from edgesched.links.mqtt.broker import Broker
 from edgesched.links.mqtt.broker_access import find_access
+from edgesched.links.mqtt.settings import MqttSettings
 from edgesched.logs import read_log
 from gateway_rig import PUMP, FakeClock, ScriptedLink, by_hand, drive, logged, pump, started, wait_until, worn
 from support import require_program

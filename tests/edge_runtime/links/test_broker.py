@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from broker_rig import CONNACK, OLD_PROTOCOL_ONLY, device, free_port, mock_broker, mosquitto
-from edgesched.gateway.settings import MqttSettings
 from edgesched.links.mqtt.broker import Broker
+from edgesched.links.mqtt.settings import MqttSettings
 from gateway_rig import wait_until
 from support import require_program
 

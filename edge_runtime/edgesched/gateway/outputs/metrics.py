@@ -33,6 +33,7 @@ class MetricsFile(Output):
         self._worker = Worker("metrics")
         self._due = self._written = float("-inf")
         self._failure: str | None = None
+        self._news: object = None  # as last written
         self._alarms: dict[str, object] = {}
 
     def write(self, step: Step) -> None:
@@ -45,9 +46,13 @@ class MetricsFile(Output):
         self.idle()
 
     def idle(self) -> None:
-        if (now := self._monotonic()) >= self._due and not self._worker.backlog and self._totals.latest:
-            self._written, self._due = now, now + self._seconds
-            self._submit(running=True)
+        """Between two steps there is news only if a problem has come or gone."""
+        totals = self._totals
+        if (now := self._monotonic()) >= self._due and not self._worker.backlog and totals.latest:
+            news = totals.steps, set(totals.problems)
+            if news != self._news or self._failure:
+                self._written, self._due, self._news = now, now + self._seconds, news
+                self._submit(running=True)
         self._report()
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""The outputs that a run's settings ask for. Those that need an extra, or a socket, are imported only if used."""
+"""The outputs that a run's settings ask for. Each is imported only if it is used."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from edgesched.gateway.loop import Loop
 from edgesched.gateway.outputs.base import Output
-from edgesched.gateway.outputs.metrics import MetricsFile
 from edgesched.gateway.outputs.recorder import Recorder
 from edgesched.gateway.problems import Notify
 from edgesched.gateway.settings import Settings
@@ -19,6 +18,9 @@ def monitors(settings: Settings, loop: Loop, totals: RunTotals, notify: Notify) 
     """These check their settings as they are made, so make them before any sensor is powered."""
     monotonic = loop.clock.monotonic
     if settings.metrics is not None:
+        from edgesched.gateway.outputs.metrics import MetricsFile, check_metrics_path
+
+        check_metrics_path(Path(settings.metrics), force=settings.force)
         yield MetricsFile(Path(settings.metrics), settings.metrics_seconds, totals, monotonic)
     if settings.mqtt is not None:
         from edgesched.gateway.outputs.mqtt.publisher import Publisher

@@ -11,8 +11,8 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 
 from edgesched.errors import InputError
-from edgesched.gateway.settings import MqttSettings
 from edgesched.links.mqtt.broker_access import find_access
+from edgesched.links.mqtt.settings import MqttSettings
 from edgesched.storage.worker import Worker
 
 _KEEPALIVE_SECONDS = 30

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from edgesched.errors import InputError
-from edgesched.gateway.settings import MqttSettings
+from edgesched.links.mqtt.settings import MqttSettings
 from edgesched.storage.files import read_bounded
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}

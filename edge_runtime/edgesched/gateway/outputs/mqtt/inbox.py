@@ -8,8 +8,8 @@ from paho.mqtt.client import MQTTMessage
 from edgesched.gateway.outputs.mqtt.topics import level
 from edgesched.gateway.problems import Notify
 from edgesched.gateway.requests import Requests
-from edgesched.gateway.settings import MqttSettings
 from edgesched.links.mqtt.broker import Broker, check_topic
+from edgesched.links.mqtt.settings import MqttSettings
 
 
 def _text(message: MQTTMessage) -> str:

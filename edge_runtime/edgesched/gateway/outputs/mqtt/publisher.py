@@ -14,9 +14,9 @@ from edgesched.gateway.outputs.mqtt.reporter import Reporter
 from edgesched.gateway.outputs.mqtt.topics import Topics
 from edgesched.gateway.problems import Notify
 from edgesched.gateway.requests import Requests
-from edgesched.gateway.settings import MqttSettings
 from edgesched.gateway.totals import RunTotals
 from edgesched.links.mqtt.broker import Broker, check_topic
+from edgesched.links.mqtt.settings import MqttSettings
 from edgesched.logs.assets import asset_headers
 from edgesched.logs.lines import to_json
 from edgesched.logs.steps import SiteStep

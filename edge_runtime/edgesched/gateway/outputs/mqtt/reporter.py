@@ -5,8 +5,8 @@ from collections.abc import Callable
 from edgesched.gateway.outputs.mqtt import payloads
 from edgesched.gateway.outputs.mqtt.outbox import Outbox
 from edgesched.gateway.outputs.mqtt.topics import Topics
-from edgesched.gateway.settings import MqttSettings
 from edgesched.gateway.totals import RunTotals
+from edgesched.links.mqtt.settings import MqttSettings
 from edgesched.logs.assets import LONE, Entry, asset_headers, is_site
 from edgesched.logs.lines import make_line, to_json
 from edgesched.logs.steps import SiteStep, Step

@@ -1,9 +1,11 @@
 """The names of a gateway's topics."""
 
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import quote
 
 
+@cache
 def level(name: str) -> str:
     """A user's name as one level of a topic, whatever it holds."""
     return quote(name, safe="")

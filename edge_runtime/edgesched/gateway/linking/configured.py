@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 from edgesched.errors import InputError
-from edgesched.gateway.bus_time import BusTime
-from edgesched.gateway.detours import Detours
 from edgesched.gateway.groups import Group
+from edgesched.gateway.linking.bus_time import BusTime
+from edgesched.gateway.linking.detours import Detours
 from edgesched.gateway.problems import Notify
 from edgesched.gateway.settings import Settings
 from edgesched.links.base import Reply, SiteLink, Wanted
