@@ -56,7 +56,10 @@ def print_update(found: dict[str, Any]) -> None:
     if moved[_MOST_MOVES:]:
         print(f"And {len(moved) - _MOST_MOVES} more, which --json lists.")
     unit = "reading" if "readings" in held_out else "label"
-    print(f"\nOn {held_out[unit + 's']:,} held-out {unit}s, the new model gains {held_out['gain']:.2g} nats a {unit}.")
+    if held_out[unit + "s"]:
+        print(
+            f"\nOn {held_out[unit + 's']:,} held-out {unit}s, the new model gains {held_out['gain']:.2g} nats a {unit}."
+        )
 
 
 def _readings(states: list[dict[str, Any]], sensor: str) -> list[str]:

@@ -105,3 +105,17 @@ def test_a_reading_keeps_its_distance_from_a_level_in_standard_deviations():
 def test_levels_that_do_not_rise_or_match_are_refused(fitted, entry):
     with pytest.raises(InputError, match=r"sensors\.heat\.levels\.assets\.z\.(mean|sd) must hold"):
         parse_model(f"{fitted.text}z = {{ {entry} }}\n")
+
+
+def test_a_small_pump_at_full_speed_is_not_taken_for_a_large_one_at_half_and_a_lag_is_no_level():
+    rng, logs, steps = np.random.default_rng(4), [], 600
+    for at, size in enumerate([1, 0.9, 1.1, 1.2, 0.8, 0.55]):
+        speed = np.take([0, 1, 0.5], np.arange(steps) // 25 % 3) if at < 5 else np.ones(steps)
+        warmth = pd.Series(speed).ewm(alpha=0.7).mean()
+        log = {"flow": size * speed * rng.normal(50, 1, steps), "heat": 20 + 40 * warmth + rng.normal(0, 0.3, steps)}
+        logs.append(pd.DataFrame({"time": machines.times(steps), "pump": str(at), **log}))
+    fitted = fit(pd.concat(logs), healthy=True, asset="pump", hold="none")
+    flow, heat = (each.levels for each in fitted.model.sensors)
+    assert flow.mean[flow.rows["5"], 2] == pytest.approx(27.5, rel=0.01)
+    assert heat.mean[0] == pytest.approx([20, 40, 60], abs=0.3)
+    assert max(fitted.findings["sensors"]["heat"]["limit"]) < 3

@@ -8,7 +8,7 @@ import numpy as np
 from edgesched.arrays import Floats
 
 _REACH = 3.0  # standard deviations either side of a level
-_MOST_OF_A_GAP = 0.9
+_MOST_OF_A_GAP = 0.45  # between two levels
 _FAR = 1e6  # standard deviations
 
 
@@ -31,10 +31,10 @@ class Levels:
     @cached_property
     def _points(self) -> Floats:
         """[row, 2, point]: readings on the row's own scale, and the same on the common scale."""
-        room = _MOST_OF_A_GAP * np.diff(self.mean) / (self.sd[:, 1:] + self.sd[:, :-1])
-        inner = np.minimum(np.minimum(room, room[0]), _REACH)
-        far = np.full((len(inner), 1), _FAR)
-        scores = np.stack([-np.hstack([far, inner]), np.hstack([inner, far])], axis=2)
+        room = _MOST_OF_A_GAP * np.diff(self.mean)
+        below, above = (np.minimum(room / sd, _REACH) for sd in (self.sd[:, 1:], self.sd[:, :-1]))
+        below, above, far = np.minimum(below, below[0]), np.minimum(above, above[0]), np.full((len(room), 1), _FAR)
+        scores = np.stack([-np.hstack([far, below]), np.hstack([above, far])], axis=2)
         own, common = (self.mean[each, :, None] + self.sd[each, :, None] * scores for each in (slice(None), 0))
         return np.stack([own, common], axis=1).reshape(len(own), 2, -1)
 

@@ -45,10 +45,6 @@ class Series:
         """Views of a [..., row] array, one for each asset."""
         return np.split(array, np.flatnonzero(np.diff(self.assets)) + 1, axis=-1)
 
-    def by_asset(self, codes: Floats, names: Sequence[str]) -> dict[str, Floats]:
-        """Each named asset's readings, from [row] codes."""
-        return {name: own[~np.isnan(own)] for name, own in zip(names, self.split(codes), strict=True) if name}
-
     def on_common_scale(self, sensors: Sequence[Sensor], names: Sequence[str]) -> "Series":
         """Each asset's readings as the model takes them, where its sensors have `levels`."""
         if not any(each.levels for each in sensors):

@@ -47,10 +47,9 @@ def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
     data = replace(data, sensors=usable, always=tuple(each for each in data.always if each in usable))
     sensors, series, notes = pooled_sensors(data)
     resolutions, names = list(map(resolution, series.codes)), asset_names(data.recordings)
-    sensors = tuple(
-        each if each.response.readings else replace(each, levels=find_levels(series.by_asset(codes, names)))
-        for each, codes in zip(sensors, series.codes, strict=True)
-    )
+    numbers = np.where([[not each.response.readings] for each in sensors], series.codes, np.nan)
+    levels = find_levels({name: own for name, own in zip(names, series.split(numbers), strict=True) if name})
+    sensors = tuple(replace(each, levels=levels.get(index)) for index, each in enumerate(sensors))
     series = series.on_common_scale(sensors, names)
     chance = min(rate * data.step_seconds, _MOST_CHANCE)
     modes = find_modes(sensors, series, request.seed, request.tell)

@@ -1,124 +1,177 @@
-"""The levels at which one sensor rests on each asset, and which of the common levels each of those is.
+"""Each asset's own levels, and which of the common levels each of them is.
 
 Pumps of one kind differ in size, and their sensors in offset. Pooled, those differences would pass for noise or for
-modes, and hide any change that is smaller.
+modes, and hide any change that is smaller. Throughout, one sensor's levels are [2, level]: means, then deviations.
 """
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from edgesched.arrays import Floats
+from edgesched.arrays import Floats, Ints
 from edgesched.model.levels import Levels
-from edgesched_models.fitting.unlabelled.readings import level, resolution, significant
+from edgesched_models.fitting.unlabelled.healthy.resting import nearest_levels, resting_level, resting_levels
+from edgesched_models.fitting.unlabelled.readings import present, resolution, significant
 
 FEWEST_READINGS = 30  # from which an asset's levels are learned
-_FEWEST_IN_A_LEVEL = 8
-_PIECES = 8
-_APART = 5.0  # standard deviations; the halves of a daily cycle lie 4.1 apart
 _LEAST_SD = 0.02  # of that over all levels
 _QUORUM = 0.1  # the share of the assets that must show a number of levels, for there to be so many
-_OTHERS_ROOM = 1.5
+_ROOM = 1.5  # times the furthest that any asset lies from where it would be expected
+_FEWEST_ASSETS = 5  # for a guess at one level from another to be trusted
+_LEAST_PATTERN = 0.02  # of an asset's rows
+_MOST_PATTERN_ASSETS = 50
 
 
-def find_levels(readings: Mapping[str, Floats]) -> Levels | None:
-    """From each asset's readings. None if fewer than two assets have enough."""
-    readings = {asset: each for asset, each in readings.items() if len(each) >= FEWEST_READINGS}
-    spreads = [float(each.std()) for each in readings.values()]
-    floor = max(
-        float(np.median([resolution(each) for each in readings.values()] or 0)) / 2,
-        _LEAST_SD * float(np.median(spreads or 0)),
-    ) or _LEAST_SD * max(spreads, default=0)
-    if len(readings) < 2 or not (floor := floor or 1e-3 * max(abs(each[0]) for each in readings.values())):
-        return None
-    found = [_resting_levels(each, floor) for each in readings.values()]
-    counts = Counter(each.shape[1] for each in found)
-    count = max(each for each, assets in counts.items() if assets >= min(_QUORUM * len(found), max(counts.values())))
-    full = np.array([each for each in found if each.shape[1] == count])
-    common = np.median(full, axis=0)
-    first = _with_others(common, full)
-    matched = np.array([_matched(each, first) for each in found])
-    rows = _with_others(common, matched)
-    rows = np.array(
-        [_rounded(each) for each in (*rows, *(_completed(each, common, rows[1, 1], full[:, 0]) for each in matched))]
-    )
-    return Levels(tuple(readings), rows[:, 0], rows[:, 1])
+@dataclass(frozen=True, eq=False)
+class _Fleet:
+    """One sensor, on the assets that show all of its levels."""
+
+    common: Floats
+    own: Floats  # [asset, 2, level]
+
+    @classmethod
+    def of(cls, found: list[Floats]) -> "_Fleet":
+        counts = Counter(each.shape[1] for each in found)
+        quorum = min(_QUORUM * len(found), max(counts.values()))
+        count = max(each for each, assets in counts.items() if assets >= quorum)
+        own = np.array([each for each in found if each.shape[1] == count])
+        return cls(np.median(own, axis=0), own)
+
+    @classmethod
+    def from_levels(cls, levels: Levels) -> "_Fleet":
+        rows = np.stack([levels.mean, levels.sd], axis=1)
+        return cls(rows[0], rows[2:])
+
+    def wide(self, assets: Floats) -> Floats:
+        """[level] deviations so wide that any of these [asset, 2, level] would be normal."""
+        furthest = np.nanmax(np.abs(assets[:, 0] - self.common[0]), axis=0)
+        return np.asarray(np.hypot(np.nanmax(assets[:, 1], axis=0), _ROOM * furthest))
+
+    def distances(self, own: Floats) -> Floats:
+        """[own level, common level]"""
+        mean, sd = own[:, :, None]
+        return np.asarray(np.abs(mean - self.common[0]) / self.wide(self.own) + np.abs(np.log(sd / self.common[1])))
+
+    def completed(self, own: Floats) -> Floats:
+        """A pump that never stopped in the logs may yet stop. Its other levels suggest how it will read, if roughly."""
+        (mean, sd), shown = self.common, np.flatnonzero(~np.isnan(own[0]))
+        nearest = shown[np.abs(shown[:, None] - np.arange(len(mean))).argmin(axis=0)]
+        offsets, offset = self.own[:, 0] - mean, (own[0] - mean)[nearest]
+        shared = (offsets * offsets[:, nearest]).mean(axis=0) / (offsets**2 + sd**2).mean(axis=0)[nearest]
+        unexplained = self.own.copy()
+        unexplained[:, 0] -= shared * offsets[:, nearest] * (len(offsets) >= _FEWEST_ASSETS)
+        guess: Floats = np.where(np.isnan(own), [mean + shared * offset, self.wide(unexplained)], own)
+        if (np.diff(guess[0]) <= 0).any():
+            guess[0] = mean + np.interp(mean, mean[shown], offset[shown])
+        return _rounded(guess)
+
+
+def find_levels(readings: Mapping[str, Floats]) -> dict[int, Levels]:
+    """From each asset's [sensor, row] readings, for each sensor of which two assets or more have enough."""
+    found: dict[str, dict[int, Floats]] = {asset: {} for asset in readings}
+    fleets = {}
+    for index in range(len(next(iter(readings.values()), ()))):
+        enough = {
+            a: numbers for a, codes in readings.items() if len(numbers := present(codes[index])) >= FEWEST_READINGS
+        }
+        if len(enough) > 1 and (floor := _least_sd(list(enough.values()))):
+            for asset in enough:
+                found[asset][index] = resting_levels(enough[asset], floor)
+            fleets[index] = _Fleet.of([found[asset][index] for asset in enough])
+    whole = [asset for asset, own in found.items() if own and own.keys() == fleets.keys() and _is_whole(own, fleets)]
+    seen = [_patterns(found[asset], readings[asset])[0] for asset in whole[:_MOST_PATTERN_ASSETS]]
+    patterns = {index: np.concatenate([each[index] for each in seen] or [np.zeros(0, int)]) for index in fleets}
+    placed = {asset: _placed(own, readings[asset], fleets, patterns) for asset, own in found.items()}
+    levels = {}
+    for index, fleet in fleets.items():
+        own = {asset: each[index] for asset, each in placed.items() if index in each}
+        others = np.array([fleet.common[0], fleet.wide(np.array(list(own.values())))])
+        rows = np.array([_rounded(fleet.common), _rounded(others), *map(fleet.completed, own.values())])
+        levels[index] = Levels(tuple(own), rows[:, 0], rows[:, 1])
+    return levels
+
+
+def levels_of_newcomer(levels: Mapping[int, Levels], codes: Floats, modes: Floats) -> dict[int, Floats]:
+    """By sensor, from its [sensor, row] readings. `modes` has the model's [sensor, mode] means."""
+    fleets = {index: _Fleet.from_levels(each) for index, each in levels.items()}
+    found = {
+        index: resting_levels(numbers, float(each.sd[0].min()))
+        for index, each in levels.items()
+        if len(numbers := present(codes[index])) >= FEWEST_READINGS
+    }
+    patterns = {index: nearest_levels(fleet.common, modes[index]) for index, fleet in fleets.items()}
+    return {index: fleets[index].completed(own) for index, own in _placed(found, codes, fleets, patterns).items()}
 
 
 def relearned(levels: Levels, asset: str, numbers: Floats, *, with_sd: bool) -> Floats:
-    """[2, level]: one asset's means and standard deviations. A level that its readings do not show stays as it was."""
-    common, others, old = (np.array([levels.mean[row], levels.sd[row]]) for row in (0, 1, levels.rows.get(asset, 1)))
-    found = _resting_levels(numbers, float(min(common[1].min(), old[1].min())))
-    guide = old if asset in levels.rows else common
-    matched = _matched(found, np.array([guide, others]))
+    """A known asset's levels. One that its readings do not show stays as it was."""
+    fleet = _Fleet.from_levels(levels)
+    old = fleet.own[levels.rows[asset] - 2]
+    found = resting_levels(numbers, float(min(fleet.common[1].min(), old[1].min())))
+    matched = _matched(found, np.abs(found[0, :, None] - old[0]))
     new = np.where(np.isnan(matched), old, matched)
-    if asset not in levels.rows or (np.diff(new[0]) <= 0).any():
-        new = _completed(matched, common, others[1], levels.mean)
     if not with_sd:  # but a level that was only guessed at is far too wide
         new[1] = np.where(new[1] < old[1] / 2, new[1], old[1])
-    return _rounded(new)
+    return _rounded(new) if (np.diff(new[0]) > 0).all() else fleet.completed(matched)
 
 
-def _resting_levels(numbers: Floats, floor: float) -> Floats:
-    """[2, level] means and standard deviations. It cuts more pieces than there are levels, and joins the near ones."""
-    pieces = [np.sort(numbers)]
-    for _ in range(_PIECES - 1):
-        widest = int(np.argmax([len(each) * (each[-1] - each[0]) ** 2 for each in pieces]))
-        pieces[widest : widest + 1] = _halves(pieces[widest])
-    moments = [(each.mean(), each.var()) for each in pieces]
-    while len(pieces) > 1:
-        mean, variance = np.array(moments).T
-        apart = np.diff(mean) / np.sqrt((variance[1:] + variance[:-1]) / 2 + floor**2)
-        if apart[at := int(apart.argmin())] < _APART:
-            pieces[at : at + 2] = [joined := np.concatenate(pieces[at : at + 2])]
-            moments[at : at + 2] = [(joined.mean(), joined.var())]
-        elif len(pieces[at := int(np.argmin(list(map(len, pieces))))]) < _FEWEST_IN_A_LEVEL:
-            del pieces[at], moments[at]
-        else:
-            break
-    return np.array([level(each, floor) for each in pieces]).T
+def _least_sd(readings: list[Floats]) -> float:
+    spreads = [float(each.std()) for each in readings]
+    usual = max(float(np.median(list(map(resolution, readings)))) / 2, _LEAST_SD * float(np.median(spreads)))
+    return usual or _LEAST_SD * max(spreads) or 1e-3 * max(abs(float(each[0])) for each in readings)
 
 
-def _halves(numbers: Floats) -> list[Floats]:
-    """Sorted numbers, cut where that leaves the least variance (Otsu's method)."""
-    if numbers[0] == numbers[-1]:
-        return [numbers]
-    below = np.arange(1, len(numbers))
-    cut = 1 + ((numbers - numbers.mean()).cumsum()[:-1] ** 2 / (below * below[::-1])).argmax()
-    return [numbers[:cut], numbers[cut:]]
+def _is_whole(found: Mapping[int, Floats], fleets: Mapping[int, _Fleet]) -> bool:
+    return all(own.shape == fleets[index].common.shape for index, own in found.items())
 
 
-def _with_others(common: Floats, assets: Floats) -> Floats:
-    """The [2, level] common levels, and levels for an unknown asset: so wide that any of these would be normal."""
-    furthest = np.nanmax(np.abs(assets[:, 0] - common[0]), axis=0)
-    return np.array([common, [common[0], np.hypot(np.nanmax(assets[:, 1], axis=0), _OTHERS_ROOM * furthest)]])
+def _patterns(found: Mapping[int, Floats], codes: Floats) -> tuple[dict[int, Ints], Ints]:
+    """The sets of levels that often come together, as sensor -> [pattern] places. Then each row's pattern, or -1."""
+    filled = pd.DataFrame(codes[list(found)].T).ffill().bfill().to_numpy().T
+    places = np.array([nearest_levels(own, each) for own, each in zip(found.values(), filled, strict=True)])
+    of_row = pd.DataFrame(places.T).groupby(list(range(len(places)))).ngroup().to_numpy()
+    _, firsts, counts = np.unique(of_row, return_index=True, return_counts=True)
+    is_common = counts >= min(_LEAST_PATTERN * len(of_row), counts.max())
+    patterns = dict(zip(found, places[:, firsts[is_common]], strict=True))
+    return patterns, np.where(is_common, is_common.cumsum() - 1, -1)[of_row]
 
 
-def _matched(own: Floats, known: Floats) -> Floats:
-    """An asset's levels in the places of the common ones, with NaN for any that it has not shown."""
-    (mean, sd), (_, wide) = known
-    distances = np.abs(own[0, :, None] - mean) / wide + np.abs(np.log(own[1, :, None] / sd))
+def _placed(
+    found: Mapping[int, Floats], codes: Floats, fleets: Mapping[int, _Fleet], patterns: Mapping[int, Ints]
+) -> dict[int, Floats]:
+    """An asset's levels in the places of the common ones, with NaN for any that it has not shown.
+
+    A small pump at full speed has the flow of a large one at half, and one sensor may blur two levels that another
+    tells apart. So its sensors decide together which of the fleet's `patterns` each row is.
+    """
+    if _is_whole(found, fleets):
+        return dict(found)
+    distances = {index: fleets[index].distances(each) for index, each in found.items()}
+    own, of_row = _patterns(found, codes)
+    known = dict(zip(found, np.unique([patterns[index] for index in found], axis=1), strict=True))
+    mine, theirs = linear_sum_assignment(sum(each[np.ix_(own[at], known[at])] for at, each in distances.items()))
+    placed = {}
+    for index, each in distances.items():
+        places = np.full(of_row.max() + 2, -1)
+        places[mine] = known[index][theirs]
+        groups = [present(codes[index, places[of_row] == place]) for place in range(each.shape[1])]
+        floor = float(fleets[index].own[:, 1].min())
+        learned = np.array([resting_level(numbers, floor) for numbers in groups]).T
+        means = present(learned[0])
+        is_sound = means.size and (np.diff(means) > 0).all() and found[index].shape != learned.shape
+        placed[index] = learned if is_sound else _matched(found[index], each)
+    return placed
+
+
+def _matched(own: Floats, distances: Floats) -> Floats:
     kept, places = linear_sum_assignment(distances)
-    matched: Floats = np.full_like(known[0], np.nan)
+    matched = np.full((2, distances.shape[1]), np.nan)
     matched[:, np.sort(places)] = own[:, kept]
     return matched
-
-
-def _completed(own: Floats, common: Floats, wide: Floats, fleet: Floats) -> Floats:
-    """A pump that never stopped in the logs may yet stop. Its other levels suggest how it will read, if roughly.
-
-    `fleet` has the [asset, level] means of others, which show how much of one level's offset another shares.
-    """
-    shown, offsets = np.flatnonzero(~np.isnan(own[0])), fleet - common[0]
-    nearest = shown[np.abs(shown[:, None] - np.arange(len(wide))).argmin(axis=0)]
-    shared = (offsets * offsets[:, nearest]).mean(axis=0) / (offsets**2 + common[1] ** 2).mean(axis=0)[nearest]
-    offset = (own[0] - common[0])[nearest]
-    guess: Floats = np.where(np.isnan(own), [common[0] + shared * offset, wide], own)
-    if (np.diff(guess[0]) <= 0).any():
-        guess[0] = common[0] + np.interp(common[0], common[0, shown], offset[shown])
-    return guess
 
 
 def _rounded(own: Floats) -> Floats:

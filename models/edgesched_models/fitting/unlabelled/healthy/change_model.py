@@ -5,6 +5,7 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.model import Model, Variable
 from edgesched.model.alarms import Alarm
+from edgesched.model.responses import Gaussian
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.counting import normalised
 from edgesched_models.fitting.unlabelled.healthy.margins import Margin
@@ -21,6 +22,16 @@ _LEAST_STEADINESS = 0.02
 
 def is_change_model(model: Model) -> bool:
     return tuple(model.variable_index) == (CONDITION, SHOWN_BY)
+
+
+def normal_means(model: Model) -> Floats:
+    """[sensor, mode]; NaN for a sensor that gives one of a list."""
+    condition, shown_by = model.variables
+    rows = np.flatnonzero(condition.initial[: condition.regimes]) * shown_by.size
+    responses = (each.response for each in model.sensors)
+    return np.array(
+        [each.mean[rows] if isinstance(each, Gaussian) else np.full(len(rows), np.nan) for each in responses]
+    )
 
 
 def change_model(margins: list[Margin], modes: Modes, chance: float) -> Model:

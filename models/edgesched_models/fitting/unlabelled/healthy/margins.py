@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.model.responses import Categorical, Response
@@ -27,6 +28,8 @@ _LARGE, _LARGE_SPREAD = 4.0, 0.4  # a large change is so many small ones, give o
 _LEAST_SD = 0.02  # of that over all modes; a stopped pump reads exactly 0, until one day it reads 0.01
 _FEWEST_SPIKES = 1e-3  # of the readings
 _MOST_SLACK = 3.0  # nats a reading
+_MOST_SETTLING, _MOST_UNSETTLED = 10, 0.2  # readings after a switch of mode, and their share of all
+_SETTLED = 1.5  # times the usual error
 _RARE = 0.01  # the share below which an entry in a list of readings is unusual
 
 
@@ -116,22 +119,34 @@ def find_margin(
         counts = totals((of_row, numbers.astype(int)), (count, len(listed)))
         return Rarity(sensor.name, listed, normalised(counts + 0.2 * (sensor.response.table + 1 / len(listed))))
     floor = max(resolution / 2, _LEAST_SD * float(numbers.std())) or 0.01 * abs(numbers[0]) or 1e-3
-    by_mode = (numbers[of_row == mode] for mode in range(count))
+    settled = _settled(numbers, of_row, series.assets[read])
+    by_mode = (numbers[settled & (of_row == mode)] for mode in range(count))
     mean, sd = np.array([level(own if len(own) >= 5 else numbers, floor) for own in by_mode]).T
     residuals = numbers - mean[of_row]
     spiky = np.abs(residuals) > SPIKE_SDS * sd[of_row]
-    residuals = np.clip(residuals, -SPIKE_SDS * sd[of_row], SPIKE_SDS * sd[of_row])
+    residuals = np.clip(residuals, -SPIKE_SDS * sd[of_row], SPIKE_SDS * sd[of_row])[settled]
     noise, variance = float(np.mean(np.diff(residuals) ** 2) / 2), float(residuals.var()) or 1.0
     levels = residuals[: len(residuals) // _BLOCK * _BLOCK].reshape(-1, _BLOCK).mean(axis=1)
     wander = max(float(levels.var(ddof=1)) - noise / _BLOCK, 0)
     # A slow part may be chance in a steady sensor. The more of all its variance lasts, the more it is believed.
-    drift = _DRIFT_GROWTH * _slow_variance(residuals, series.assets[read], noise) * min(wander / variance, 1)
+    drift = _DRIFT_GROWTH * _slow_variance(residuals, series.assets[read][settled], noise) * min(wander / variance, 1)
     reach = _reach(levels, wander, variance, chance * _BLOCK * float(np.median(np.diff(series.steps[read]))))
     limit = np.maximum(sd, math.hypot(reach, _DRIFT_SDS * math.sqrt(drift)))
     steadiness = min(noise / variance, 1.0) if noise else 1.0
     return Shift(
         sensor.name, mean, np.sqrt(sd**2 + drift), limit, steadiness, max(1.5 * float(spiky.mean()), _FEWEST_SPIKES)
     )
+
+
+def _settled(numbers: Floats, of_row: Ints, assets: Ints) -> Bools:
+    """[reading]. A bearing takes a while to warm once its pump starts, and those readings count as spikes."""
+    places = np.arange(len(numbers))
+    switches = (np.diff(of_row, prepend=of_row[0]) != 0) & (np.diff(assets, prepend=assets[0]) == 0)
+    ages = np.minimum(places - np.maximum.accumulate(np.where(switches, places, -_MOST_SETTLING)), _MOST_SETTLING)
+    errors = np.abs(numbers - pd.Series(numbers).groupby(of_row).transform("median").to_numpy())
+    by_age = np.bincount(ages, errors) / np.maximum(np.bincount(ages), 1)
+    settled: Bools = ages >= np.argmax(by_age <= _SETTLED * by_age[-1])
+    return settled if settled.mean() > 1 - _MOST_UNSETTLED else np.ones(len(numbers), bool)
 
 
 def _slow_variance(residuals: Floats, assets: Ints, noise: float) -> float:

@@ -12,8 +12,9 @@ from edgesched.model.levels import Levels
 from edgesched_models.compiler import compile_model
 from edgesched_models.fitting.model_text import level_entry
 from edgesched_models.fitting.unlabelled.grading import grade
-from edgesched_models.fitting.unlabelled.healthy.asset_levels import FEWEST_READINGS, relearned
-from edgesched_models.fitting.unlabelled.readings import SPIKE_SDS
+from edgesched_models.fitting.unlabelled.healthy.asset_levels import FEWEST_READINGS, levels_of_newcomer, relearned
+from edgesched_models.fitting.unlabelled.healthy.change_model import normal_means
+from edgesched_models.fitting.unlabelled.readings import SPIKE_SDS, present
 from edgesched_models.fitting.unlabelled.series import Series
 from edgesched_models.fitting.unlabelled.updating.editing import Edits
 from edgesched_models.fitting.unlabelled.updating.refusal import Refusal
@@ -34,28 +35,28 @@ def update_levels(
     graded = grade(compile_model(old).build(old), series.on_common_scale(old.sensors, names), _WINDOW, tell=tell)
     in_alarm = (graded.alarm_log_odds >= logit([each.clear_at for each in old.alarms])).any(axis=1)
     used, vouched, alarmed = _normal_rows(series, names, in_alarm)
+    levels = {index: each.levels for index, each in enumerate(old.sensors) if each.levels}
     edits: dict[tuple[str, ...], object] = {}
     moved, gains, drifted, short = [], [np.zeros(0)], [], []
-    for sensor, codes in zip(old.sensors, series.codes, strict=True):
-        if (levels := sensor.levels) is None:
-            continue
-        for asset, numbers in series.by_asset(np.where(used, codes, np.nan), names).items():
-            is_fresh = asset in vouched or asset not in levels.rows
+    for asset, codes in zip(names, series.split(np.where(used, series.codes, np.nan)), strict=True):
+        joined = levels_of_newcomer(levels, codes, normal_means(old)) if old.without_levels([asset]) else {}
+        for index, own in levels.items() if asset and asset not in alarmed else ():
+            sensor, numbers, row = old.sensors[index].name, present(codes[index]), own.rows.get(asset)
             if len(numbers) < FEWEST_READINGS:
-                short += [f"{asset} {sensor.name}"] * (is_fresh and asset not in alarmed)
+                short += [f"{asset} {sensor}"] * (asset in vouched or not row)
                 continue
-            row = levels.rows.get(asset, 1)
-            if not is_fresh and not _has_moved(levels, row, numbers):
-                continue
-            gain = _held_out_gain(levels, asset, numbers, is_fresh)
-            if asset not in levels.rows or gain.sum() > _LEAST_GAIN:
-                new = relearned(levels, asset, numbers, with_sd=is_fresh)
-                distance = float(np.max(np.abs(new[0] - levels.mean[row]) / levels.sd[row]))
-                edits["sensors", sensor.name, "levels", "assets", asset] = level_entry(*new)
-                before = _in_words(levels.mean[row]) if asset in levels.rows else "no levels"
-                moved.append({"part": sensor.name, "when": asset, "before": before, "after": _in_words(new[0])})
+            if not row:
+                new = joined[index]
+            elif (gain := _held_out_gain(own, asset, numbers, asset in vouched)).sum() > _LEAST_GAIN:
+                new = relearned(own, asset, numbers, with_sd=asset in vouched)
                 gains.append(gain)
-                drifted += [f"{asset} {sensor.name}"] * (distance > 1 and not is_fresh)
+                is_far = (np.abs(new[0] - own.mean[row]) > own.sd[row]).any()
+                drifted += [f"{asset} {sensor}"] * bool(is_far and asset not in vouched)
+            else:
+                continue
+            edits["sensors", sensor, "levels", "assets", asset] = level_entry(*new)
+            before = _in_words(own.mean[row]) if row else "no levels"
+            moved.append({"part": sensor, "when": asset, "before": before, "after": _in_words(new[0])})
     warnings = {
         "These are in alarm, so they are as they were: {}. If all is well with one, say so with --events.": alarmed,
         f"These have under {FEWEST_READINGS} readings to learn from, so they are as they were: {{}}.": short,
@@ -103,16 +104,18 @@ def _has_moved(levels: Levels, row: int, numbers: Floats) -> bool:
     return False
 
 
-def _held_out_gain(levels: Levels, asset: str, numbers: Floats, with_sd: bool) -> Floats:
-    """[reading] nats, in the last quarter, of levels that are learned from the rest."""
+def _held_out_gain(levels: Levels, asset: str, numbers: Floats, is_vouched: bool) -> Floats:
+    """[reading] nats, in the last quarter, of levels that are learned from the rest. Empty if none has moved."""
+    if not is_vouched and not _has_moved(levels, levels.rows[asset], numbers):
+        return np.zeros(0)
     learned, held = np.split(numbers, [len(numbers) * 3 // 4])
 
     def log_density(mean: Floats, sd: Floats) -> Floats:
         scores = np.minimum(np.abs(held[:, None] - mean) / sd, SPIKE_SDS)
         return np.asarray((-0.5 * scores**2 - np.log(sd))[np.arange(len(held)), scores.argmin(axis=1)])
 
-    row = levels.rows.get(asset, 1)
-    return log_density(*relearned(levels, asset, learned, with_sd=with_sd)) - log_density(
+    row = levels.rows[asset]
+    return log_density(*relearned(levels, asset, learned, with_sd=is_vouched)) - log_density(
         levels.mean[row], levels.sd[row]
     )
 
