@@ -99,6 +99,7 @@ def test_closed_pipe_ends_the_run_quietly():
     [
         (["--period", "nan"], "--period is nan"),
         (["--modbus", "map.toml"], "--modbus needs --port"),
+        (["--bundle", "pump.toml"], "needs `edgesched train` first"),
         (["--port", ""], "--port is empty"),
         (["--log", f"{__file__}/logs"], "is not a folder"),
     ],

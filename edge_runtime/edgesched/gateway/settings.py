@@ -141,6 +141,12 @@ class Settings:
         """Refuse settings that are out of range or at odds, before anything is opened."""
         if not all(group.bundle for group in self.groups()):
             raise InputError("No bundle was given. Try: edgesched run --bundle bag10.msgpack")
+        for name in (str(group.bundle) for group in self.groups() if isinstance(group.bundle, str | Path)):
+            if name.endswith(".toml"):
+                raise InputError(
+                    f"{name}: is a model or a config, and not a bundle. A model needs `edgesched train` first, "
+                    "and a config goes after --config."
+                )
         self._check_source()
         for name, least in (("steps", 0), ("seed", 0), ("baud", 1)):
             if (given := getattr(self, name)) is not None and given < least:

@@ -1,6 +1,7 @@
 """Reading the tables of a TOML file, with errors that name the file, the place and the remedy."""
 
 import math
+import re
 import tomllib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -22,6 +23,13 @@ def parse_toml(text: str) -> dict[str, Any]:
     return tomllib.loads(text)
 
 
+def _quote_line(data: bytes, problem: str) -> str:
+    """So that a no-break space or a curly quote can be seen. A line that may hold a password is not shown."""
+    place = re.search(r"at line (\d+)", problem)
+    line = data.decode("utf-8-sig").split("\n")[int(place[1]) - 1].rstrip("\r") if place else ""
+    return "" if not line or re.search("@|password", line, re.IGNORECASE) else f" That line is {line[:80]!a}."
+
+
 class Section:
     """One TOML table. Each getter checks its value's type; a getter with no default requires its key."""
 
@@ -38,7 +46,7 @@ class Section:
         except UnicodeDecodeError:
             raise error(f"{source}: is not UTF-8 text. Save it as UTF-8, as TOML requires.") from None
         except (ValueError, RecursionError) as problem:
-            raise error(f"{source}: is not valid TOML: {problem}.") from None
+            raise error(f"{source}: is not valid TOML: {problem}.{_quote_line(data, str(problem))}") from None
 
     def __contains__(self, key: str) -> bool:
         return key in self.data

@@ -142,3 +142,13 @@ def test_conform_tries_each_sensor_once_and_says_what_to_mend(tmp_path):
     vague, sharp = json.loads(result.stdout)["sensors"]
     assert (result.returncode, len(line.requests), vague["reading"], vague["problem"]) == (1, 1, 0.7, None)
     assert (sharp["reading"], "`scale`" in sharp["problem"], sharp["seconds"] > 0) == (9500, True, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "ending"), [('port =\xa0"a"', r"""is 'port =\xa0"a"'."""), ("password = hunter2", "column 12).")]
+)
+def test_line_that_is_not_toml_is_shown_unless_it_may_hold_a_password(tmp_path, line, ending):
+    (tmp_path / "g.toml").write_text(f"steps = 1\r\n{line}\r\n", encoding="utf-8")
+    with pytest.raises(InputError) as caught:
+        load_settings(tmp_path / "g.toml")
+    assert str(caught.value).endswith(ending)

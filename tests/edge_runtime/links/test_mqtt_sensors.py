@@ -86,6 +86,15 @@ def test_a_pushed_reading_outlasts_a_short_stall_of_the_gateway(tmp_path, monkey
         assert [reply.readings for reply in links.exchange(1, {}).values()] == readings
 
 
+def test_a_field_that_no_message_has_is_reported(tmp_path):
+    notes = []
+    with on_broker(tmp_path, {"leak": {"mqtt": "z", "field": "water_leek"}}, notes=notes) as (_, client):
+        for _ in range(3):
+            client.publish("z", '{"water_leak": true}')
+        wait_until(lambda: notes)
+    assert "not JSON with the field 'water_leek'" in notes[0]
+
+
 def test_an_answer_that_comes_after_the_next_question_is_not_taken_for_that_ones(tmp_path):
     questions = []
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from time import monotonic, sleep
@@ -25,6 +25,7 @@ from edgesched.links.replies import Replies
 _POLL_SECONDS = 0.01
 _MEMORY_STEPS = 3  # an answer may be this late and still be known for what it is
 _STALL_SECONDS = 60.0  # a pushed reading outlasts this much of a stall, as its sensor may not say it again
+_ABSENCES_TO_TELL = 3
 _ACCESS = "Check the broker's access rules."
 
 Heard = dict[Channel, Value | None]
@@ -51,6 +52,7 @@ class MqttLink:
         self._changed = threading.Condition()
         self._heard: Heard = {}  # since the last exchange
         self._heard_at: dict[Channel, float] = {}
+        self._absences: Counter[Channel] = Counter()  # messages that were about something else
         self._held: dict[Channel, _Held] = {}
         self._awaited: set[Channel] = set()
         self._signs_of_life: set[Channel] = set()  # of sleeping sensors, since they were last taken
@@ -191,6 +193,9 @@ class MqttLink:
             reading = sensor.decoding.decode(text)
         except Absent as reason:  # devices send many things on one topic, so this is told only if nothing else comes
             self.notices.troubles[channel] = str(reason)
+            self._absences[channel] += 1
+            if self._absences[channel] == _ABSENCES_TO_TELL and channel not in self._heard_at:
+                self.notices.trouble(channel, str(reason))
             return
         except NoReading as reason:
             trouble = str(reason)
