@@ -11,7 +11,7 @@ from edgesched.links.port import PortDown
 from edgesched.links.serial.asking import Asker
 from edgesched.links.serial.booting import FIRST_WORD_SECONDS, Opener
 from edgesched.links.serial.link import new_session
-from edgesched.links.serial.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Message, Request
+from edgesched.links.serial.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Message, StepRequest
 
 Answer = TypeVar("Answer", Greeting, Data, Gone)
 
@@ -66,7 +66,7 @@ class Examiner:
         return self.greeting
 
     def request(self, step: int, mask: int = 1, lease_ms: int = _LEASE_MS) -> bytes:
-        return Request(self.session, step, lease_ms, mask).encode()
+        return StepRequest(self.session, step, lease_ms, mask).encode()
 
     def step(self, step: int, mask: int = 1, lease_ms: int = _LEASE_MS, before: bytes = b"") -> Data:
         """Answers come in order, so if this step's comes next then `before` was rightly ignored."""

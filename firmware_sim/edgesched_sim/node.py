@@ -5,7 +5,17 @@ import secrets
 from collections.abc import Callable
 
 from edgesched.arrays import Value
-from edgesched.links.serial.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Request, Status, steps_between
+from edgesched.links.serial.messages import (
+    Bye,
+    Data,
+    Decoder,
+    Gone,
+    Greeting,
+    Hello,
+    Status,
+    StepRequest,
+    steps_between,
+)
 from edgesched_sim.board import Board
 
 OnSample = Callable[[int, dict[str, Value]], None]
@@ -34,13 +44,13 @@ class Node:
             self._board.power_off()
         lines = []
         for message in self._decoder.feed(data):
-            if isinstance(message, Request) and message.session == self._session:
+            if isinstance(message, StepRequest) and message.session == self._session:
                 lines += self._answer(message, now)
             elif isinstance(message, Hello):
                 if message.session != self._session:
                     self._begin(message.session)
                 lines.append(self.greeting(message.session))
-            elif isinstance(message, Request | Bye):
+            elif isinstance(message, StepRequest | Bye):
                 if message.session == self._session:
                     self._begin(None)
                 lines.append(Gone(message.session).encode())
@@ -51,7 +61,7 @@ class Node:
         self._cached: bytes | None = None
         self._board.power_off()
 
-    def _answer(self, request: Request, now: float) -> list[bytes]:
+    def _answer(self, request: StepRequest, now: float) -> list[bytes]:
         board = self._board
         if self._cached and (ahead := steps_between(board.step, request.step)) <= 0:
             return [self._cached] if ahead == 0 else []

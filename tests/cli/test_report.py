@@ -60,7 +60,7 @@ def test_csv_and_figures_need_no_extra_and_the_page_names_it(tmp_path):
 
 def test_bins_hold_the_mean_and_the_extremes_however_the_rows_arrive(monkeypatch):
     monkeypatch.setattr(series, "_MOST_WAITING_NUMBERS", 100)
-    values, binned = np.random.default_rng(0).random(4096), series.Series(1)
+    values, binned = np.random.default_rng(0).random(4096), series.BinnedSeries(1)
     for position, value in enumerate(values):
         binned.add(position, array("d", [value]))
     binned.settle()

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from edgesched.errors import LinkError
-from edgesched.links.serial.messages import Decoder, Request
+from edgesched.links.serial.messages import Decoder, StepRequest
 from edgesched_sim import conformance, examiner
 from link_rigs import bare_pty, node, proxy
 from support import run_cli
@@ -30,7 +30,7 @@ def test_a_node_that_misreads_a_field_fails_its_check(tmp_path, monkeypatch, che
 
     def misread(data):
         messages = (
-            each._replace(**{field: value}) if isinstance(each, Request) else each for each in decoder.feed(data)
+            each._replace(**{field: value}) if isinstance(each, StepRequest) else each for each in decoder.feed(data)
         )
         return b"".join(each.encode() for each in messages)
 

@@ -11,7 +11,7 @@ UNASKED, WARMING = "unasked:", "warming:"
 _LINK_FLAGS = {Delivery.LOST: "no_reply", Delivery.CLOSED: "link_down"}  # in case a link sets none itself
 
 
-class Heard(NamedTuple):
+class Sifted(NamedTuple):
     readings: Mapping[str, Value]  # those that were asked for and warm, or that come by themselves
     flags: tuple[str, ...]  # for the rest
 
@@ -29,17 +29,17 @@ def report_failures(site: Site, asset: str, sensors: Sequence[str], reply: Reply
     return tuple(flag for how, flag in _LINK_FLAGS.items() if by_delivery[how] or reply.delivery is how)
 
 
-def sift(site: Site, asset: str, sensors: Sequence[str], reply: Reply, powered_for: int | None) -> Heard:
+def sift(site: Site, asset: str, sensors: Sequence[str], reply: Reply, powered_for: int | None) -> Sifted:
     """In shadow mode, `powered_for` is the steps in a row for which all of the asset's sensors have been on."""
     readings, welcome = reply.readings, site.ready(asset)
     if list(readings) == welcome:
-        return Heard(readings, ())
+        return Sifted(readings, ())
     model = site.find(asset)[0].bundle.model
     welcome += (model.sensors[index].name for index in model.schedule.passive)
     welcome += filter(model.sensor_index.__contains__, reply.pushed)
     believed = {name: readings[name] for name in welcome if name in readings}
     others = [name for name in readings if name not in believed]
     if powered_for is None:
-        return Heard(believed, tuple((WARMING if name in sensors else UNASKED) + name for name in others))
+        return Sifted(believed, tuple((WARMING if name in sensors else UNASKED) + name for name in others))
     cold = (each.name for each in model.sensors if each.warmup >= powered_for)
-    return Heard(believed, tuple(WARMING + name for name in cold if name in others))
+    return Sifted(believed, tuple(WARMING + name for name in cold if name in others))

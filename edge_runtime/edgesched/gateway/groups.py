@@ -10,7 +10,7 @@ from edgesched.logs.assets import LONE
 from edgesched.storage.options import path_or_builtin
 from edgesched.storage.sections import Section
 
-__all__ = ["LONE", "Group", "read_groups"]
+__all__ = ["LONE", "GroupSettings", "read_groups"]
 
 GROUP_KEYS = ("bundle", "count", "names", "weight")
 """Any other key of a group's table is its wiring."""
@@ -20,23 +20,23 @@ _LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupSettings:
     assets: tuple[str, ...]
     bundle: str | Path | Bundle
     weight: float
     wiring: Section  # where its sensors are; empty in a simulation
 
 
-def read_groups(top: Section, bundle: str | Path | Bundle, wiring: Section, folder: Path) -> list[Group]:
+def read_groups(top: Section, bundle: str | Path | Bundle, wiring: Section, folder: Path) -> list[GroupSettings]:
     """From `assets`, which is a count, a list of names or tables. `bundle` and `wiring` serve those that give none."""
     assets = top.get("assets", int | list | tuple | dict, "a count, a list of names, or [assets.NAME] tables", None)
     if assets is None:
-        return [Group((LONE,), bundle, 1.0, wiring)]
+        return [GroupSettings((LONE,), bundle, 1.0, wiring)]
     if isinstance(assets, dict):
         groups = [_group(name, table, bundle, wiring, folder) for name, table in top.sections("assets").items()]
     else:
         names = _counted(top, "assets", "asset") if isinstance(assets, int) else _listed(top, "assets")
-        groups = [Group(tuple(names), bundle, 1.0, wiring)]
+        groups = [GroupSettings(tuple(names), bundle, 1.0, wiring)]
     counts = Counter(name for group in groups for name in group.assets)
     for name, count in counts.most_common(1) or top.fail("assets", "is empty. Name an asset, or leave it out."):
         if count > 1:
@@ -44,7 +44,7 @@ def read_groups(top: Section, bundle: str | Path | Bundle, wiring: Section, fold
     return groups
 
 
-def _group(name: str, table: Section, bundle: Any, wiring: Section, folder: Path) -> Group:
+def _group(name: str, table: Section, bundle: Any, wiring: Section, folder: Path) -> GroupSettings:
     if "count" in table and "names" in table:
         table.fail("", "has both count and names. Give one of them.")
     names = _listed(table, "names") if "names" in table else _counted(table, "count", name)
@@ -55,7 +55,7 @@ def _group(name: str, table: Section, bundle: Any, wiring: Section, folder: Path
         table.fail("bundle", "is missing. Give the path of a .msgpack file, here or at the top.")
     own = {key: value for key, value in table.data.items() if key not in GROUP_KEYS}
     weight = table.number("weight", 1.0, low=1e-6, high=1e6)
-    return Group(tuple(names), bundle, weight, Section(own or wiring.data, table.source, table.place))
+    return GroupSettings(tuple(names), bundle, weight, Section(own or wiring.data, table.source, table.place))
 
 
 def _counted(table: Section, key: str, stem: str) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
-from edgesched.gateway.groups import Group
+from edgesched.gateway.groups import GroupSettings
 from edgesched.gateway.settings import Settings
 from edgesched.model.budgets import parse_budget
 from edgesched.site import Site
@@ -13,7 +13,7 @@ from edgesched.site import Site
 @dataclass(frozen=True)
 class Loaded:
     settings: Settings
-    groups: list[tuple[Group, Bundle]]
+    groups: list[tuple[GroupSettings, Bundle]]
     site: Site
     period: float
     trained_budget: float | None  # of all assets, for a step of the model

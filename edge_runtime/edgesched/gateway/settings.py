@@ -10,9 +10,9 @@ from typing import Any
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
-from edgesched.gateway.groups import Group, read_groups
+from edgesched.gateway.groups import GroupSettings, read_groups
 from edgesched.links.mqtt.settings import MqttSettings, read_mqtt
-from edgesched.logs.writer import Limits
+from edgesched.logs.writer import LogLimits
 from edgesched.model import Model
 from edgesched.storage import options as kinds
 from edgesched.storage.options import STDOUT, Option, flag, number, path, setting, text, unchecked, whole
@@ -89,7 +89,7 @@ class Settings:
         """Where relative paths in `assets`, `sensors` and `links` start."""
         return self.config.parent if self.config else Path()
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[GroupSettings]:
         source = str(self.config or "settings")
         wiring = {key: value for key in kinds.wiring_keys(self) if (value := getattr(self, key)) is not None}
         for key in ("port", "modbus") if self.config else ():  # these two start at the working folder already
@@ -111,12 +111,12 @@ class Settings:
         return None if self.log == STDOUT else Path(self.log)
 
     @property
-    def log_limits(self) -> Limits:
+    def log_limits(self) -> LogLimits:
         def in_bytes(megabytes: float | None) -> int | None:
             return None if megabytes is None else round(megabytes * _MEGABYTE)
 
         total, reserve = in_bytes(self.log_max_mb), in_bytes(self.log_reserve_mb)
-        return Limits(round(self.log_file_mb * _MEGABYTE), total, reserve, self.log_sync_seconds)
+        return LogLimits(round(self.log_file_mb * _MEGABYTE), total, reserve, self.log_sync_seconds)
 
     @property
     def checkpoint_path(self) -> Path | None:

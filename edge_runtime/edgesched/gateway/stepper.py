@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import chain
 
 from edgesched.arrays import Value
-from edgesched.gateway.believing import Heard, report_failures, sift
+from edgesched.gateway.believing import Sifted, report_failures, sift
 from edgesched.gateway.changes import Changes, due_for_refresh
 from edgesched.links.base import Delivery, Reply, SiteLink
 from edgesched.logs.assets import LONE
@@ -16,7 +16,7 @@ from edgesched.logs.steps import SiteStep, Step
 from edgesched.posterior import Posterior
 from edgesched.site import Site
 
-_QUIET, _UNHEARD = Reply(Delivery.ANSWERED), Heard({}, ())
+_QUIET, _UNHEARD = Reply(Delivery.ANSWERED), Sifted({}, ())
 _ONLY_LONE = {LONE}
 _CLOCK_IS_SET = 1.6e9  # a machine with no clock battery may wake in 1970
 
@@ -121,7 +121,7 @@ class Stepper:
 
     def _take(
         self, wanted: Mapping[str, list[str]], replies: Mapping[str, Reply]
-    ) -> tuple[dict[str, Heard], dict[str, Mapping[str, Value]], set[str]]:
+    ) -> tuple[dict[str, Sifted], dict[str, Mapping[str, Value]], set[str]]:
         """What was heard of each asset, the readings to believe, and the assets of which the link had news."""
         heard, readings, told, controls = {}, {}, set(), {}
         for asset, reply in replies.items():
@@ -135,14 +135,14 @@ class Stepper:
         self.controls = controls
         return heard, readings, told
 
-    def _hear(self, asset: str, sensors: list[str], reply: Reply) -> Heard:
+    def _hear(self, asset: str, sensors: list[str], reply: Reply) -> Sifted:
         failures, powered_for = report_failures(self.site, asset, sensors, reply), None
         if self._shadow:
             was_off = reply.power_lost or reply.unpowered or reply.delivery is Delivery.CLOSED
             powered_for = (0 if was_off else self._powered_for[asset]) + (reply.delivery is Delivery.ANSWERED)
             self._powered_for[asset] = powered_for
         readings, doubts = sift(self.site, asset, sensors, reply, powered_for) if reply.readings else _UNHEARD
-        return Heard(readings, failures + doubts)
+        return Sifted(readings, failures + doubts)
 
     def _times_read(self, asset: str, belief: Belief, time: float) -> dict[str, float]:
         """A read from before this run is placed by its age in steps."""

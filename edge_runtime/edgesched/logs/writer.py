@@ -21,7 +21,7 @@ _SMALLEST_FILE = 16_000
 
 
 @dataclass(frozen=True)
-class Limits:
+class LogLimits:
     file_bytes: int
     total_bytes: int | None  # None never deletes a log
     reserve_bytes: int | None  # None is 200 MB, or 5% of a disk smaller than 4 GB
@@ -84,7 +84,7 @@ class StreamSink:
 class FolderSink:
     """Numbered files. Nothing is ever appended to an older file, so a torn tail cannot spoil a later line."""
 
-    def __init__(self, folder: Path, limits: Limits, monotonic: Callable[[], float]) -> None:
+    def __init__(self, folder: Path, limits: LogLimits, monotonic: Callable[[], float]) -> None:
         self._folder, self._limits, self._monotonic = folder, limits, monotonic
         total = limits.total_bytes
         self._file_bytes = limits.file_bytes if total is None else min(limits.file_bytes, total // _FILES_IN_CAP)

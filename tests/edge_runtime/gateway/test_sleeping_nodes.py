@@ -11,7 +11,7 @@ from broker_rig import device, free_port, mosquitto
 from edgesched import InputError, Site
 from edgesched.bundle import Blueprint
 from edgesched.gateway import Output, Requests, Settings, run
-from edgesched.gateway.sleep.appointments import Appointments, Node
+from edgesched.gateway.sleep.appointments import Appointments, SleepingNode
 from edgesched.gateway.sleep.calendar import Calendar
 from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy
@@ -58,7 +58,7 @@ def play(bundle, count, budget, steps, wakes=lambda node, step: node.due <= step
     """For each step: the assets that were read, those that were missed, the cost, and the posteriors."""
     names, sensors = [str(row) for row in range(count + polled)], tuple(bundle.model.sensor_index)
     site, world = Site.load(bundle, names, budget), ModelWorld(bundle.model, 1, len(names))
-    nodes = [Node(name, sensors, name, None) for name in names[:count]]
+    nodes = [SleepingNode(name, sensors, name, None) for name in names[:count]]
     for node in nodes:
         site.withhold(node.asset)
     appointments = Appointments(site, nodes)

@@ -13,8 +13,8 @@ from edgesched.links.serial.messages import (
     Gone,
     Greeting,
     Hello,
-    Request,
     Status,
+    StepRequest,
     parse,
     steps_between,
 )
@@ -28,7 +28,7 @@ results = st.dictionaries(st.integers(0, 300), st.text() | st.sampled_from(Statu
 messages = st.one_of(
     st.builds(Hello, sessions, counts),
     st.builds(Greeting, sessions, names, sessions, st.none() | names, st.lists(names).map(tuple), st.just(1)),
-    st.builds(Request, sessions, counts, counts, st.integers(0, 2**200)),
+    st.builds(StepRequest, sessions, counts, counts, st.integers(0, 2**200)),
     st.builds(Data, sessions, counts, counts, st.none() | names, results),
     st.builds(Bye, sessions),
     st.builds(Gone, sessions),

@@ -14,7 +14,7 @@ from edgesched.links.serial import booting
 from edgesched.links.serial import link as serial
 from edgesched.links.serial.asking import Asker
 from edgesched.links.serial.framing import frame
-from edgesched.links.serial.messages import Data, Decoder, Request
+from edgesched.links.serial.messages import Data, Decoder, StepRequest
 from edgesched_models import load_model
 from edgesched_sim.board import Board
 from edgesched_sim.node import Node
@@ -93,7 +93,7 @@ def test_a_slow_node_on_a_clean_line_soon_gets_one_request_a_step(tmp_path):
     ):
         link.open()
         assert all(link.exchange(step, [HEAT]).readings for step in range(1, 15))
-    copies = [message.step for message in Decoder().feed(b"".join(requests)) if isinstance(message, Request)]
+    copies = [message.step for message in Decoder().feed(b"".join(requests)) if isinstance(message, StepRequest)]
     assert min(copies.count(step) for step in range(1, 15)) == 1
     assert len(samples(tmp_path)) == 14
 
@@ -156,7 +156,7 @@ def test_a_step_sampled_just_before_a_reset_is_not_sampled_again(tmp_path):
 
 def test_an_expired_lease_is_reported_once_and_restarts_the_warm_up(tmp_path):
     shorten = rewriting(
-        lambda sent: sent._replace(lease_ms=0) if isinstance(sent, Request) and sent.step == 3 else sent
+        lambda sent: sent._replace(lease_ms=0) if isinstance(sent, StepRequest) and sent.step == 3 else sent
     )
     with node(tmp_path) as sim, proxy(sim.port, outward=shorten) as port, link_to(port) as link:
         link.open()

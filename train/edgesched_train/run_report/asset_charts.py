@@ -5,14 +5,14 @@ import numpy as np
 from edgesched.logs.standing import describe_estimate
 from edgesched_train.reports.page import Page
 from edgesched_train.run_report.charts import Charts, printable, when
-from edgesched_train.run_report.history import History
+from edgesched_train.run_report.history import AssetHistory
 
 _MOST_PANELS = 12
 _MOST_LINES = 8
 
 
 class AssetCharts(Charts):
-    def __init__(self, page: Page, history: History) -> None:
+    def __init__(self, page: Page, history: AssetHistory) -> None:
         super().__init__(page, history.timeline)
         self._history, self._layout, self._figures = history, history.layout, history.figures()
 

@@ -10,7 +10,7 @@ from edgesched.arrays import Floats
 from edgesched.logs.lines import SIMULATED
 from edgesched_train.reports.page import Page
 from edgesched_train.run_report.history import AlarmEvent, Occurrences
-from edgesched_train.run_report.timeline import Timeline
+from edgesched_train.run_report.timeline import PartTimeline
 from edgesched_train.run_report.wording import describe_part
 
 _MOST_MAP_ROWS = 150
@@ -28,7 +28,7 @@ def when(time: str) -> str:
 
 
 class Charts:
-    def __init__(self, page: Page, timeline: Timeline) -> None:
+    def __init__(self, page: Page, timeline: PartTimeline) -> None:
         self.page, self.timeline = page, timeline
         self.means, self._lows, self._highs = timeline.series.grids()
         self._edges = np.arange(self.means.shape[1] + 1) * timeline.series.bin_steps

@@ -7,8 +7,8 @@ from typing import Any
 
 from edgesched.logs.assets import LONE, Entry
 from edgesched.logs.standing import Standing, flagged
-from edgesched_train.run_report.layout import Layout
-from edgesched_train.run_report.timeline import Timeline
+from edgesched_train.run_report.layout import RowLayout
+from edgesched_train.run_report.timeline import PartTimeline
 
 MOST_ALARM_EVENTS = 200
 AlarmEvent = tuple[str, int, str, str, str]  # time, step, asset, alarm and change
@@ -34,12 +34,12 @@ def alarm_events(asset: str, entry: Entry) -> Iterator[AlarmEvent]:
             yield entry["time"], entry["step"], asset, name, change
 
 
-class History:
+class AssetHistory:
     """One asset's steps of one kind."""
 
     def __init__(self, header: Entry) -> None:
-        self.layout = Layout(header)
-        self.timeline = Timeline(header, self.layout.columns)
+        self.layout = RowLayout(header)
+        self.timeline = PartTimeline(header, self.layout.columns)
         self.flags: dict[str, Occurrences] = {}
         self.alarm_steps: Counter[str] = Counter()
         self.alarm_events: deque[AlarmEvent] = deque(maxlen=MOST_ALARM_EVENTS)

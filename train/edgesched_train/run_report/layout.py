@@ -23,7 +23,7 @@ def checked(numbers: list[float]) -> "array[float]":
     return row
 
 
-class Layout:
+class RowLayout:
     """The columns are the marginals, the numbers, each sensor's use, entropy and cost."""
 
     ENTROPY, COST = -2, -1

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from edgesched.logs.assets import Entry, asset_entries, asset_headers, is_site
 from edgesched.logs.standing import lasting
-from edgesched_train.run_report.history import History
+from edgesched_train.run_report.history import AssetHistory
 from edgesched_train.run_report.layout import kind_of
 from edgesched_train.run_report.site_history import SiteHistory
 
@@ -15,14 +15,14 @@ Progress = Callable[[int], None]
 _PROGRESS_STEPS = 100_000
 
 
-def read_parts(log: Lines, progress: Progress | None) -> tuple[list[History | SiteHistory], int]:
+def read_parts(log: Lines, progress: Progress | None) -> tuple[list[AssetHistory | SiteHistory], int]:
     """A history for each kind of step, and the number of lines that fitted none."""
-    parts: dict[str, History | SiteHistory] = {}
+    parts: dict[str, AssetHistory | SiteHistory] = {}
     current, unusable = None, 0
     for count, (header, line) in enumerate(log, start=1):
         if header is not current:
             current = header
-            part = parts.setdefault(kind_of(header), SiteHistory(header) if is_site(header) else History(header))
+            part = parts.setdefault(kind_of(header), SiteHistory(header) if is_site(header) else AssetHistory(header))
         unusable += not part.add(header, line)
         if progress and not count % _PROGRESS_STEPS:
             progress(count)
@@ -31,9 +31,9 @@ def read_parts(log: Lines, progress: Progress | None) -> tuple[list[History | Si
     return [part for part in parts.values() if part.timeline.steps], unusable
 
 
-def read_assets(log: Lines, site: SiteHistory, assets: Collection[str]) -> dict[str, History]:
+def read_assets(log: Lines, site: SiteHistory, assets: Collection[str]) -> dict[str, AssetHistory]:
     """The history of each of these assets under its latest model. Between its entries, an asset stands as it was."""
-    histories = {asset: History(site.assets[asset].standing.header) for asset in assets}
+    histories = {asset: AssetHistory(site.assets[asset].standing.header) for asset in assets}
     held: dict[str, Entry] = {}
     for line, headers, entries in _site_lines(log, site, histories):
         for asset, header in headers.items():
@@ -48,7 +48,7 @@ def read_assets(log: Lines, site: SiteHistory, assets: Collection[str]) -> dict[
 
 
 def _site_lines(
-    log: Lines, site: SiteHistory, histories: dict[str, History]
+    log: Lines, site: SiteHistory, histories: dict[str, AssetHistory]
 ) -> Iterator[tuple[Entry, dict[str, Entry], dict[str, Entry]]]:
     current, headers = None, {}
     for header, line in log:

@@ -10,7 +10,7 @@ _MOST_BINS = 800
 _MOST_WAITING_NUMBERS = 1 << 18
 
 
-class Series:
+class BinnedSeries:
     """Each bin has the mean, least and greatest of every column, so that a brief spike stays visible."""
 
     def __init__(self, columns: int) -> None:

@@ -8,7 +8,7 @@ from edgesched.logs.standing import STATUSES
 from edgesched_train.reports.page import Page
 from edgesched_train.run_report.asset_charts import AssetCharts
 from edgesched_train.run_report.charts import Charts, printable
-from edgesched_train.run_report.history import History
+from edgesched_train.run_report.history import AssetHistory
 from edgesched_train.run_report.site_history import SiteHistory
 
 _COLORS = {"alarm": "C3", "blind": "C4", "no_reply": "C7", "degraded": "C1"}
@@ -20,7 +20,7 @@ class SiteCharts(Charts):
         super().__init__(page, site.timeline)
         self._site, self._figures = site, site.figures()
 
-    def in_full(self, charted: Mapping[str, History]) -> None:
+    def in_full(self, charted: Mapping[str, AssetHistory]) -> None:
         statuses = ", ".join(f"{count:,} {status}" for status, count in self._figures["statuses"].items() if count)
         self.overview(self._figures, {"Assets at the end": statuses})
         self._assets()

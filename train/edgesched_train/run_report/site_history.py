@@ -7,8 +7,8 @@ from typing import Any
 from edgesched.logs.assets import Entry, asset_entries, asset_headers
 from edgesched.logs.standing import STATUSES, Standing, by_urgency
 from edgesched_train.run_report.history import MOST_ALARM_EVENTS, AlarmEvent, Occurrences, alarm_events, count_flags
-from edgesched_train.run_report.layout import Layout, checked
-from edgesched_train.run_report.timeline import Timeline
+from edgesched_train.run_report.layout import RowLayout, checked
+from edgesched_train.run_report.timeline import PartTimeline
 
 
 @dataclass(slots=True)
@@ -28,7 +28,7 @@ class SiteHistory:
     COST = len(STATUSES)
 
     def __init__(self, header: Entry) -> None:
-        self.timeline = Timeline(header, len(STATUSES) + 1)
+        self.timeline = PartTimeline(header, len(STATUSES) + 1)
         self.assets: dict[str, AssetRecord] = {}
         self.flags: dict[str, Occurrences] = {}
         self.alarm_events: deque[AlarmEvent] = deque(maxlen=MOST_ALARM_EVENTS)
@@ -56,7 +56,7 @@ class SiteHistory:
     def _begin_file(self, header: Entry) -> None:
         self._header, headers = header, asset_headers(header)
         shared = {id(own): own for own in headers.values()}
-        layouts = {key: Layout(own) for key, own in shared.items()}
+        layouts = {key: RowLayout(own) for key, own in shared.items()}
         self._layouts = {asset: layouts[id(own)] for asset, own in headers.items()}
         for asset in self.assets.keys() - headers.keys():
             self._set_status(self.assets[asset], "removed")

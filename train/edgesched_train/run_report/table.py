@@ -11,7 +11,7 @@ from edgesched.logs.assets import Entry
 from edgesched.logs.lines import SIMULATED
 from edgesched.logs.reader import Log
 from edgesched.storage.files import replacing
-from edgesched_train.run_report.layout import Layout
+from edgesched_train.run_report.layout import RowLayout
 
 _NUMBERS = ("step", "cost", "entropy", "map_probability")
 _LISTS = ("sensors", "flags", "alarms")
@@ -30,7 +30,7 @@ def _cell(value: str) -> str:
     return f"'{value}" if _FORMULA.match(value) else value
 
 
-def _columns(layout: Layout, *, has_assets: bool, has_truth: bool) -> Iterator[str]:
+def _columns(layout: RowLayout, *, has_assets: bool, has_truth: bool) -> Iterator[str]:
     """In the order of `_cells`."""
     yield from (*_LEADING, *["asset"] * has_assets)
     yield from (f"reading:{name}" for name in layout.sensors)
@@ -45,7 +45,7 @@ def _by_name(values: object, names: Any) -> list[object]:
     return list(map(values.get, names)) if isinstance(values, dict) else [None] * len(names)
 
 
-def _cells(layout: Layout, asset: str, header: Entry, entry: Entry) -> list[object]:
+def _cells(layout: RowLayout, asset: str, header: Entry, entry: Entry) -> list[object]:
     cells = [entry["time"], header.get("model"), header.get("source"), entry.get("control"), *map(entry.get, _NUMBERS)]
     cells += [";".join(entry.get(key, ())) for key in _LISTS] + [asset] * bool(asset)
     cells += _by_name(entry["readings"], layout.sensors)
@@ -65,14 +65,14 @@ def write_csv(path: Path, log: Log, headers: Iterable[Entry], assets: Collection
     for header in headers:
         for own in header.get("groups", [header]):
             has_truth = header.get("source") == SIMULATED
-            columns |= dict.fromkeys(_columns(Layout(own), has_assets=own is not header, has_truth=has_truth))
+            columns |= dict.fromkeys(_columns(RowLayout(own), has_assets=own is not header, has_truth=has_truth))
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors=_HALF_CHARACTERS) as file:
         writer = csv.writer(file)
         writer.writerow(columns)
         current = None
         for asset, header, entry in by_asset(log):
             if header is not current:
-                current, layout = header, Layout(header)
+                current, layout = header, RowLayout(header)
                 own = list(_columns(layout, has_assets=bool(asset), has_truth=True))
                 is_in_order = own[: len(columns)] == list(columns)
             if (assets is None or asset in assets) and layout.row(entry) is not None:

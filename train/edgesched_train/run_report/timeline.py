@@ -4,15 +4,15 @@ from array import array
 from typing import Any
 
 from edgesched.logs.assets import Entry
-from edgesched_train.run_report.series import Series
+from edgesched_train.run_report.series import BinnedSeries
 
 _LONGEST_GAP = 10**9  # in steps; a longer one is drawn as this long
 
 
-class Timeline:
+class PartTimeline:
     def __init__(self, header: Entry, columns: int) -> None:
         self.header = header  # the latest
-        self.series = Series(columns)
+        self.series = BinnedSeries(columns)
         self.steps = self.absent = self.dropped = self.runs = self._position = 0
         self.headers: dict[str, Entry] = {}  # one for each set of bundles
         self.times: dict[int, tuple[int, str]] = {}  # position -> step and time, for some steps

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 from edgesched.errors import InputError
-from edgesched.gateway.groups import Group
+from edgesched.gateway.groups import GroupSettings
 from edgesched.gateway.linking.bus_time import BusTime
 from edgesched.gateway.linking.detours import Detours
 from edgesched.gateway.problems import Notify
@@ -84,7 +84,7 @@ class Links:
         self.link.close()
 
 
-def connect(settings: Settings, models: Sequence[tuple[Group, Model]], period: float, notify: Notify) -> Links:
+def connect(settings: Settings, models: Sequence[tuple[GroupSettings, Model]], period: float, notify: Notify) -> Links:
     wiring = Wiring(settings.folder, period)
     for group, model in models:
         if not group.wiring.data and not group.wiring.place:

@@ -14,7 +14,7 @@ import numpy as np
 from edgesched.arrays import Value
 from edgesched.gateway.sleep.calendar import Calendar
 from edgesched.gateway.sleep.foresight import Foresight
-from edgesched.gateway.sleep.pricing import LAGS, Pricing, sleeps_at
+from edgesched.gateway.sleep.pricing import LAGS, WakePrice, sleeps_at
 from edgesched.site import Site
 
 _LONGEST_SLEEP = 8  # times the mean that the budget allows, so that a node which has died is noticed
@@ -24,7 +24,7 @@ _LEAST_RATE = 0.25  # of the income, however deep the debt
 
 
 @dataclass(eq=False)
-class Node:
+class SleepingNode:
     asset: str
     sensors: tuple[str, ...]
     topic: str  # on which it is told
@@ -36,10 +36,10 @@ class Node:
 
 
 class Appointments:
-    def __init__(self, site: Site, nodes: Sequence[Node]) -> None:
+    def __init__(self, site: Site, nodes: Sequence[SleepingNode]) -> None:
         self._site, self._nodes = site, nodes
-        self._seats: dict[Node, tuple[Foresight, int, float]] = {}  # with the asset's row and weight
-        self._costs: dict[Node, float] = {}
+        self._seats: dict[SleepingNode, tuple[Foresight, int, float]] = {}  # with the asset's row and weight
+        self._costs: dict[SleepingNode, float] = {}
         foresights: dict[object, Foresight] = {}
         claim = 0.0
         for node in nodes:
@@ -53,9 +53,9 @@ class Appointments:
             claim += group.weights[row] * len(sensors) / (len(model.sensors) - len(model.schedule.passive))
         self._share = claim / sum(float(group.weights.sum()) for group in site.groups)
         self._calendar = Calendar(site.step, self._share * site.balance)
-        self._pricing, self._price = Pricing(len(nodes)), (-1, 0.0)  # with the step that it was found for
+        self._pricing, self._price = WakePrice(len(nodes)), (-1, 0.0)  # with the step that it was found for
         self._round_cost, self._dearest = sum(self._costs.values()), max(self._costs.values())
-        self._woken: dict[Node, bool] = {}  # for the coming step, and whether it is still to be charged
+        self._woken: dict[SleepingNode, bool] = {}  # for the coming step, and whether it is still to be charged
         self._follow_budget()
 
     def _follow_budget(self) -> None:
@@ -70,20 +70,20 @@ class Appointments:
             self._reserve = min(_FOLLOW_UPS_KEPT * math.sqrt(len(self._nodes)) * self._dearest, calendar.capacity / 4)
             self._mean_sleep = max(self._round_cost / calendar.income, 1.0)
 
-    def adopt(self, node: Node, due: int) -> None:
+    def adopt(self, node: SleepingNode, due: int) -> None:
         """Hold to what an earlier run promised."""
         self._promise(node, self._site.step, max(due, self._site.step + 1))
 
-    def invite(self, nodes: Collection[Node]) -> None:
+    def invite(self, nodes: Collection[SleepingNode]) -> None:
         """Give these, which have no appointment, the first that can be paid for."""
         for node in nodes:
             self._promise(node, self._site.step, self._calendar.earliest(self._site.step + 1, self._costs[node]))
             node.missed_at += self._mean_sleep  # it may be asleep, and not know
 
-    def has_woken(self, node: Node) -> bool:
+    def has_woken(self, node: SleepingNode) -> bool:
         return node in self._woken
 
-    def wake(self, readings: Mapping[Node, Mapping[str, Value]], *, in_step: bool) -> None:
+    def wake(self, readings: Mapping[SleepingNode, Mapping[str, Value]], *, in_step: bool) -> None:
         """Settle the next wake of these nodes. Their readings are for the step in hand, or else for the coming one."""
         by_kind = defaultdict(list)
         for node in readings:
@@ -96,7 +96,7 @@ class Appointments:
             self._plan(foresight, nodes, [readings[node] for node in nodes], in_step)
 
     def _plan(
-        self, foresight: Foresight, nodes: list[Node], readings: list[Mapping[str, Value]], in_step: bool
+        self, foresight: Foresight, nodes: list[SleepingNode], readings: list[Mapping[str, Value]], in_step: bool
     ) -> None:
         step = self._site.step + (not in_step)
         rows, weights = (np.array([self._seats[node][part] for node in nodes]) for part in (1, 2))
@@ -117,7 +117,7 @@ class Appointments:
                 due = self._calendar.earliest(step + limit, cost)
             self._promise(node, step, due)
 
-    def _price_at(self, step: int, node: Node) -> float:
+    def _price_at(self, step: int, node: SleepingNode) -> float:
         """Savings lower the price, and debts raise it. It is never below the bundle's own."""
         calendar = self._calendar
         if self._price[0] != step and math.isfinite(calendar.income):
@@ -126,17 +126,17 @@ class Appointments:
         own = self._site.find(node.asset)[0].assets.rules.choices.price
         return max(self._price[1] * math.isfinite(calendar.income), own)
 
-    def _promise(self, node: Node, step: int, due: int) -> None:
+    def _promise(self, node: SleepingNode, step: int, due: int) -> None:
         node.due, node.sleep, node.is_paid = due, due - step, False
         node.missed_at = due + math.ceil(_LATENESS * node.sleep)
         self._calendar.book(due, self._costs[node])
 
-    def _release(self, node: Node) -> None:
+    def _release(self, node: SleepingNode) -> None:
         if not node.is_paid and node.due is not None:
             self._calendar.book(node.due, -self._costs[node])
         node.is_paid = True
 
-    def settle(self, *, can_hear: bool) -> list[Node]:
+    def settle(self, *, can_hear: bool) -> list[SleepingNode]:
         """Between the site's `choose` and `observe`: charge the wakes, and give the nodes whose reading is missed."""
         site, missed = self._site, []
         spent = 0.0

@@ -16,7 +16,7 @@ def sleeps_at(worth: Floats, price: float) -> Ints:
     return sleeps
 
 
-class Pricing:
+class WakePrice:
     def __init__(self, nodes: int) -> None:
         self._nodes, size = nodes, int(np.clip(4 * nodes, *_PLANS_KEPT))
         self._worth, self._costs = np.zeros((size, len(LAGS))), np.zeros(size)

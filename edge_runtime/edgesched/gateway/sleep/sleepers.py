@@ -11,7 +11,7 @@ from paho.mqtt.client import MQTTMessage
 
 from edgesched.arrays import Value
 from edgesched.errors import InputError
-from edgesched.gateway.sleep.appointments import Appointments, Node
+from edgesched.gateway.sleep.appointments import Appointments, SleepingNode
 from edgesched.links.base import Reply, Wanted
 from edgesched.links.decoding import parse_json
 from edgesched.links.mqtt.link import MqttLink
@@ -32,10 +32,10 @@ class Sleepers:
         self._link, self._period = link, period
         self._nodes = _find_nodes(link, period)
         self._by_channel = {(node.asset, name): node for node in self._nodes for name in node.sensors}
-        self._promised: dict[Node, float] = {}  # by an earlier run, as the broker has retained it
-        self._gathering: dict[Node, float] = {}  # since when
-        self._to_answer: dict[Node, None] = {}
-        self._to_restore: dict[Node, None] = {}
+        self._promised: dict[SleepingNode, float] = {}  # by an earlier run, as the broker has retained it
+        self._gathering: dict[SleepingNode, float] = {}  # since when
+        self._to_answer: dict[SleepingNode, None] = {}
+        self._to_restore: dict[SleepingNode, None] = {}
         self._connections = 0
         self._has_begun = False
         for node in self._nodes:
@@ -68,7 +68,7 @@ class Sleepers:
 
     def settle(self, wanted: Wanted, replies: Mapping[str, Reply]) -> Mapping[str, Reply]:
         """Between the site's `choose` and `observe`. Gives the replies, with a flag for each reading that is missed."""
-        woken: dict[Node, dict[str, Value]] = defaultdict(dict)
+        woken: dict[SleepingNode, dict[str, Value]] = defaultdict(dict)
         for asset, reply in replies.items():
             for name in (*reply.readings, *(flag.removeprefix("fault:") for flag in reply.flags)):
                 if (node := self._by_channel.get((asset, name))) and not self._appointments.has_woken(node):
@@ -101,7 +101,7 @@ class Sleepers:
         self._appointments.invite(unknown)
         self._to_restore |= dict.fromkeys(unknown)
 
-    def _note_promise(self, node: Node, message: MQTTMessage) -> None:
+    def _note_promise(self, node: SleepingNode, message: MQTTMessage) -> None:
         if message.retain:
             data = parse_json(message.payload.decode(errors="replace"))
             wake_at = data.get("wake_at") if isinstance(data, dict) else None
@@ -120,7 +120,7 @@ class Sleepers:
                 else:
                     time.sleep(0.001)
 
-    def _tell(self, node: Node) -> None:
+    def _tell(self, node: SleepingNode) -> None:
         if node.due is None:
             return
         seconds = self._until_next_step() + (node.due - self._site.step - 1.5) * self._period
@@ -133,12 +133,12 @@ class Sleepers:
         self._link.broker.publish(node.topic, json.dumps(order).encode(), retain=True)
 
 
-def _find_nodes(link: MqttLink, period: float) -> list[Node]:
+def _find_nodes(link: MqttLink, period: float) -> list[SleepingNode]:
     """Sensors with one `wake` topic are one node."""
-    nodes: dict[str, Node] = {}
+    nodes: dict[str, SleepingNode] = {}
     for (asset, name), sensor in link.sensors.items():
         if sensor.wake:
-            node = nodes.setdefault(sensor.wake, Node(asset, (), sensor.wake, None))
+            node = nodes.setdefault(sensor.wake, SleepingNode(asset, (), sensor.wake, None))
             if node.asset != asset:
                 raise InputError(
                     f"{asset} and {node.asset} have the same wake topic, {sensor.wake}. Put {{asset}} in it."

@@ -7,7 +7,7 @@ from pathlib import Path
 from edgesched.links.decoding import DECODING_KEYS, read_decoding
 from edgesched.links.local.drivers import DriverModule, PythonSource
 from edgesched.links.local.link import LocalSensor
-from edgesched.links.local.sources import CommandSource, FileSource, NewsFile, Source
+from edgesched.links.local.sources import CommandSource, FileSource, NewsFile, TextSource
 from edgesched.links.local.switches import Commands, Pin, Switch
 from edgesched.links.tables import AssetTable, read_seconds
 from edgesched.model.sensors import Sensor
@@ -40,7 +40,7 @@ class LocalConfig:
             is_passive=is_passive,
         )
 
-    def _source(self, table: AssetTable, kind: str) -> Source:
+    def _source(self, table: AssetTable, kind: str) -> TextSource:
         section = table.section
         if kind == "file":
             return FileSource(table.path("file"), read_seconds(section, "max_age", 0, 0.001, 1e8) or None)

@@ -9,7 +9,7 @@ from edgesched.links.connection import time_allowed
 from edgesched.links.decoding import Decoding, NoReading, Silent
 from edgesched.links.local.drivers import PythonSource
 from edgesched.links.local.reader import Outcome, Reader
-from edgesched.links.local.sources import NotAsked, Source
+from edgesched.links.local.sources import NotAsked, TextSource
 from edgesched.links.local.switches import Pin, Switch, Switcher
 from edgesched.links.notices import Notices
 from edgesched.links.panel import Channel
@@ -23,7 +23,7 @@ _SWITCHING_SECONDS = 10.0  # for the power commands of a step, or of the exit
 
 @dataclass(frozen=True)
 class LocalSensor:
-    source: Source
+    source: TextSource
     decoding: Decoding
     switch: Switch | None
     settle: float  # seconds from power to the read
@@ -114,8 +114,8 @@ class LocalLink:
                 ready[channel] = since.moment + sensor.settle if since else 0.0
         return ready
 
-    def _read_all(self, ready: Mapping[Channel, float], deadline: float) -> dict[Source, Outcome]:
-        jobs: dict[Source, tuple[float, float]] = {}  # the moment to start, and the timeout
+    def _read_all(self, ready: Mapping[Channel, float], deadline: float) -> dict[TextSource, Outcome]:
+        jobs: dict[TextSource, tuple[float, float]] = {}  # the moment to start, and the timeout
         for channel, moment in ready.items():
             sensor = self._sensors[channel]
             start, timeout = jobs.get(sensor.source, (0.0, 0.0))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from time import monotonic, sleep
 
 from edgesched.links.decoding import NoReading
-from edgesched.links.local.sources import NotAsked, Source
+from edgesched.links.local.sources import NotAsked, TextSource
 
 _MOST_AT_ONCE = 32
 _GRACE_SECONDS = 0.1  # for a thread that has met its deadline to stop its command and say so
@@ -17,11 +17,11 @@ Outcome = str | NoReading | NotAsked
 class Reader:
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._busy: set[Source] = set()  # a read of a file can hang in the kernel, where nothing can stop it
-        self._due: dict[Source, float] = {}  # of those that are still awaited
-        self._outcomes: dict[Source, Outcome] = {}
+        self._busy: set[TextSource] = set()  # a read of a file can hang in the kernel, where nothing can stop it
+        self._due: dict[TextSource, float] = {}  # of those that are still awaited
+        self._outcomes: dict[TextSource, Outcome] = {}
 
-    def read_all(self, jobs: Mapping[Source, tuple[float, float]], deadline: float) -> dict[Source, Outcome]:
+    def read_all(self, jobs: Mapping[TextSource, tuple[float, float]], deadline: float) -> dict[TextSource, Outcome]:
         """Each job has a moment to start and a timeout. One that cannot start by the deadline is left out."""
         waiting, self._outcomes = deque(jobs.items()), {}
         with self._changed:
@@ -33,7 +33,7 @@ class Reader:
                 self._await_one()
         return self._outcomes
 
-    def _begin(self, source: Source, start: float, due: float) -> None:
+    def _begin(self, source: TextSource, start: float, due: float) -> None:
         if source in self._busy:
             self._outcomes[source] = NoReading("is still stuck in an earlier read.")
             return
@@ -48,7 +48,7 @@ class Reader:
             del self._due[source]
             self._outcomes[source] = NoReading("was not read in time. If it needs longer, raise its `timeout`.")
 
-    def _read(self, source: Source, start: float, due: float) -> None:
+    def _read(self, source: TextSource, start: float, due: float) -> None:
         outcome: Outcome = NotAsked()
         try:
             sleep(max(start - monotonic(), 0))

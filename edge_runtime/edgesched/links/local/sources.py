@@ -14,7 +14,7 @@ class NotAsked(Exception):
     """The source was not reached in time, through no fault of the sensor."""
 
 
-class Source(Protocol):
+class TextSource(Protocol):
     """Equal sources are read once a step, however many sensors take a field from them."""
 
     def read(self, deadline: float) -> str:

@@ -28,7 +28,7 @@ _STALL_SECONDS = 60.0  # a pushed reading outlasts this much of a stall, as its 
 _ABSENCES_TO_TELL = 3
 _ACCESS = "Check the broker's access rules."
 
-Heard = dict[Channel, Value | None]
+Messages = dict[Channel, Value | None]
 """None is a message that held no reading."""
 
 
@@ -50,7 +50,7 @@ class MqttLink:
         self._longest_wait = 2 * period + _STALL_SECONDS
         self._outage_wait = 0.0 if period else UNPACED_OUTAGE_SECONDS
         self._changed = threading.Condition()
-        self._heard: Heard = {}  # since the last exchange
+        self._heard: Messages = {}  # since the last exchange
         self._heard_at: dict[Channel, float] = {}
         self._absences: Counter[Channel] = Counter()  # messages that were about something else
         self._held: dict[Channel, _Held] = {}
@@ -135,12 +135,12 @@ class MqttLink:
             asking.sent(monotonic())
         self.broker.publish(question.topic, question.payload, retain=False)
 
-    def _take_heard(self, start: float) -> Heard:
+    def _take_heard(self, start: float) -> Messages:
         """What has come since the last exchange, and what still holds."""
         connection = self.broker.connections if self.broker.is_connected else None
         with self._changed:
             heard, self._heard = self._heard, {}
-            held: Heard = {
+            held: Messages = {
                 channel: each.reading
                 for channel, each in self._held.items()
                 if start < each.until and each.connection == connection

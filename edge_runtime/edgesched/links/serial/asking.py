@@ -3,7 +3,7 @@
 from time import monotonic
 
 from edgesched.links.port import Port
-from edgesched.links.serial.messages import Bye, Data, Decoder, Gone, Greeting, Hello, Request
+from edgesched.links.serial.messages import Bye, Data, Decoder, Gone, Greeting, Hello, StepRequest
 
 _FIRST_PATIENCE = 0.05  # seconds of quiet before a request is repeated
 _LEAST_PATIENCE = 0.0005
@@ -26,7 +26,7 @@ class Asker:
         self.heard_noise = False  # during the last request: bytes, but no message
         self.heard_late = False  # during the last request: the answer to an earlier step
 
-    def ask(self, port: Port, request: Hello | Request | Bye, deadline: float) -> Greeting | Data | Gone | None:
+    def ask(self, port: Port, request: Hello | StepRequest | Bye, deadline: float) -> Greeting | Data | Gone | None:
         """The node's answer to this very request, or None at the deadline."""
         line, wait = request.encode(), self._patience
         self.copies, self.heard_noise, self.heard_late, self._slowed_by = 0, False, False, set()
@@ -49,7 +49,7 @@ class Asker:
             if data and self._decoder.mid_frame:  # a long answer on a slow line
                 repeat_at = now + max(wait, self._patience)
 
-    def _find_answer(self, data: bytes, request: Hello | Request | Bye) -> Greeting | Data | Gone | None:
+    def _find_answer(self, data: bytes, request: Hello | StepRequest | Bye) -> Greeting | Data | Gone | None:
         messages = self._decoder.feed(data)
         self.heard_noise = not messages
         answer: Greeting | Data | Gone | None = None
@@ -57,7 +57,7 @@ class Asker:
             if message.session != request.session:
                 continue
             if isinstance(message, Data):
-                is_own = isinstance(request, Request) and message.step == request.step
+                is_own = isinstance(request, StepRequest) and message.step == request.step
                 self.heard_late |= not is_own
                 if answer is None and is_own:
                     answer = message

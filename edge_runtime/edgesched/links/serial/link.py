@@ -13,7 +13,7 @@ from edgesched.links.panel import Panel
 from edgesched.links.port import PortDown
 from edgesched.links.serial.asking import Asker
 from edgesched.links.serial.booting import Opener
-from edgesched.links.serial.messages import LONGEST_LEASE_MS, STEP_MODULUS, Bye, Data, Greeting, Hello, Request
+from edgesched.links.serial.messages import LONGEST_LEASE_MS, STEP_MODULUS, Bye, Data, Greeting, Hello, StepRequest
 from edgesched.links.serial.roster import Roster
 
 DEFAULT_BAUD = 115200
@@ -74,7 +74,7 @@ class SerialLink:
                 self._greet(start + self._outage_wait)
             if self._roster is None or self._connection.port is None:
                 return Reply(Delivery.CLOSED)
-            request = Request(self._session, step % STEP_MODULUS, self._lease_ms, self._roster.mask(sensors))
+            request = StepRequest(self._session, step % STEP_MODULUS, self._lease_ms, self._roster.mask(sensors))
             try:
                 answer = self._asker.ask(self._connection.port, request, deadline)
             except PortDown as reason:

@@ -44,7 +44,7 @@ class Greeting(NamedTuple):
         return frame(f"NODE {self.version} {self.session} {' '.join(fields)}")
 
 
-class Request(NamedTuple):
+class StepRequest(NamedTuple):
     session: str
     step: int
     lease_ms: int
@@ -85,7 +85,7 @@ class Gone(NamedTuple):
         return frame(f"GONE {self.session}")
 
 
-Message = Hello | Greeting | Request | Data | Bye | Gone
+Message = Hello | Greeting | StepRequest | Data | Bye | Gone
 
 
 def steps_between(earlier: int, later: int) -> int:
@@ -125,7 +125,7 @@ _GRAMMAR: dict[str, tuple[re.Pattern[str], Callable[..., Message | None]]] = {
     "NODE": (re.compile(f"{_COUNT} {_SESSION}( .*|)"), _greeting),
     "STEP": (
         re.compile(f"{_SESSION} {_COUNT} {_COUNT} ([0-9A-F]+)"),
-        lambda session, step, lease, mask: Request(session, int(step), int(lease), int(mask, 16)),
+        lambda session, step, lease, mask: StepRequest(session, int(step), int(lease), int(mask, 16)),
     ),
     "DATA": (re.compile(rf"{_SESSION} {_COUNT} {_COUNT} (\S+)((?: \d{{1,5}}(?:=\S*+|!warming|!fault))*+)"), _data),
     "BYE": (re.compile(_SESSION), Bye),
