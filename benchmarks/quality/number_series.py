@@ -1,4 +1,4 @@
-"""Seven public series, and the river's four numbers on one budget, beside a timer that holds the last value.
+"""Public series, alone and several on one budget, beside a timer that holds the last value.
 
 Each is fitted, trained and replayed with default settings. Usage: number_series.py [FOLDER [POLICY [NAME...]]]
 """
@@ -25,7 +25,16 @@ TASKS = {  # the log, where its held-out part begins or is, the helpers, the tra
     "CO": (*ROAD, ["CO(GT)"], 8),
     "NO2": (*ROAD, ["NO2(GT)"], 8),
     "CO2": (*OFFICE, ["CO2"], 30),
+}
+OTHERS = {  # they do not count toward the mean
+    "PM2.5, 2 helpers": (*BEIJING[:2], ["TEMP", "WSPM"], ["PM2.5"], 8),
+    "ozone": (*BEIJING, ["O3"], 8),
+    "humidity": (*OFFICE[:2], ["Temperature", "Light"], ["Humidity"], 30),
+    "water temperature": (*RIVER[:2], [], ["temp_cor"], 16),
+    "pressure": (*BEIJING[:2], [], ["PRES"], 6),
+    "PM10": (*BEIJING[:2], [], ["PM10"], 6),
     "river": (*RIVER, ["do_cor", "ph_cor", "cond_cor", "turb_cor"], 6),
+    "smog": (*BEIJING[:2], [], ["PM2.5", "PM10", "NO2", "CO"], 2),
 }
 
 
@@ -53,8 +62,9 @@ def main(folder=Path(__file__).parents[3] / "shared/data", policy=None, *names):
         "train s",
     ]
     rows, savings = [["series", *columns]], []
-    for name in names or TASKS:
-        (result, seconds), (*_, track, gap) = run(Path(folder), policy, *TASKS[name]), TASKS[name]
+    tasks = TASKS | OTHERS
+    for name in names or tasks:
+        (result, seconds), (*_, track, gap) = run(Path(folder), policy, *tasks[name]), tasks[name]
         for number in track:
             figures = {
                 (who, key.partition(":")[0]): each.mean
@@ -63,7 +73,7 @@ def main(folder=Path(__file__).parents[3] / "shared/data", policy=None, *names):
                 if key.endswith(f":{number}")
             }
             saved = [figures[each, "saving"] for each in ("bundle", "timer", "halving_hold")]
-            savings += [saved] * (len(track) == 1)
+            savings += [saved] * (name in TASKS)
             shares = figures["bundle", "coverage"], figures["bundle", "cost"] * gap, result.misfit
             errors = [f"{figures[each, 'error']:.3g}" for each in ("bundle", "timer_hold")]
             cells = [*(f"{x:.2f}" for x in saved), *(f"{x:.0%}" for x in shares), *(f"{x:.0f}" for x in seconds)]
