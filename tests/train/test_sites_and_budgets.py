@@ -84,3 +84,11 @@ def test_model_with_nothing_to_choose_needs_no_training(key, chosen):
     accuracy = evaluate(bundle, episodes=50).results["bundle"].figures["accuracy"].mean
     assert Scheduler(bundle).choose() == chosen
     assert accuracy > 0.9 if chosen else np.isnan(accuracy)
+
+
+def test_greedy_reads_from_the_start_while_its_bank_fills():
+    bundle = train("bag10", Settings(policy="greedy", budget=0.25, effort=0.02))
+    result = evaluate(bundle, episodes=8, steps=200, policies=[]).results["bundle"]
+    assert result.powered[:8].any()  # four steps pay for a read
+    assert result.over_time["cost"][:40].mean() > 0.25 * 0.4
+    assert (result.over_time["cost"].cumsum() <= 0.25 * np.arange(1, 201) + 1e-9).all()

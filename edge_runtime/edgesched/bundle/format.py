@@ -169,7 +169,7 @@ CHOICES = Record(
     assets=later(INTEGER),
 )
 OBJECTIVE = Record("Objective", Objective, kind=Word("entropy", "map", "marginal", "error"), focus=INTEGERS)
-_PRICING = Record("Pricing", Pricing, flat=NUMBER, scarcity=NUMBER)
+_PRICING = Record("Pricing", Pricing, flat=NUMBER, scarcity=NUMBER, eases_in=later(FLAG))
 _INPUTS = Record("Inputs", Inputs, view=Word("moments", "belief"), objective=Maybe(OBJECTIVE), pricing=_PRICING)
 POLICY = OneOf(
     Record("Network", Network, onnx=BYTES, inputs=_INPUTS),

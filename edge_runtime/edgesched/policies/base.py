@@ -1,11 +1,16 @@
 """The one interface of every policy, on the gateway and in batches on the workstation."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
+
+import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.filters import Beliefs, Filter
 from edgesched.policies.rules import Rules, RuleState
+
+_FIRST_SAVINGS = 0.5  # the most of its income that a policy puts by, while it eases in
 
 
 @dataclass(slots=True)
@@ -38,10 +43,14 @@ class Pricing:
 
     flat: float = 0.0
     scarcity: float = 0.0  # added in full when the budget's balance is empty, and not when it is full
+    eases_in: bool = False  # whether the bank counts as shallow after a start, so that it need not fill before a read
 
-    def at(self, rules: Rules, state: RuleState) -> Floats | float:
+    def at(self, rules: Rules, state: RuleState, step: float = math.inf) -> Floats | float:
         """The price: one number, or [batch, 1]. It follows a budget that has changed since training."""
         if not self.scarcity:
             return self.flat
         scarcity = self.scarcity * rules.dearness
-        return (self.flat + scarcity) - state.balance[:, None] * (scarcity / (rules.capacity or 1))
+        balance, full = state.balance[:, None], rules.capacity
+        if self.eases_in and (so_far := rules.least_capacity + _FIRST_SAVINGS * rules.income * step) < full:
+            balance, full = np.minimum(balance, so_far), so_far
+        return (self.flat + scarcity) - balance * (scarcity / (full or 1))

@@ -108,7 +108,8 @@ class Rules:
         self.dearness = (trained / self.income) ** elasticity if trained and self.income else 1.0  # scales the price
         self.patrol = Patrol(self) if self.model.alarms else None
         kept = self.patrol.most_kept if self.patrol and budget is not None else 0
-        self.capacity = max(self.choices.bank * self.income, self.dearest + kept)
+        self.least_capacity = self.dearest + kept
+        self.capacity = max(self.choices.bank * self.income, self.least_capacity)
         self.rounding = 1e-12 * self.capacity  # so that ten steps at 0.1 can pay for 1
         self._ample = self.dearest - self.income
         self._silence = None if self.max_silence is None else SilenceLimit(self, self.max_silence)

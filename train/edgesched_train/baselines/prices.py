@@ -48,4 +48,5 @@ def tune_greedy(trials: Trials, spec: Greedy, *, is_rough: bool = False) -> Gree
         fine = found * (coarse[1] / coarse[0]) ** np.linspace(-0.75, 0.75, 7)
         pricing = replace(pricing, scarcity=found)
         pricing = pricing if is_rough else best_of([replace(pricing, scarcity=each) for each in fine.tolist()])
+        pricing = replace(pricing, eases_in=True)
     return replace(spec, pricing=pricing)
