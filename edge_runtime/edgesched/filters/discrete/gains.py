@@ -187,7 +187,7 @@ def grid_methods(
     covers_state, halves = objective.covers_state(exact.model), exact.grid.halves()
     if objective.kind == "entropy" and covers_state:
         return []
-    if objective.kind == "entropy" and exact.model.has_regimes and exact.width <= value_gains.MOST_STATES:
+    if exact.model.has_regimes and exact.width <= value_gains.MOST_STATES:
         work = len(watches) * outcomes * exact.width / 16
         return [(work, lambda groups: value_gains.ValueGains(exact, objective, groups))]
     # The constant stands for the overhead of their many small calls.

@@ -1,13 +1,13 @@
-"""The expected fall in the entropy of visible values, where each stands for many hidden states, as in fitted models."""
+"""Expected gains where each visible value stands for many hidden states, as in fitted models."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edgesched.arrays import Floats
-from edgesched.filters.discrete.events import Event
+from edgesched.filters.discrete.events import Event, value_events
 from edgesched.filters.discrete.outcomes import Outcomes
-from edgesched.filters.discrete.scores import scored_events
+from edgesched.filters.discrete.scores import scored_events, weighted_score
 from edgesched.filters.discrete.weights import Weighted
 from edgesched.model.objectives import Objective
 
@@ -23,8 +23,12 @@ class ValueGains:
 
     def __init__(self, exact: "ExactFilter", objective: Objective, groups: list[Outcomes]) -> None:
         self.events: list[Event] = []
-        members = exact.reader(scored_events(objective, exact.model)[0])(Weighted(np.eye(exact.width)))
+        self._objective, every_state = objective, Weighted(np.eye(exact.width))
+        scored, self._shape = scored_events(objective, exact.model)
+        in_focus = tuple(variable for block in objective.blocks(exact.model) for variable in block)
+        members = exact.reader(value_events(exact.model, in_focus))(every_state)
         self._states = np.array([np.flatnonzero(cell) for cell in members.T])  # [cell, member]; all have as many
+        self._to_blocks = exact.reader(scored)(every_state)[self._states[:, 0]].T  # [scored event, cell]
         tables = [exact.spread(Weighted(np.empty(0)), group.watches, group.table.T) for group in groups]
         tables.append(np.ones((1, exact.width)))  # reading nothing
         self._likelihoods = np.concatenate(tables).T[self._states]  # [cell, member, outcome]
@@ -39,10 +43,9 @@ class ValueGains:
         return gains
 
     def _scores(self, weights: Floats) -> Floats:
-        """[row, outcome]: its chance, times minus the entropy that it leaves."""
+        """[row, outcome]: its chance, times the score that it leaves."""
         joint = weights @ self._likelihoods
-        joint += 1e-100  # for the logarithm
-        chances, terms = joint.sum(axis=0), np.log(joint)
-        terms *= joint
-        scores: Floats = terms.sum(axis=0) - chances * np.log(chances)
-        return scores
+        if self._shape[1] > 1:
+            joint = np.tensordot(self._to_blocks, joint, 1)
+        # The cells stay first in memory, where numpy reduces over them fastest.
+        return weighted_score(self._objective, joint.reshape(*self._shape, *joint.shape[1:]).transpose(2, 3, 0, 1))
