@@ -56,7 +56,7 @@ def study(scenario):
         sensors = [f"node_{node}" for node in SENSOR_SETS[sensor_set]]
     results = {}
     for objective, label in zip(("entropy", "map"), TRAINED, strict=True):
-        contents = train(model, Settings(objective=objective, sensors=sensors)).contents
+        contents = train(model, Settings(objective=objective, sensors=sensors, policy="network")).contents
         names = BASELINES + (MONITORS if scenario == ("bag10", "all", 0.7) else [])
         names = names if objective == "entropy" else BASELINES[:2]
         entries = {label: Baseline(contents.policy, contents.choices), **make_baselines(contents, names=names)}

@@ -7,7 +7,7 @@ import pytest
 from edgesched import InputError, Scheduler
 from edgesched_models import parse_model
 from edgesched_train import Settings, evaluate, train
-from edgesched_train.simulation.conditions import condition_of
+from edgesched_train.simulation.conditions import conditions_of
 from support import quick_bundle
 
 HOUSE = """
@@ -67,11 +67,11 @@ def test_forced_onset_takes_only_moves_that_the_model_allows():
         'sensors.s = { watches = ["safe"], likelihood = [[0.9, 0.1], [0.1, 0.9]] }\n'
         'alarms.theft = { variable = "safe", value = 1 }'
     )
-    condition, rng, states = condition_of(model.alarms[0], model), np.random.default_rng(0), np.zeros((50, 2), int)
+    conditions, rng, states = conditions_of(model), np.random.default_rng(0), np.zeros((50, 2), int)
     for _ in range(80):
-        before, states = states, condition.bring_on(states, states.copy(), rng)
+        before, states = states, conditions.bring_on(np.zeros(50, int), states, states.copy(), rng)
         assert (states[:, 1] <= before[:, 0]).all()
-    assert condition.holds(states).all()
+    assert conditions.all_hold(states).all()
 
 
 def test_alarm_on_a_number_is_drilled():

@@ -18,7 +18,7 @@ from edgesched_train.evaluation.results import conclusions, figures_as_json
 from edgesched_train.problem import Problem, pose
 from edgesched_train.settings import Settings
 from edgesched_train.simulation.players import whole_sites
-from edgesched_train.simulation.workload import affordable_episodes, long_run, steps_to_read
+from edgesched_train.simulation.workload import LONG_RUN_STEPS, affordable_episodes, long_run, steps_to_read
 from edgesched_train.spaces import space_of
 
 _SCORING_SECONDS = 1.0  # for each policy
@@ -45,7 +45,9 @@ def train(
     problem = pose(source, settings)
     if output is not None:
         check_bundle_path(output, network=settings.may_learn, force=force)
-    problem = replace(problem, choices=tune_checks(problem.space, problem.choices, problem.objective))
+    problem = replace(
+        problem, choices=tune_checks(problem.space, problem.choices, problem.objective, settings.effort, progress)
+    )
     baselines = Baselines(problem.space, problem.choices, problem.objective)
     entry, learned = fit_policy(problem, baselines, settings, progress)
     record = {
@@ -90,6 +92,8 @@ def _why_greedy(problem: Problem, baselines: Baselines) -> str | None:
     """Where a network is known to gain nothing."""
     if baselines.is_quiet:
         return "events are too rare for a network to learn from"
+    if not problem.space.can_look_ahead(problem.objective):
+        return "a network would be too slow on so many connected variables"
     if problem.model.has_regimes and not Rules(problem.model, problem.choices).has_memory:
         return "on a fitted model with no warm-ups, a network is no better on real logs"
     return None
@@ -104,7 +108,7 @@ def _loses_as_a_site(network: Baseline, problem: Problem, baselines: Baselines) 
     episodes = whole_sites(_SITE_EPISODES if space.is_listed else 1, problem.choices)
     episodes = min(episodes, whole_sites(4 * problem.choices.assets, problem.choices))
     results = compare(
-        space, {"network": network, **entries}, problem.goal, episodes=episodes, steps=steps, drills=False
+        space, {"network": network, **entries}, problem.goal, episodes=episodes, steps=steps, drill_effort=0
     )
     return results["greedy"].differences["reward"].mean < 0
 
@@ -115,6 +119,8 @@ def _scores(
     """On fresh episodes. Where energy is saved or sensors warm up, they are long enough to show it."""
     model, steps = problem.model, problem.model.episode_steps
     space, rules = space_of(model, problem.engine, settings.seed + 1), Rules(model, problem.choices)
+    if baselines.is_quiet or problem.choices.assets > 1:  # long episodes would add nothing, or cost too much
+        steps = min(steps, max(LONG_RUN_STEPS, 2 * model.score_from))
     if baselines.saves_energy or rules.has_state:
         steps = max(steps, long_run(rules, _MOST_SCORING_STEPS))
     if steps < steps_to_read(rules):
@@ -129,7 +135,9 @@ def _scores(
     entries = {"bundle": entry, **baselines.make(names, progress)}
     seconds = _SCORING_SECONDS * min(1.0, settings.effort) * (not baselines.is_quiet)
     episodes = whole_sites(affordable_episodes(space, rules, steps, seconds, fewest=4, most=2000), problem.choices)
-    results = compare(space, entries, problem.goal, episodes=episodes, steps=steps, progress=progress)
+    results = compare(
+        space, entries, problem.goal, episodes=episodes, steps=steps, drill_effort=settings.effort, progress=progress
+    )
     return {
         "scored_on": {
             "episodes": episodes,

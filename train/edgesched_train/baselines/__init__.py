@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from threadpoolctl import threadpool_limits
-
 from edgesched.bundle import Blueprint
 from edgesched.errors import InputError, unknown_name
 from edgesched.model.objectives import Objective, ObjectiveKind
@@ -17,6 +15,7 @@ from edgesched_train.baselines.timer_plans import round_robin
 from edgesched_train.baselines.timer_search import TimerSearch
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.trials import Trials
+from edgesched_train.simulation.workload import simulating
 from edgesched_train.spaces import Space, space_of
 from edgesched_train.spaces.variables import needs_joint
 
@@ -69,6 +68,8 @@ class Baselines:
         left_out = set() if self.saves_energy else {"timer"}
         if not (self.saves_energy or self._rules.has_memory or f"greedy_{self._objective.kind}" not in self._makers):
             left_out.add("greedy")
+        if not self._space.can_look_ahead(replace(self._objective, kind="marginal")):
+            left_out.add("greedy_map")
         if self.saves_energy or self._rules.has_memory:  # they know nothing of cost or warm-up
             left_out.update(_MONITORS)
         return [name for name in self._makers if name not in left_out]
@@ -78,7 +79,7 @@ class Baselines:
             if name not in self._makers:
                 raise InputError(f"--policies: {unknown_name('policy', name, ['bundle', *self._makers])}")
         made = {}
-        with threadpool_limits(1), progress_bar("tuning baselines", len(names), progress) as bar:
+        with simulating(), progress_bar("tuning baselines", len(names), progress) as bar:
             for name in names:
                 spec = self._makers[name]() if self._rules.reads.any() else Timer((0,))
                 made[name] = Baseline(spec, self._choices_for(name))
@@ -95,13 +96,14 @@ class Baselines:
 
         Looking one step ahead at the top probability often sees no gain anywhere, so entropy is tried too.
         """
-        if self.is_quiet:
+        if self.is_quiet or not self._space.can_look_ahead(self.tuning_objective):
             return self.rough_greedy()
-        own = tune_greedy(self._trials, Greedy(self.tuning_objective, commits=True))
+        tune = partial(tune_greedy, self._trials, is_rough=self._choices.assets > 1)  # a site sets its own price
+        own = tune(Greedy(self.tuning_objective, commits=True))
         own = replace(own, objective=self._objective)
         if self._by_entropy == self._objective or self.tuning_objective != self._objective:
             return own
-        specs = [own, tune_greedy(self._trials, Greedy(self._by_entropy, commits=True))]
+        specs = [own, tune(Greedy(self._by_entropy, commits=True))]
         policies = [spec.build(self._trials.filter, self._trials.rules) for spec in specs]
         return specs[max((0, 1), key=lambda index: self._trials(1, lambda _: policies[index]).item())]
 

@@ -1,6 +1,8 @@
 """Tuning by drills how much of the budget goes to checking on alarms."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -8,8 +10,10 @@ from edgesched.model.objectives import Objective
 from edgesched.policies.patrol import MOST_CHECKS, Patrol
 from edgesched.policies.rules import Choices, Rules
 from edgesched_train.baselines import Baselines
+from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.drills import Drill, Onsets
 from edgesched_train.simulation.players import make_player
+from edgesched_train.simulation.workload import simulating
 from edgesched_train.spaces import Space, space_of
 
 # The aim, as a share of round robin's delay: where it reads in every step, and where a budget leaves it mostly idle.
@@ -23,10 +27,10 @@ _LEAST_SITE = 200  # assets in a drill
 _PARTICLES = 1000
 
 
-def tune_checks(space: Space, choices: Choices, objective: Objective) -> Choices:
+def tune_checks(space: Space, choices: Choices, objective: Objective, effort: float, progress: bool) -> Choices:
     """The least share, from round robin's own upward, at which every alarm's mean delay meets the aim.
 
-    The seed plays no part, so that every policy trained for one problem has the same rules.
+    The seed plays no part, so that every policy trained for one problem, with one effort, has the same rules.
     """
     model, patrol = space.model, Rules(space.model, choices).patrol
     if patrol is None or all(model.alarms[each].within for each in np.flatnonzero(patrol.is_guarded)):
@@ -37,18 +41,28 @@ def tune_checks(space: Space, choices: Choices, objective: Objective) -> Choices
     baselines = Baselines(space, replace(choices, checks=patrol.least_checks), objective)
     space = space if space.is_listed else space.stand_in(baselines.tuning_objective, _PARTICLES)
     drilled = replace(choices, assets=max(choices.assets, _LEAST_SITE) if choices.assets > 1 else 1)
-    drill = Drill(space, drilled)
+    drill = Drill(space, drilled, effort)
     if not drill.is_possible:
         return choices
-    timer = baselines.make(["round_robin"])["round_robin"].spec
-    plain = drill(make_player(space, timer, replace(drilled, guards=False)))
-    greedy, shares = baselines.rough_greedy(), _shares(patrol)
+    shares = _shares(patrol)
+    with simulating(), progress_bar("tuning the alarms' checks", len(shares) + 2, progress) as bar:
+        timer = baselines.make(["round_robin"])["round_robin"].spec
+        plain, greedy = drill(make_player(space, timer, replace(drilled, guards=False))), baselines.rough_greedy()
+        bar.update()
 
-    def ratio_at(share: float) -> float:
-        return _worst_ratio(drill(make_player(space, greedy, replace(drilled, checks=share))), plain)
+        @cache
+        def ratio_at(share: float) -> float:
+            onsets = drill(make_player(space, greedy, replace(drilled, checks=share)))
+            bar.update()
+            return _worst_ratio(onsets, plain)
 
-    if baselines.is_quiet:  # checks cost the rest nothing, unless the policy would look better by itself
-        return replace(choices, checks=shares[0 if ratio_at(shares[0]) < _CLEARLY * ratio_at(shares[-1]) else -1])
+        if baselines.is_quiet:  # checks cost the rest nothing, unless the policy would look better by itself
+            return replace(choices, checks=shares[0 if ratio_at(shares[0]) < _CLEARLY * ratio_at(shares[-1]) else -1])
+        return replace(choices, checks=_least_share(patrol, shares, ratio_at))
+
+
+def _least_share(patrol: Patrol, shares: list[float], ratio_at: Callable[[float], float]) -> float:
+    """`ratio_at` gives a share's delay over round robin's."""
     aim, best, least = max(_IDLE_AIM, _BUSY_AIM * (patrol.busy_lap / patrol.lap) ** 0.5), shares[0], np.inf
     for share in shares:
         if least <= aim or (ratio := ratio_at(share)) > (1 - _LEAST_GAIN) * least:
@@ -57,8 +71,8 @@ def tune_checks(space: Space, choices: Choices, objective: Objective) -> Choices
     # Where the event is common the policy looks by itself. Checks then cost much, and may still miss the aim.
     sparse = ratio_at(_SPARSE * shares[0])
     if sparse <= _NO_LATER * least or (least > aim and sparse < min(1, _LITTLE_LATER * least)):
-        best = _SPARSE * shares[0]
-    return replace(choices, checks=best)
+        return _SPARSE * shares[0]
+    return best
 
 
 def _shares(patrol: Patrol) -> list[float]:

@@ -1,13 +1,12 @@
 """Playing policies on the same simulated episodes, in memory that does not grow with their number."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from operator import methodcaller
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from edgesched.arrays import Bools, Floats
 from edgesched.model import Model
@@ -17,13 +16,13 @@ from edgesched_train.baselines import Baseline
 from edgesched_train.evaluation.alarm_figures import alarm_figures
 from edgesched_train.evaluation.intervals import Estimate, RunningMeans
 from edgesched_train.progress import progress_bar
-from edgesched_train.simulation.conditions import condition_of
+from edgesched_train.simulation.conditions import conditions_of
 from edgesched_train.simulation.drills import NO_ONSETS, Drill
 from edgesched_train.simulation.episodes import Episodes, Seed
 from edgesched_train.simulation.goals import Goal
 from edgesched_train.simulation.players import Player, make_player, site_rows
 from edgesched_train.simulation.trials import DEEPEST_BANK
-from edgesched_train.simulation.workload import batch_rows, useful_threads
+from edgesched_train.simulation.workload import batch_rows, simulating, useful_threads
 from edgesched_train.spaces import Space
 
 TIMELINE_STEPS = 200
@@ -53,7 +52,11 @@ class _Contestant:
             steps,
         )
         self._gauge, model = space.gauge(self.player.filter, goal), space.model
-        self._conditions = {f"false_alarm_time:{each.name}": condition_of(each, model) for each in model.alarms}
+        self._conditions = conditions_of(model) if model.alarms else None
+        keys = [f"false_alarm_time:{each.name}" for each in model.alarms] + ["false_alarm_time"] * (
+            len(model.alarms) > 1
+        )
+        self._alarm_keys = keys + [_NORMAL + key for key in keys]
         self._focus = (
             list(goal.focus) if isinstance(goal, Objective) and goal.focus and model.variables else slice(None)
         )
@@ -63,7 +66,7 @@ class _Contestant:
         self.powered: list[Bools] = []
         self.eventful = 0  # episodes in which the scored truth changed, or was not that of the first
 
-    def play(self, count: int, seed: Seed, score_from: int) -> Floats:
+    def play(self, count: int, seed: Seed, score_from: int, advance: Callable[[int], object]) -> Floats:
         """[figure, episode] means over the scored steps. Cost is over all steps, as the budget is."""
         episodes, over_time = self.player.begin(count, seed), []
         totals, spent = np.zeros((1, count)), np.zeros(count)
@@ -72,16 +75,17 @@ class _Contestant:
             subsets, costs = self.player.play(episodes)
             truth = episodes.truth
             named = self._measure(episodes, truth, costs)
-            figures = np.array(list(named.values()))
+            figures = np.vstack([*named.values(), *self._false_and_normal(episodes, truth)])
             over_time.append(figures.sum(axis=1))
             spent += costs
+            advance(count)
             if step >= score_from:
                 totals = totals + figures
             if len(self.powered) < min(self._steps, TIMELINE_STEPS):
                 self.powered.append(self.player.rules.powered[subsets[0]])
             if self.eventful + is_eventful.sum() < _FEWEST_EVENTFUL:
                 is_eventful |= (truth[:, self._focus] != usual).any(axis=1)
-        self.names, self.sums_over_time = list(named), self.sums_over_time + over_time
+        self.names, self.sums_over_time = [*named, *self._alarm_keys], self.sums_over_time + over_time
         self.eventful += int(is_eventful.sum())
         totals /= self._steps - score_from + 1
         totals[self.names.index("cost")] = spent / self._steps
@@ -89,16 +93,15 @@ class _Contestant:
 
     def _measure(self, episodes: Episodes, truth: Floats, costs: Floats) -> dict[str, Floats]:
         named = self._gauge(episodes.beliefs, truth)
-        named |= {"cost": costs, "reward": named["objective"] - self._price * costs}
-        if self._conditions:
-            is_normal = ~np.array([each.holds(truth) for each in self._conditions.values()])
-            is_false, keys = is_normal & episodes.alarms.raised.T, list(self._conditions)
-            if len(keys) > 1:
-                keys.append("false_alarm_time")
-                is_normal, is_false = (np.vstack([each, each.mean(axis=0)]) for each in (is_normal, is_false))
-            named |= dict(zip(keys, is_false, strict=True))
-            named |= dict(zip((_NORMAL + key for key in keys), is_normal, strict=True))
-        return named
+        return named | {"cost": costs, "reward": named["objective"] - self._price * costs}
+
+    def _false_and_normal(self, episodes: Episodes, truth: Floats) -> list[Floats]:
+        """Blocks of [figure, episode], in the order of the alarms' keys."""
+        if self._conditions is None:
+            return []
+        is_normal = ~self._conditions.all_hold(truth).T
+        both = [is_normal & episodes.alarms.raised.T, is_normal]
+        return both if len(is_normal) == 1 else [block for each in both for block in (each, each.mean(axis=0))]
 
 
 def compare(
@@ -108,12 +111,13 @@ def compare(
     *,
     episodes: int,
     steps: int,
-    drills: bool = True,
+    drill_effort: float = 1.0,
     progress: bool = False,
 ) -> dict[str, Result]:
     """Steps from the model's `score_from` on are scored; all of them, if there are fewer.
 
     In a site each asset's history is an episode, and `episodes` is a whole number of sites.
+    With a `drill_effort` of 0, the alarms are not drilled.
     """
     price, choices = max(entry.choices.price for entry in policies.values()), next(iter(policies.values())).choices
     twins = {name: next(first for first in policies if policies[first] == entry) for name, entry in policies.items()}
@@ -122,23 +126,25 @@ def compare(
     }
     at_once = site_rows(choices) or batch_rows(space, Rules(space.model, choices))
     with (
-        threadpool_limits(1),
+        simulating(),
         ThreadPoolExecutor(useful_threads(space, goal)) as pool,
-        progress_bar("simulating", episodes * len(contestants), progress) as bar,
+        progress_bar("simulating", episodes * steps * len(contestants), progress) as bar,
     ):
         for batch, start in enumerate(range(0, episodes, at_once)):
             count, first = min(at_once, episodes - start), None
-            play = methodcaller("play", count, (space.seed, _STREAM, batch), scored_from(space.model, steps))
+            seed = (space.seed, _STREAM, batch)
+            play = methodcaller("play", count, seed, scored_from(space.model, steps), bar.update)
             for each, samples in zip(contestants.values(), pool.map(play, contestants.values()), strict=True):
                 first = samples if first is None else first
                 each.own.add(samples)
                 each.behind_first.add(first - samples)
-                bar.update(count)
-        results = {name: _result(space, each, episodes, steps) for name, each in contestants.items()}
-        if space.model.alarms and drills:
-            drill = Drill(space, choices)
+    results = {name: _result(space, each, episodes, steps) for name, each in contestants.items()}
+    if space.model.alarms and drill_effort:
+        drill = Drill(space, choices, drill_effort)
+        with simulating(), progress_bar("drilling alarms", len(contestants), progress) as bar:
             for name, each in contestants.items():
                 results[name].figures.update(_drilled(space.model, drill, each.player))
+                bar.update()
     return {name: results[twin] for name, twin in twins.items()}
 
 

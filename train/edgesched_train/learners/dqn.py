@@ -11,7 +11,7 @@ from edgesched.filters import Filter
 from edgesched.policies.network import Inputs, Observer
 from edgesched.policies.rules import Rules, pick
 from edgesched_train.learners.memory import Memory
-from edgesched_train.learners.networks import Perceptron, Trained
+from edgesched_train.learners.networks import Adam, Perceptron, Trained
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.episodes import Episodes
 from edgesched_train.simulation.goals import Goal, make_score
@@ -41,7 +41,7 @@ class _QLearner:
         self._settings = settings
         self.network, self._target = (Perceptron([inputs, *settings.hidden, subsets]) for _ in range(2))
         self._weights, self._target_weights = list(self.network.parameters()), list(self._target.parameters())
-        self._optimiser = torch.optim.Adam(self._weights, settings.learning_rate, fused=True)
+        self._optimiser = Adam(self.network)
 
     def update(self, minibatch: list[torch.Tensor]) -> None:
         before, subsets, rewards, after, allowed = minibatch
@@ -49,9 +49,8 @@ class _QLearner:
             best = self._target.forward(after).masked_fill_(~allowed, -torch.inf).amax(dim=1)
             targets = rewards + self._settings.discount * best  # equation 23
         values = self.network.forward(before).gather(1, subsets[:, None])[:, 0]
-        self._optimiser.zero_grad()
-        torch.autograd.backward(torch.nn.functional.mse_loss(values, targets, reduction="sum"))  # equation 24
-        self._optimiser.step()
+        loss = torch.nn.functional.mse_loss(values, targets, reduction="sum")  # equation 24
+        self._optimiser.descend(loss, self._settings.learning_rate)
         with torch.no_grad():
             for slow, fast in zip(self._target_weights, self._weights, strict=True):
                 slow.lerp_(fast, self._settings.tau)  # equation 26

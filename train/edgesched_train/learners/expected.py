@@ -27,7 +27,7 @@ from edgesched.policies.network import Inputs, Observer
 from edgesched.policies.rules import Rules, RuleState
 from edgesched_train.learners.exploration import Exploration
 from edgesched_train.learners.memory import Memory, Returns
-from edgesched_train.learners.networks import Perceptron, Trained
+from edgesched_train.learners.networks import Adam, Perceptron, Trained
 from edgesched_train.learners.sizing import ExpectedSettings, size_training
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.episodes import Episodes
@@ -108,7 +108,7 @@ class _Trainer:
         if self._rules.choices.assets > 1:
             names = self._observe.lookahead.outlook.feature_names() + self._observe.rule_features.names()
             self.continuation.ignore([place for place, name in enumerate(names) if name in BALANCE_FEATURES])
-        self._optimiser = torch.optim.Adam([*self._value.parameters(), *self.continuation.parameters()], fused=True)
+        self._optimiser = Adam(self._value, self.continuation)
 
     def _value_input(self, summaries: Floats, state: RuleState) -> Floats:
         """[row, outcome, input], from [row, outcome, summary] and the state of the rules in each row."""
@@ -210,10 +210,7 @@ class _Trainer:
         # An error that all subsets share cannot change the choice, so it counts for little.
         shared = (errors * weights).sum(dim=1, keepdim=True) / weights.sum(dim=1, keepdim=True)
         q_loss = ((errors - self.settings.centring * shared).square() * weights).mean()
-        self._optimiser.param_groups[0]["lr"] = rate
-        self._optimiser.zero_grad()
-        torch.autograd.backward((value_loss + 100 * q_loss) / self._scale**2)
-        self._optimiser.step()
+        self._optimiser.descend((value_loss + 100 * q_loss) / self._scale**2, rate)
 
 
 def train_expected(

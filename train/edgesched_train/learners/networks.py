@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
+from torch.optim.adam import adam
 
 from edgesched.arrays import Floats
 from edgesched.policies.network import Inputs
 from edgesched_export.graph import Layer
+from edgesched_train.simulation.workload import simulating
 
 
 @contextmanager
 def training_context(seed: int) -> Iterator[None]:
     """Seeded, on one thread (quicker for networks this small), and with slow denormals flushed to zero."""
     threads = torch.get_num_threads()
-    with torch.random.fork_rng(devices=[]), threadpool_limits(1):
+    with torch.random.fork_rng(devices=[]), simulating():
         torch.manual_seed(seed)
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
@@ -88,6 +89,22 @@ class Perceptron(torch.nn.Module):
         if self._mixing is not None:
             layers[-1] = Layer(layers[-1].weight.dot(self._mixing.numpy()), layers[-1].bias.dot(self._mixing.numpy()))
         return layers
+
+
+class Adam:
+    """torch's own update. Its `Adam` class would first spend seconds importing a compiler that is never used."""
+
+    def __init__(self, *networks: Perceptron) -> None:
+        self._weights: list[torch.Tensor] = [weight for network in networks for weight in network.parameters()]
+        self._means, self._squares = ([torch.zeros_like(weight) for weight in self._weights] for _ in range(2))
+        self._counts = [torch.zeros(()) for _ in self._weights]
+
+    def descend(self, loss: torch.Tensor, rate: float) -> None:
+        slopes = [slope.contiguous() for slope in torch.autograd.grad(loss, self._weights)]
+        usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+        state = self._means, self._squares, list[torch.Tensor](), self._counts
+        with torch.no_grad():
+            adam(self._weights, slopes, *state, lr=rate, fused=True, amsgrad=False, maximize=False, **usual)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,11 @@
-"""An alarm's condition in simulated truth: whether it holds, and how to bring it about or keep it off."""
+"""The alarms' conditions in simulated truth: whether they hold, and how to bring one about or keep it off."""
 
 from abc import ABC, abstractmethod
-from functools import singledispatch
 
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched.model import Alarm, Model
+from edgesched.model import Model
 from edgesched.model.linear import System
 from edgesched.model.numbers import Threshold, sensor_sd
 
@@ -14,50 +13,76 @@ _HURRY = 0.1  # chances are raised to this power, so that a rare move comes soon
 _CLEAR_SDS = 4.0  # a forced number lies this far from its limit, in errors of its best sensor
 
 
-class Condition(ABC):
-    """States are [row, part]. `moved` is where the model took `before`, and may be written over."""
+class Conditions(ABC):
+    """States are [row, part], and `alarms` names one for each row.
+
+    `moved` is where the model took `before`, and may be written over.
+    """
 
     @abstractmethod
-    def holds(self, states: Floats) -> Bools: ...
+    def all_hold(self, states: Floats) -> Bools:
+        """[row, alarm]."""
 
     @abstractmethod
-    def keep_off(self, before: Floats, moved: Floats) -> Floats: ...
+    def keep_off(self, alarms: Ints, before: Floats, moved: Floats) -> Floats: ...
 
     @abstractmethod
-    def bring_on(self, before: Floats, moved: Floats, rng: np.random.Generator) -> Floats:
+    def bring_on(self, alarms: Ints, before: Floats, moved: Floats, rng: np.random.Generator) -> Floats:
         """Where it holds it is kept. Elsewhere it begins, or comes nearer if the model does not allow that yet."""
 
-    def would_end(self, moved: Floats) -> Bools:
-        """Where the model would have ended an event that was under way."""
-        return ~self.holds(moved)
-
-
-class _Value(Condition):
-    def __init__(self, alarm: Alarm, model: Model) -> None:
-        self._model, self._index, variable = model, alarm.variable, model.variables[alarm.variable]
-        self._is_on = np.arange(variable.size) // variable.regimes == alarm.value  # [state]
-        self._calmest = int(np.where(self._is_on, -1, variable.initial).argmax())
-
-    def holds(self, states: Ints) -> Bools:
-        holds: Bools = self._is_on[states[:, self._index]]
+    def holds(self, alarms: Ints, states: Floats) -> Bools:
+        holds: Bools = self.all_hold(states)[np.arange(len(alarms)), alarms]
         return holds
 
-    def keep_off(self, before: Ints, moved: Ints) -> Ints:
-        stayed = np.where(self.holds(before), self._calmest, before[:, self._index])
-        moved[:, self._index] = np.where(self.holds(moved), stayed, moved[:, self._index])
+    def would_end(self, alarms: Ints, moved: Floats) -> Bools:
+        """Where the model would have ended an event that was under way."""
+        return ~self.holds(alarms, moved)
+
+
+class _Values(Conditions):
+    def __init__(self, model: Model) -> None:
+        variables = [model.variables[alarm.variable] for alarm in model.alarms]
+        self._model, self._indices = model, np.array([alarm.variable for alarm in model.alarms])
+        self._values = np.array([alarm.value for alarm in model.alarms])
+        self._regimes = np.array([variable.regimes for variable in variables])
+        self._calmest = np.array(
+            [np.where(self._is_on(alarm), -1, each.initial).argmax() for alarm, each in enumerate(variables)]
+        )
+
+    def _is_on(self, alarm: int) -> Bools:
+        """[state of its variable]."""
+        is_on: Bools = np.arange(self._model.sizes[self._indices[alarm]]) // self._regimes[alarm] == self._values[alarm]
+        return is_on
+
+    def all_hold(self, states: Ints) -> Bools:
+        holds: Bools = states[:, self._indices] // self._regimes == self._values
+        return holds
+
+    def _own(self, alarms: Ints) -> tuple[Ints, Ints]:
+        return np.arange(len(alarms)), self._indices[alarms]
+
+    def holds(self, alarms: Ints, states: Ints) -> Bools:
+        holds: Bools = states[self._own(alarms)] // self._regimes[alarms] == self._values[alarms]
+        return holds
+
+    def keep_off(self, alarms: Ints, before: Ints, moved: Ints) -> Ints:
+        own = self._own(alarms)
+        stayed = np.where(self.holds(alarms, before), self._calmest[alarms], before[own])
+        moved[own] = np.where(self.holds(alarms, moved), stayed, moved[own])
         return moved
 
-    def bring_on(self, before: Ints, moved: Ints, rng: np.random.Generator) -> Ints:
-        moved[:, self._index] = np.where(
-            self.holds(before) & ~self.holds(moved), before[:, self._index], moved[:, self._index]
-        )
-        if (rows := np.flatnonzero(~self.holds(moved))).size:
-            chances = self._chances(self._index, before[rows]) * self._is_on
+    def bring_on(self, alarms: Ints, before: Ints, moved: Ints, rng: np.random.Generator) -> Ints:
+        own = self._own(alarms)
+        moved[own] = np.where(self.holds(alarms, before) & ~self.holds(alarms, moved), before[own], moved[own])
+        is_off = ~self.holds(alarms, moved)
+        for alarm in np.unique(alarms[is_off]).tolist():
+            rows, index = np.flatnonzero(is_off & (alarms == alarm)), self._indices.item(alarm)
+            chances = self._chances(index, before[rows]) * self._is_on(alarm)
             can_begin = chances.any(axis=1)
-            moved[rows[can_begin], self._index] = _draw(chances[can_begin], rng)
+            moved[rows[can_begin], index] = _draw(chances[can_begin], rng)
             if (rows := rows[~can_begin]).size:
-                for index in self._causes():
-                    moved[rows, index] = _draw(self._chances(index, before[rows]) ** _HURRY, rng)
+                for cause in self._causes(index):
+                    moved[rows, cause] = _draw(self._chances(cause, before[rows]) ** _HURRY, rng)
         return moved
 
     def _chances(self, index: int, states: Ints) -> Floats:
@@ -68,9 +93,9 @@ class _Value(Condition):
         chances: Floats = np.sum(tables, axis=0) if tables else variable.table[rows]
         return chances
 
-    def _causes(self) -> list[int]:
+    def _causes(self, variable: int) -> list[int]:
         """The variable and all that it depends on."""
-        found = [self._index]
+        found = [variable]
         for index in found:
             found += sorted(set(self._model.variables[index].parents).difference(found))
         return found
@@ -81,48 +106,52 @@ def _draw(weights: Floats, rng: np.random.Generator) -> Ints:
     return drawn
 
 
-class _Limit(Condition):
-    """The number's level jumps. With two limits it goes past the upper one."""
+class _Limits(Conditions):
+    """A number's level jumps. With two limits it goes past the upper one."""
 
-    def __init__(self, alarm: Threshold, model: Model) -> None:
-        self._system, index = System(model.numbers, model.step_seconds), alarm.variable
-        number, self._show = model.numbers[index], self._system.show[index]
-        self._level, start = self._system.levels[index], self._system.start[index]
-        error = min((sensor_sd(each.response) for each in model.sensors if each.watches == (index,)), default=0.0)
-        margin = max(_CLEAR_SDS * error, number.tolerance)
-        inward = min(margin, (alarm.above - alarm.below) / 2)
-        past = (alarm.above + margin, np.inf) if np.isfinite(alarm.above) else (-np.inf, alarm.below - margin)
-        bounds = [(alarm.below, alarm.above), (alarm.below + inward, alarm.above - inward), past]
-        self._limits, self._off, self._on = number.warp(np.array(bounds)) - start
+    def __init__(self, model: Model) -> None:
+        system, indices = System(model.numbers, model.step_seconds), [alarm.variable for alarm in model.alarms]
+        self._show, self._levels = system.show[indices], np.array(system.levels)[indices]
+        alarms = [alarm for alarm in model.alarms if isinstance(alarm, Threshold)]
+        bounds = np.array([_bounds(alarm, model) - system.start[alarm.variable] for alarm in alarms])
+        self._limits, self._off, self._on = bounds.transpose(1, 2, 0)  # each is [low or high, alarm]
 
     def _warped(self, states: Floats) -> Floats:
-        warped: Floats = states[:, : len(self._show)] @ self._show
+        warped: Floats = states[:, : self._show.shape[1]] @ self._show.T
         return warped
 
-    def holds(self, states: Floats) -> Bools:
+    def all_hold(self, states: Floats) -> Bools:
         warped = self._warped(states)
         holds: Bools = (warped < self._limits[0]) | (warped > self._limits[1])
         return holds
 
-    def _within(self, states: Floats, bounds: Floats) -> Floats:
-        warped = self._warped(states)
-        states[:, self._level] += np.clip(warped, *bounds) - warped
+    def _within(self, alarms: Ints, states: Floats, bounds: Floats) -> Floats:
+        rows = np.arange(len(alarms))
+        warped = self._warped(states)[rows, alarms]
+        states[rows, self._levels[alarms]] += np.clip(warped, *bounds[:, alarms]) - warped
         return states
 
-    def keep_off(self, before: Floats, moved: Floats) -> Floats:
-        return self._within(moved, self._off)
+    def keep_off(self, alarms: Ints, before: Floats, moved: Floats) -> Floats:
+        return self._within(alarms, moved, self._off)
 
-    def bring_on(self, before: Floats, moved: Floats, rng: np.random.Generator) -> Floats:
-        return self._within(moved, self._on)
+    def bring_on(self, alarms: Ints, before: Floats, moved: Floats, rng: np.random.Generator) -> Floats:
+        return self._within(alarms, moved, self._on)
 
-    def would_end(self, moved: Floats) -> Bools:
+    def would_end(self, alarms: Ints, moved: Floats) -> Bools:
         """The model says nothing of how long a jump lasts."""
         return np.zeros(len(moved), bool)
 
 
-@singledispatch
-def condition_of(alarm: Alarm, model: Model) -> Condition:
-    return _Value(alarm, model)
+def _bounds(alarm: Threshold, model: Model) -> Floats:
+    """Three warped ranges: between the limits, clearly between them, and clearly past one."""
+    number = model.numbers[alarm.variable]
+    error = min((sensor_sd(each.response) for each in model.sensors if each.watches == (alarm.variable,)), default=0.0)
+    margin = max(_CLEAR_SDS * error, number.tolerance)
+    inward = min(margin, (alarm.above - alarm.below) / 2)
+    past = (alarm.above + margin, np.inf) if np.isfinite(alarm.above) else (-np.inf, alarm.below - margin)
+    return number.warp(np.array([(alarm.below, alarm.above), (alarm.below + inward, alarm.above - inward), past]))
 
 
-condition_of.register(Threshold, _Limit)
+def conditions_of(model: Model) -> Conditions:
+    """For a model that has alarms."""
+    return _Limits(model) if model.numbers else _Values(model)

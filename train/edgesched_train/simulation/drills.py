@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.policies.rules import Choices, Rules
-from edgesched_train.simulation.conditions import Condition, condition_of
+from edgesched_train.simulation.conditions import Conditions, conditions_of
 from edgesched_train.simulation.players import Player, site_rows
 from edgesched_train.simulation.workload import affordable_episodes, step_microseconds
 from edgesched_train.spaces import Space
@@ -37,10 +37,10 @@ class Onsets:
 class Drill:
     """The same onsets for every policy. Each event lasts until its alarm rises."""
 
-    def __init__(self, space: Space, choices: Choices, seconds: float = 1.0) -> None:
+    def __init__(self, space: Space, choices: Choices, effort: float = 1.0) -> None:
         rules, model = Rules(space.model, choices), space.model
         assert rules.patrol is not None
-        self._conditions, self._seed = [condition_of(alarm, model) for alarm in model.alarms], space.seed
+        self._conditions, self._seed = conditions_of(model), space.seed
         lap, site = math.ceil(rules.patrol.lap), site_rows(choices)
         # A passive sensor's readings are not simulated, as nothing says when they come.
         self._alarms = np.flatnonzero(rules.patrol.is_watched & (lap * _FEWEST_LAPS <= _MOST_STEPS))
@@ -49,11 +49,12 @@ class Drill:
         self._spread = lap * min(max(_SITE_ONSET_LAPS if site else _ONSET_LAPS, 30 // lap), _MOST_STEPS // 4 // lap)
         self._patience = min(max(_WAITED_LAPS * lap, 200), _MOST_STEPS // 2)
         steps, count = self._quiet + self._spread + 5 * lap, len(self._alarms)
-        if model.has_regimes:  # looking ahead then forms every posterior
-            seconds /= min(max(space.entries / 12, 1), 6)
+        # With regimes, looking ahead forms every posterior.
+        seconds = min(effort, 1.0) / (min(max(space.entries / 12, 1), 6) if model.has_regimes else 1)
         onsets = affordable_episodes(space, rules, steps, seconds, max(12, count), max(_MOST_ONSETS, 40 * count))
         affordable = _MOST_MICROSECONDS / ((site or onsets) * step_microseconds(space, rules))
         self._patience = min(self._patience, max(_FEWEST_LAPS * lap, int(affordable)))
+        self._is_site = site is not None
         self._rows, self._runs = site or onsets, min(math.ceil(onsets / site), _MOST_SITE_RUNS) if site else 1
 
     @property
@@ -85,6 +86,8 @@ class Drill:
                 events.has_ended |= is_over & ~raised
                 events.is_open &= ~is_over
                 episodes.restart(np.flatnonzero(is_over))
+                if not self._is_site:  # there, an asset that is done still takes its share
+                    episodes.is_heard &= ~is_over
             was_raised = raised
         return alarms[delays >= 0], delays[delays >= 0], events.has_ended[delays >= 0]
 
@@ -95,19 +98,18 @@ NO_ONSETS = Onsets(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool))
 class _Events:
     """In each row one alarm's condition is kept off until it is `due`, and is then brought on."""
 
-    def __init__(self, conditions: list[Condition], alarms: Ints, due: Ints, rng: np.random.Generator) -> None:
-        self._groups = [(conditions[alarm], np.flatnonzero(alarms == alarm)) for alarm in np.unique(alarms)]
-        self._due, self._rng = due, rng
+    def __init__(self, conditions: Conditions, alarms: Ints, due: Ints, rng: np.random.Generator) -> None:
+        self._conditions, self._alarms, self._due, self._rng = conditions, alarms, due, rng
         self.began = np.full(len(due), np.iinfo(int).max)
         self.is_open, self.has_ended = np.ones(len(due), bool), np.zeros(len(due), bool)
 
     def steer(self, step: int, before: Floats, moved: Floats) -> None:
-        is_early, is_due = self._due > step, (self._due <= step) & self.is_open
-        for condition, own in self._groups:
-            if (rows := own[is_early[own]]).size:
-                moved[rows] = condition.keep_off(before[rows], moved[rows])
-            if (rows := own[is_due[own]]).size:
-                self.has_ended[rows] |= (self.began[rows] < step) & condition.would_end(moved[rows])
-                moved[rows] = condition.bring_on(before[rows], moved[rows], self._rng)
-                begun = rows[condition.holds(moved[rows])]
-                self.began[begun] = np.minimum(self.began[begun], step)
+        conditions = self._conditions
+        if (rows := np.flatnonzero(self._due > step)).size:
+            moved[rows] = conditions.keep_off(self._alarms[rows], before[rows], moved[rows])
+        if (rows := np.flatnonzero((self._due <= step) & self.is_open)).size:
+            alarms = self._alarms[rows]
+            self.has_ended[rows] |= (self.began[rows] < step) & conditions.would_end(alarms, moved[rows])
+            moved[rows] = conditions.bring_on(alarms, before[rows], moved[rows], self._rng)
+            begun = rows[conditions.holds(alarms, moved[rows])]
+            self.began[begun] = np.minimum(self.began[begun], step)

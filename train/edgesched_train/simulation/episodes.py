@@ -29,6 +29,7 @@ class Episodes(Tracker):
         self._episode_of_row = np.tile(np.arange(count), copies)
         self._truth: Floats = self._sampler.start((count,), self._rng)
         self.steer: Callable[[int, Floats, Floats], None] | None = None  # edits each step's move of the truth
+        self.is_heard = np.ones(count * copies, bool)  # rows that no longer matter can be spared their readings
 
     @property
     def truth(self) -> Ints:
@@ -47,7 +48,7 @@ class Episodes(Tracker):
 
     def finish_step(self, subsets: Ints) -> Floats:
         """Power one subset in each row, read its warm sensors, and update. Returns the costs."""
-        reading = self.rules.powered[subsets] & self.rules.ready(self.state)
+        reading = self.rules.powered[subsets] & self.rules.ready(self.state) & self.is_heard[:, None]
         costs = self.commit(subsets)
         noise = self._rng.random((reading.shape[1], len(self._truth), 2))
         for sensor in np.flatnonzero(reading.any(axis=0)).tolist():

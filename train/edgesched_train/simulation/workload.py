@@ -2,8 +2,11 @@
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from edgesched.model.objectives import Objective
 from edgesched.policies.rules import Rules
@@ -14,13 +17,25 @@ LONG_RUN_STEPS = 600
 _READS_IN_AN_EPISODE = 10  # of the slowest kind
 _THREADED_ENTRIES, _MOST_THREADS = 1024, 4
 _BATCH_ENTRIES = 1 << 17  # of the largest array in a step; more would fall out of the cache
+_KEPT_BYTES = 31 << 20
+
+
+@contextmanager
+def simulating() -> Iterator[None]:
+    """One thread for each product, as they are small, and memory that is kept from one step to the next.
+
+    glibc hands freed memory back to the system, which must then clear it for the next step's arrays. That can take
+    more time than the arithmetic. Once it has freed a block of up to 32 MiB, it keeps twice as much.
+    """
+    np.empty(_KEPT_BYTES, np.uint8)
+    with threadpool_limits(1):
+        yield
 
 
 def step_microseconds(space: Space, rules: Rules) -> float:
     """Roughly, for one row of a batch, under a policy that looks one step ahead."""
-    model = space.model
-    dense = 3e-5 * model.variables[0].table.size if len(model.variables) == 1 else 0
-    return 1.5 + 0.05 * len(model.sensors) + 0.014 * space.entries + dense + 0.02 * space.branches(rules)
+    moving = max(0.014 * space.entries, 0.008 * space.entries + 6e-5 * space.multiplications)
+    return 1.5 + 0.05 * len(space.model.sensors) + moving + 0.02 * space.branches(rules)
 
 
 def batch_rows(space: Space, rules: Rules) -> int:

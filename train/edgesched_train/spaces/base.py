@@ -58,6 +58,11 @@ class Space(ABC):
         """Of one belief, by which the work of a step is estimated."""
         return max(1, self.engine.belief_bytes(self.model) // 8)
 
+    @cached_property
+    def multiplications(self) -> int:
+        """In one belief's prediction, where that is by matrices."""
+        return 0
+
     def branches(self, rules: Rules) -> int:
         """How many possible readings a look ahead weighs."""
         return len(rules.members)
@@ -73,6 +78,10 @@ class Space(ABC):
     def affords(self, goal: Goal) -> bool:
         """Whether this goal can be scored quickly enough to train on."""
         return isinstance(goal, Objective)
+
+    def can_look_ahead(self, objective: Objective) -> bool:
+        """Whether this objective's gains are quick enough to find in every step."""
+        return True
 
     def is_quiet(self, objective: Objective, steps: int) -> bool:
         """Whether so little happens in so many steps that episodes cannot tell one policy from another."""

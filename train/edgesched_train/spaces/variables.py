@@ -6,7 +6,9 @@ from functools import cached_property
 from edgesched.arrays import Floats, Ints
 from edgesched.filters import Filter, Particles
 from edgesched.filters.base import Own
+from edgesched.filters.discrete.operators import Contraction, Dense, Operators
 from edgesched.filters.discrete.outcomes import most_outcomes
+from edgesched.filters.discrete.product import Product
 from edgesched.model import Model
 from edgesched.model.objectives import Objective, ObjectiveKind
 from edgesched.policies.rules import Rules
@@ -19,6 +21,7 @@ JOINT_STATES = 1 << 14
 
 _EXACT_IS_CHEAP_STATES = 1 << 11
 _FEW_CELLS = 256
+_MOST_PAIRS = 250 * 250
 _FEWEST_PARTICLES, _MOST_STAND_IN_ENTRIES = 100, 100_000
 _NO_DOUBT = 0.01  # of each variable
 
@@ -44,6 +47,13 @@ class VariableSpace(Space):
 
     def affords(self, goal: Goal) -> bool:
         return self.is_listed or not needs_joint(self.model, goal)
+
+    def can_look_ahead(self, objective: Objective) -> bool:
+        """The marginals' gains weigh each sensor against each variable that is connected to it."""
+        variables = len(self.model.variables)
+        connected = max(map(len, self.engine.groups)) if isinstance(self.engine, Product) else variables
+        pairs = min(len(objective.focus) or connected, connected) * len(self.model.sensors) * connected / variables
+        return objective.kind != "marginal" or pairs <= _MOST_PAIRS
 
     def is_quiet(self, objective: Objective, steps: int) -> bool:
         beliefs, focus = self.filter.start(1), list(objective.focus) or slice(None)
@@ -88,6 +98,16 @@ class _WeightedSpace(VariableSpace):
 
 
 class ListedSpace(_WeightedSpace):
+    engine: Operators
+
+    @cached_property
+    def multiplications(self) -> int:
+        stages = [self.engine.stages[place] for place in self.engine.routes[0]]
+        dense = sum(each.matrix.size for each in stages if isinstance(each, Dense)) // 2  # these run twice as fast
+        return dense + sum(
+            math.prod(each.shape) * each.kernel.shape[2] for each in stages if isinstance(each, Contraction)
+        )
+
     @property
     def is_listed(self) -> bool:  # type: ignore[override]
         return self.model.state_count <= JOINT_STATES
