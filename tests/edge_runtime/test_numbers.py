@@ -162,3 +162,12 @@ def test_site_spends_its_budget_on_the_tank_that_moves():
         reads |= {name: reads[name] + 1 for name in wanted}
     assert reads["busy"] > 2 * reads["still"] > 0
     assert posteriors["still"].estimates["level"].value == pytest.approx(levels["still"][-1], abs=2)
+
+
+@pytest.mark.parametrize(("level", "glitches"), [(120.0, [0.0]), (120.0, [-127.0] * 6), (20.0, [120.0])])
+def test_built_in_tank_keeps_its_alarm_through_glitches(level, glitches):
+    scheduler, readings = Scheduler.load("tank"), iter([level] * 20 + glitches + [level] * 500)
+    posteriors = [scheduler.observe({name: next(readings) for name in scheduler.choose()}) for _ in range(400)]
+    assert any(flag.startswith(("outlier", "out_of_range")) for each in posteriors for flag in each.flags)
+    assert {bool(each.alarms) for each in posteriors[20:]} == {level < 40}
+    assert max(abs(each.estimates["level"].value - level) for each in posteriors[20:]) < 1
