@@ -1,5 +1,6 @@
 import math
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from edgesched_train import Settings, train
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay import lanes, replay
 from edgesched_train.replay.entries import export_command, make_entries
-from edgesched_train.replay.playback import Player
+from edgesched_train.replay.playback import TapePlayer
 from edgesched_train.reports.page_path import check_page_path
 from support import quick_bundle, run_cli, shared
 
@@ -150,19 +151,27 @@ def test_recordings_played_side_by_side_each_get_what_a_scheduler_alone_would(pl
                 scheduler.age(gap - 1)
             posterior = scheduler.observe({name: tape.reading(name, row) for name in scheduler.choose()})
             expected.append([*posterior.marginal_vector, scheduler.cost, bool(posterior.flags)])
-    played = Player(bundle, tapes)(Baseline(bundle.contents.policy, bundle.contents.choices))
+    played = TapePlayer(bundle, tapes)(Baseline(bundle.contents.policy, bundle.contents.choices))
     assert np.column_stack([played.marginals, played.costs, played.flagged()]) == pytest.approx(np.array(expected))
     assert played.flagged().any()
 
 
 def test_a_long_log_played_in_windows_scores_as_it_does_whole(plain, monkeypatch):
     whole = means(replay(*plain, policies=[]))
-    for name, rows in {"LONGEST_WHOLE": 1000, "_WINDOW": 450, "LEAD_IN": 300}.items():
+    for name, rows in {"_LONGEST_WHOLE": 3, "_WINDOW": 1, "_LEAST_LEAD_IN": 300, "_READS_TO_SETTLE": 20}.items():
         monkeypatch.setattr(lanes, name, rows)
-    windows = means(replay(*plain, policies=[]))
+    result = replay(*plain, policies=[])
+    windows = means(result)
+    assert "played in windows" in result.notes[-1]
     assert [windows[key] for key in ("accuracy", "cost")] == pytest.approx(
         [whole["accuracy"], whole["cost"]], abs=0.015
     )
+
+
+def test_a_window_settles_for_a_hundred_reads_after_its_bank_has_filled(plain):
+    contents = plain[0].contents
+    choices = replace(contents.choices, budget=1 / 512, bank=20_000)
+    assert lanes.lead_in(contents.model, choices) == 20_000 + 100 * 512
 
 
 def test_assets_share_one_budget_while_they_have_rows(plain):

@@ -1,16 +1,20 @@
 """Laying tapes side by side, so that one batched step plays a row of each."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from edgesched.arrays import Ints
+from edgesched.model import Model
+from edgesched.policies.rules import Choices, Rules
 from edgesched_models.recordings import Tape
+from edgesched_models.recordings.recording import DAY
 
-LONGEST_WHOLE = 50_000  # rows; a longer tape is cut into windows
-LEAD_IN = 2_500  # rows that a window plays before its own, so that belief, balance and health have settled
-_WINDOW = 10_000
+_LEAST_LEAD_IN = 2_500  # rows
+_READS_TO_SETTLE, _DAYS_TO_SETTLE = 100, 14
+_WINDOW, _LONGEST_WHOLE = 4, 20  # lead-ins
 _MOST_LANES = 256
 
 
@@ -23,19 +27,32 @@ class Lanes:
     missed: Ints  # steps that passed since the step before, unplayed
 
 
-def apart(tapes: list[Tape], cut: bool) -> list[Lanes]:
-    """Each tape from its start, in batches of like length."""
+def lead_in(model: Model, choices: Choices) -> int:
+    """The rows that a window plays before its own, so that belief, balance and health have settled."""
+    rules = Rules(model, choices)
+    saving = (rules.capacity + _READS_TO_SETTLE * rules.dearest) / rules.income if rules.income else 0
+    cycles = _DAYS_TO_SETTLE * DAY / model.step_seconds if any(each.daily for each in model.numbers) else 0
+    stuck = (each.stuck.steps for each in model.sensors if each.stuck)
+    return math.ceil(max(_LEAST_LEAD_IN, saving, cycles, *stuck))
+
+
+def is_cut(tape: Tape, lead: int | None) -> bool:
+    return lead is not None and len(tape) > _LONGEST_WHOLE * lead
+
+
+def apart(tapes: list[Tape], lead: int | None) -> list[Lanes]:
+    """Each tape from its start, in batches of like length. With a lead-in, long ones are cut into windows."""
     gaps, windows, first = np.concatenate([tape.gaps for tape in tapes]), [], 0
     for tape in tapes:
-        count = len(tape) // _WINDOW if cut and len(tape) > LONGEST_WHOLE else 1
+        count = len(tape) // (_WINDOW * lead) if lead and is_cut(tape, lead) else 1
         bounds = (first + np.arange(count + 1) * len(tape) // count).tolist()
-        windows += [(max(start - LEAD_IN, first), start, end) for start, end in pairwise(bounds)]
+        windows += [(max(start - (lead or 0), first), start, end) for start, end in pairwise(bounds)]
         first += len(tape)
     windows.sort(key=lambda each: each[0] - each[2])
     batches = []
     while windows:
         longest = windows[0][2] - windows[0][0]
-        count = sum(4 * (end - lead) >= longest for lead, _, end in windows[:_MOST_LANES])
+        count = sum(4 * (end - begin) >= longest for begin, _, end in windows[:_MOST_LANES])
         (leads, starts, ends), windows = np.array(windows[:count]).T, windows[count:]
         rows = leads + np.arange(longest)[:, None]
         rows[rows >= ends] = -1

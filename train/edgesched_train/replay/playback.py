@@ -14,7 +14,7 @@ from edgesched.step.hearing import Arrivals
 from edgesched_models.fitting.numbers.series import wall_times
 from edgesched_models.recordings import Tape
 from edgesched_train.baselines import Baseline
-from edgesched_train.replay.lanes import Lanes, apart, together
+from edgesched_train.replay.lanes import Lanes, apart, lead_in, together
 
 _STEPS_AT_ONCE = 500
 _SEATS_SLACK = 0.1  # a new budget is slow to set, so a few absent assets are settled through the balance
@@ -52,7 +52,7 @@ class Playback:
         return flagged
 
 
-class Player:
+class TapePlayer:
     """Each tape starts afresh. A policy is shown only what it asked for, and only once that sensor is warm."""
 
     def __init__(
@@ -82,7 +82,8 @@ class Player:
         """`advance` is told of the rows as they are done."""
         done = Playback.blank(self.bundle.model, self.firsts[-1])
         shared = self.shared and entry.choices.budget is not None and len(self.tapes) > 1
-        for lanes in [together(self.tapes)] if shared else apart(self.tapes, self._cut):
+        lead = lead_in(self.bundle.model, entry.choices) if self._cut else None
+        for lanes in [together(self.tapes)] if shared else apart(self.tapes, lead):
             _Run(self, entry, lanes, shared, done).play(advance)
         return done
 
@@ -90,7 +91,7 @@ class Player:
 class _Run:
     """One batch of lanes, as the assets of a site."""
 
-    def __init__(self, player: Player, entry: Baseline, lanes: Lanes, shared: bool, done: Playback) -> None:
+    def __init__(self, player: TapePlayer, entry: Baseline, lanes: Lanes, shared: bool, done: Playback) -> None:
         self._player, self._lanes, self._shared, self._done = player, lanes, shared, done
         self._names, self._share = list(map(str, range(lanes.rows.shape[1]))), entry.choices.budget or 0.0
         assets = dict.fromkeys(self._names, player.bundle)

@@ -13,8 +13,8 @@ from edgesched_sim.sensor_faults import Fault
 from edgesched_train.baselines import Baseline
 from edgesched_train.progress import progress_bar
 from edgesched_train.replay.faults import inject
-from edgesched_train.replay.lanes import LEAD_IN, LONGEST_WHOLE
-from edgesched_train.replay.playback import Playback, Player
+from edgesched_train.replay.lanes import is_cut, lead_in
+from edgesched_train.replay.playback import Playback, TapePlayer
 
 WITHOUT_FAULT = "bundle_without_fault"
 
@@ -51,7 +51,7 @@ class Trial:
         return account([tape.recording for tape in self.tapes])
 
     def play(self, name: str, entry: Baseline) -> Playback:
-        player = Player(self.bundle, self.tapes, self.seed, shared=self.shared, cut=not self.faults)
+        player = TapePlayer(self.bundle, self.tapes, self.seed, shared=self.shared, cut=not self.faults)
         with threadpool_limits(1), progress_bar(f"replaying {name}", self.rows, self.progress) as bar:
             return player(entry, bar.update)
 
@@ -69,8 +69,7 @@ class Trial:
                 f"The bundle flagged {self.clean.flagged().mean():.1%} of the steps: {', '.join(sorted(flags)[:8])}."
             )
         notes += levels_notes(self.bundle.model, asset_names(tape.recording for tape in self.tapes))
-        if not self.faults and not self.shared and max(map(len, self.tapes)) > LONGEST_WHOLE:
-            notes.append(
-                f"Logs of over {LONGEST_WHOLE:,} rows were played in windows, each after {LEAD_IN:,} rows to settle."
-            )
+        lead = lead_in(self.bundle.model, self.bundle.contents.choices)
+        if not self.faults and not self.shared and is_cut(max(self.tapes, key=len), lead):
+            notes.append(f"Long logs were played in windows, each after {lead:,} rows to settle.")
         return notes

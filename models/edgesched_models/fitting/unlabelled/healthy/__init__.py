@@ -58,7 +58,7 @@ def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
         for each, codes, finest in zip(sensors, series.codes, resolutions, strict=True)
     ]
     request.tell("Counting the alarms that these logs would raise.")
-    margins, trial = calibrate(margins, modes, series, chance)
+    margins, counted = calibrate(margins, modes, series, chance)
     described = [
         {
             each.name: describe_readings(each, codes, modes.of_row == mode)
@@ -78,11 +78,11 @@ def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
         "false_alarms": {
             "accepted": accepted,
             "a_day": chance * len(names) * DAY / data.step_seconds,
-            "in_logs": trial.alarms,
-            "seconds_tried": trial.steps * data.step_seconds,
+            "in_logs": counted.alarms,
+            "seconds_tried": counted.steps * data.step_seconds,
         },
         "left_out": data.left_out | left_out,
-        "warnings": data.notes + notes + trial.warnings(margins, chance),
+        "warnings": data.notes + notes + counted.warnings(margins, chance),
     }
     preface = (
         f"Fitted by `edgesched fit --healthy` to {len(series):,} rows of {request.files}, for at most {accepted} "

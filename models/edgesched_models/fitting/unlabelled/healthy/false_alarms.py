@@ -42,7 +42,7 @@ def parse_rate(text: str) -> float:
 
 
 @dataclass(frozen=True)
-class Trial:
+class AlarmCount:
     alarms: int
     steps: int
 
@@ -58,7 +58,7 @@ class Trial:
         return found
 
 
-def calibrate(margins: list[Margin], modes: Modes, series: Series, chance: float) -> tuple[list[Margin], Trial]:
+def calibrate(margins: list[Margin], modes: Modes, series: Series, chance: float) -> tuple[list[Margin], AlarmCount]:
     """Widen the margins of the sensors that raise alarms, until few enough are left with every sensor read."""
     model = change_model(margins, modes, chance)
     series = series[Windows(series.steps, _WINDOW).sample(_MOST_WORK // (len(margins) * model.state_count))]
@@ -69,7 +69,7 @@ def calibrate(margins: list[Margin], modes: Modes, series: Series, chance: float
         if len(blamed) <= chance * steps or not rounds_left:
             break
         margins = [each.wider(_WIDENING) if index in blamed else each for index, each in enumerate(margins)]
-    return margins, Trial(len(blamed), steps)
+    return margins, AlarmCount(len(blamed), steps)
 
 
 def _signs_raised(model: Model, series: Series, windows: Windows) -> Ints:

@@ -12,11 +12,11 @@ from edgesched_models.fitting.unlabelled.series import Series
 from edgesched_models.fitting.unlabelled.smoothing import Smoothed, smooth
 from edgesched_models.fitting.unlabelled.updating.learning import Candidate, Learner, log_densities
 from edgesched_models.fitting.unlabelled.updating.objections import objection
-from edgesched_models.fitting.unlabelled.updating.offsets import Blocks
+from edgesched_models.fitting.unlabelled.updating.offsets import Periods
 from edgesched_models.fitting.unlabelled.updating.refusal import HeldOut, Refusal
 from edgesched_models.fitting.unlabelled.windows import Windows
 
-_HELD_OUT = 4  # one block in so many
+_HELD_OUT = 4  # one period in so many
 _TIE, _TIE_A_READING = 15.0, 0.01  # nats
 _EVENT_READINGS = 10  # of each sensor, either side of an event, that are likely to be of the same state
 _EVENT_TIE = 0.15
@@ -30,7 +30,7 @@ class Chosen:
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
+class _Attempt:
     candidate: Candidate
     smoothed: Smoothed  # of the readings as they are, without labels
     values: Ints
@@ -39,27 +39,27 @@ class _Trial:
 
 def choose_update(old: Model, series: Series, movable: Collection[int], tell: Callable[[str], object]) -> Chosen:
     """Raises Refusal."""
-    blocks, unlabelled, near_events = Blocks.of(series), series.unlabelled(), _spread_labels(series)
+    periods, unlabelled, near_events = Periods.of(series), series.unlabelled(), _spread_labels(series)
     windows = Windows(series.steps, int(np.clip(len(series) // 20, 250, 1000)))
-    held = (len(blocks.begins) - blocks.of_row) % _HELD_OUT == 2  # the very latest block is learned from
+    held = (len(periods.begins) - periods.of_row) % _HELD_OUT == 2  # the very latest period is learned from
 
-    def tried(candidate: Candidate) -> _Trial:
+    def tried(candidate: Candidate) -> _Attempt:
         smoothed = smooth(candidate.model, unlabelled, windows)
         values = np.array([smoothed.values(index) for index in range(len(old.variables))])
         known = (near_events.labels >= 0) & candidate.current
-        return _Trial(
+        return _Attempt(
             candidate, smoothed, values, float((values == near_events.labels)[known].mean()) if known.any() else 1.0
         )
 
-    learner = Learner(old, series.hiding(held), blocks, windows, movable)
+    learner = Learner(old, series.hiding(held), periods, windows, movable)
     starts = [learner.drifted(near_events.hiding(held))] if (series.labels >= 0).any() else []
     starts += [learner.drifted(), learner.unchanged()]
     starts = list({each.paths.tobytes(): each for each in starts}.values())
-    before, trials = tried(learner.unchanged()), []
+    before, attempts = tried(learner.unchanged()), []
     for number, start in enumerate(starts, 1):
         tell(f"Learning from start {number} of {len(starts)}, with a quarter of the time held out.")
-        trials.append(tried(learner.improve(start)))
-    contenders = _contenders(trials, int(np.count_nonzero(~np.isnan(series.codes))))
+        attempts.append(tried(learner.improve(start)))
+    contenders = _contenders(attempts, int(np.count_nonzero(~np.isnan(series.codes))))
     objections = [objection(old, each.candidate, series, before.values, each.values) for each in contenders]
     if all(objections):
         raise Refusal(objections[0])
@@ -67,25 +67,25 @@ def choose_update(old: Model, series: Series, movable: Collection[int], tell: Ca
     held_out = _held_out(unlabelled, held & best.candidate.current, before, best)
     held_out.require_no_loss()
     tell("Learning from all of the time.")
-    final = tried(Learner(old, series, blocks, windows, movable).improve(best.candidate))
+    final = tried(Learner(old, series, periods, windows, movable).improve(best.candidate))
     if reason := objection(old, final.candidate, series, before.values, final.values):
         raise Refusal(reason)
     return Chosen(final.candidate, held_out, final.values)
 
 
-def _contenders(trials: list[_Trial], readings: int) -> list[_Trial]:
+def _contenders(attempts: list[_Attempt], readings: int) -> list[_Attempt]:
     """Those that agree best with the labels, and of them those that fit about as well as any; the best first.
 
     In a tie an offset leads, since it also moves the states that the logs do not show.
     """
-    agreed = [each for each in trials if each.agreement >= max(each.agreement for each in trials) - _EVENT_TIE]
+    agreed = [each for each in attempts if each.agreement >= max(each.agreement for each in attempts) - _EVENT_TIE]
     agreed.sort(key=lambda each: -each.candidate.log_likelihood - _TIE * each.candidate.offsets.any())
     least = agreed[0].candidate.log_likelihood - _TIE - _TIE_A_READING * readings
     return [each for each in agreed if each.candidate.log_likelihood >= least]
 
 
-def _held_out(series: Series, rows: Bools, *trials: _Trial) -> HeldOut:
-    before, after = (log_densities(each.candidate.model, series, each.smoothed)[rows].sum() for each in trials)
+def _held_out(series: Series, rows: Bools, *attempts: _Attempt) -> HeldOut:
+    before, after = (log_densities(each.candidate.model, series, each.smoothed)[rows].sum() for each in attempts)
     return HeldOut(int(np.count_nonzero(~np.isnan(series.codes[:, rows]))), float(before), float(after))
 
 

@@ -17,7 +17,7 @@ from edgesched_models.fitting.unlabelled.readings import present, significant
 from edgesched_models.fitting.unlabelled.series import Series
 from edgesched_models.fitting.unlabelled.smoothing import Smoothed, smooth
 from edgesched_models.fitting.unlabelled.updating.densities import alike_rows, log_shape, of_rows, shifted, spread
-from edgesched_models.fitting.unlabelled.updating.offsets import Blocks, OffsetSearch, current, latest
+from edgesched_models.fitting.unlabelled.updating.offsets import OffsetSearch, Periods, current, latest
 from edgesched_models.fitting.unlabelled.updating.tables import learn_moves, learn_response
 from edgesched_models.fitting.unlabelled.windows import Windows
 
@@ -30,19 +30,19 @@ _FEWEST_READINGS = 10
 @dataclass(frozen=True, eq=False)
 class Candidate:
     tables: Model  # for readings from which the offsets have been taken
-    paths: Floats  # [sensor, block] offsets
-    blocks: Blocks
+    paths: Floats  # [sensor, period] offsets
+    periods: Periods
     spreads: Floats  # [sensor]; 0 where it takes no offset
     log_likelihood: float = -math.inf
 
     @cached_property
     def offsets(self) -> Floats:
-        return latest(self.paths, self.blocks)
+        return latest(self.paths, self.periods)
 
     @cached_property
     def current(self) -> Bools:
         """[row]: the time that `model` is for."""
-        return current(self.paths, self.blocks, self.spreads)
+        return current(self.paths, self.periods, self.spreads)
 
     @cached_property
     def model(self) -> Model:
@@ -66,16 +66,18 @@ def log_densities(model: Model, series: Series, smoothed: Smoothed) -> Floats:
 
 
 class Learner:
-    def __init__(self, old: Model, series: Series, blocks: Blocks, windows: Windows, movable: Collection[int]) -> None:
+    def __init__(
+        self, old: Model, series: Series, periods: Periods, windows: Windows, movable: Collection[int]
+    ) -> None:
         """`movable` has the variables whose transitions may change."""
-        self._old, self._series, self._blocks, self._windows, self._movable = old, series, blocks, windows, movable
-        self._sensors = [_SensorLearner(old, at, series, blocks) for at in range(len(old.sensors))]
+        self._old, self._series, self._periods, self._windows, self._movable = old, series, periods, windows, movable
+        self._sensors = [_SensorLearner(old, at, series, periods) for at in range(len(old.sensors))]
         # Its tables hold margins and a rate of false alarms. Those are choices, which no log can correct.
         self._only_drifts = is_change_model(old)
 
     def unchanged(self) -> Candidate:
         spreads = np.array([each.spread for each in self._sensors])
-        return Candidate(self._old, np.zeros((len(spreads), len(self._blocks.begins))), self._blocks, spreads)
+        return Candidate(self._old, np.zeros((len(spreads), len(self._periods.begins))), self._periods, spreads)
 
     def drifted(self, labelled: Series | None = None) -> Candidate:
         """A start for EM, which would not find a large drift by small steps. The labels of `labelled` settle ties."""
@@ -87,7 +89,7 @@ class Learner:
     def improve(self, candidate: Candidate) -> Candidate:
         enough = _SETTLED * np.count_nonzero(~np.isnan(self._series.codes))
         for _ in range(_MOST_ROUNDS):
-            corrected = replace(self._series, codes=self._series.codes - candidate.paths[:, self._blocks.of_row])
+            corrected = replace(self._series, codes=self._series.codes - candidate.paths[:, self._periods.of_row])
             smoothed = smooth(candidate.tables, corrected, self._windows, count_moves=bool(self._movable))
             reached = float(log_densities(candidate.tables, corrected, smoothed).sum())
             settled = abs(reached - candidate.log_likelihood) < enough
@@ -103,7 +105,7 @@ class Learner:
         if self._only_drifts:
             return candidate
         sensors = tuple(
-            each.learn(own, path[self._blocks.of_row], candidate.current)
+            each.learn(own, path[self._periods.of_row], candidate.current)
             for each, own, path in zip(self._sensors, weights, paths, strict=True)
         )
         variables = tuple(
@@ -114,10 +116,10 @@ class Learner:
 
 
 class _SensorLearner:
-    def __init__(self, model: Model, index: int, series: Series, blocks: Blocks) -> None:
+    def __init__(self, model: Model, index: int, series: Series, periods: Periods) -> None:
         self._sensor = sensor = model.sensors[index]
         codes, grid = series.codes[index], Grid(tuple(range(len(model.variables))), model.sizes)
-        self._read, self._codes, self._blocks = ~np.isnan(codes), present(codes), len(blocks.begins)
+        self._read, self._codes, self._periods = ~np.isnan(codes), present(codes), len(periods.begins)
         self._first, self._groups = alike_rows(sensor.response)
         self._response = of_rows(sensor.response, self._first)
         self._members = np.eye(len(self._first))[self._groups[grid.rows(sensor.watches)]]  # [state, group]
@@ -132,7 +134,7 @@ class _SensorLearner:
         exact = isinstance(sensor.response, Gaussian)  # the density of bins is partly a guess
         self._least_offset_gain = 0.0 if exact else self._least_gain + DEFAULT_MISFIT_SLACK
         self.spread = spread(sensor.response) if len(self._codes) >= _FEWEST_READINGS else 0.0
-        self._search = OffsetSearch(codes, blocks, self.spread) if self.spread else None
+        self._search = OffsetSearch(codes, periods, self.spread) if self.spread else None
 
     def weights(self, by_state: Floats) -> Floats:
         """[reading, group], from [row, state]."""
@@ -141,7 +143,7 @@ class _SensorLearner:
 
     def first_path(self, labelled: Floats | None) -> Floats:
         if self._search is None:
-            return np.zeros(self._blocks)
+            return np.zeros(self._periods)
         scores = self._search.scores_blind(self._response)
         if labelled is not None:
             scores += _LABEL_WEIGHT * self._search.scores_given(self._response, self.weights(labelled))
@@ -149,7 +151,7 @@ class _SensorLearner:
 
     def path(self, now: Sensor, weights: Floats) -> Floats:
         if self._search is None:
-            return np.zeros(self._blocks)
+            return np.zeros(self._periods)
         scores = self._search.scores_given(of_rows(now.response, self._first), weights * self._calm)
         return self._search.path(scores, self._least_offset_gain)
 
