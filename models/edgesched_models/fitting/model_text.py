@@ -13,7 +13,7 @@ from edgesched.model.levels import Levels
 from edgesched.model.responses import Binned, Categorical, Gaussian
 from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor
 from edgesched_models.model_file import writing
-from edgesched_models.model_file.tables import Space
+from edgesched_models.model_file.tables import Outline
 from edgesched_models.recordings.recording import tidy
 
 ADVICE = (
@@ -30,20 +30,24 @@ _SCHEDULE = "How many sensors may be powered in one step."
 def model_text(model: Model, preface: str, remarks: Sequence[str], regimes: Sequence[Sequence[str]] = ()) -> str:
     """`remarks` has a comment for each sensor, and `regimes` may have one for each state of each variable."""
     variables = model.variables
-    space = Space(list(model.variable_index), [each.values for each in variables], [each.regimes for each in variables])
+    outline = Outline(
+        list(model.variable_index), [each.values for each in variables], [each.regimes for each in variables]
+    )
     top = {"name": model.name, "step": format_duration(model.step_seconds)}
     top |= {key: each for key in ("timezone", "control_column") if (each := getattr(model, key))}
     paragraphs = [[*writing.comment(preface), "#", *writing.comment(ADVICE), *writing.entries(top)]]
     paragraphs += [
-        _variable(variable, own, space) for variable, own in zip_longest(variables, regimes, fillvalue=None) if variable
+        _variable(variable, own, outline)
+        for variable, own in zip_longest(variables, regimes, fillvalue=None)
+        if variable
     ]
-    paragraphs += [_sensor(sensor, remark, space) for sensor, remark in zip(model.sensors, remarks, strict=True)]
+    paragraphs += [_sensor(sensor, remark, outline) for sensor, remark in zip(model.sensors, remarks, strict=True)]
     chances = rounded(np.array([control.probability for control in model.controls])) if model.controls else []
     for control, chance in zip(model.controls, chances, strict=True):
         paragraphs.append([writing.header("controls", control.name), *writing.entries({"probability": chance})])
         for index, table in control.tables.items():
             head = writing.header("controls", control.name, "variables", variables[index].name)
-            paragraphs.append([head, *_table("transition", table, variables[index].parents, space)])
+            paragraphs.append([head, *_table("transition", table, variables[index].parents, outline)])
     paragraphs.append(schedule_lines(model))
     for alarm in model.alarms:
         variable = variables[alarm.variable]
@@ -89,14 +93,14 @@ def common_keys(sensor: Sensor) -> dict[str, object]:
     }
 
 
-def _variable(variable: Variable, regimes: Sequence[str] | None, space: Space) -> list[str]:
+def _variable(variable: Variable, regimes: Sequence[str] | None, outline: Outline) -> list[str]:
     hidden = variable.regimes > 1
     remark = f"Each value has {variable.regimes} hidden regimes, with a row and a column each. Posteriors sum them."
     entries = {
         "values": variable.values,
         "regimes": variable.regimes if hidden else None,
         "initial": rounded(variable.initial),
-        "parents": [space.names[each] for each in variable.parents] if len(variable.parents) > 1 else None,
+        "parents": [outline.names[each] for each in variable.parents] if len(variable.parents) > 1 else None,
     }
     return [
         *writing.comment(remark if hidden else ""),
@@ -104,12 +108,12 @@ def _variable(variable: Variable, regimes: Sequence[str] | None, space: Space) -
             line
             for state, words in enumerate(regimes or ())
             for line in writing.comment(
-                f"- {space.describe_row((space.index[variable.name],), state)}: {words}" * hidden
+                f"- {outline.describe_row((outline.index[variable.name],), state)}: {words}" * hidden
             )
         ),
         writing.header("variables", variable.name),
         *writing.entries(entries),
-        *_table("transition", variable.table, variable.parents, space),
+        *_table("transition", variable.table, variable.parents, outline),
         *_daily(variable),
     ]
 
@@ -121,10 +125,10 @@ def _daily(variable: Variable) -> list[str]:
     return [*writing.comment(_DAILY), *writing.rows("daily", rows, [f"to {value}" for value in variable.values])]
 
 
-def _sensor(sensor: Sensor, remark: str, space: Space) -> list[str]:
+def _sensor(sensor: Sensor, remark: str, outline: Outline) -> list[str]:
     response = sensor.response
     entries = {
-        "watches": [space.names[each] for each in sensor.watches],
+        "watches": [outline.names[each] for each in sensor.watches],
         **common_keys(sensor),
         "edges": response.edges if isinstance(response, Binned) else None,
         "readings": response.readings if isinstance(response, Categorical) else None,
@@ -132,11 +136,11 @@ def _sensor(sensor: Sensor, remark: str, space: Space) -> list[str]:
     head = [*writing.comment(remark), writing.header("sensors", sensor.name), *writing.entries(entries)]
     if isinstance(response, Gaussian):
         return head + writing.entries({each.name: getattr(response, each.name) for each in fields(response)})
-    return head + _table("likelihood", response.table, sensor.watches, space)
+    return head + _table("likelihood", response.table, sensor.watches, outline)
 
 
-def _table(name: str, table: Floats, over: tuple[int, ...], space: Space) -> list[str]:
-    return writing.rows(name, map(rounded, table), [space.describe_row(over, row) for row in range(len(table))])
+def _table(name: str, table: Floats, over: tuple[int, ...], outline: Outline) -> list[str]:
+    return writing.rows(name, map(rounded, table), [outline.describe_row(over, row) for row in range(len(table))])
 
 
 def rounded(row: Floats) -> list[float]:

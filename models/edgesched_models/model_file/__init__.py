@@ -18,8 +18,8 @@ from edgesched_models.model_file.number_sections import read_model_of_numbers
 from edgesched_models.model_file.schedule_sections import read_alarm, read_schedule
 from edgesched_models.model_file.sensor_sections import read_sensor
 from edgesched_models.model_file.steps import read_steps
-from edgesched_models.model_file.tables import Space
-from edgesched_models.model_file.variable_sections import read_dynamics, read_space
+from edgesched_models.model_file.tables import Outline
+from edgesched_models.model_file.variable_sections import read_dynamics, read_outline
 
 FORMAT_VERSION = 1
 MOST_BYTES = 256 << 20
@@ -92,25 +92,25 @@ def _read(top: Section, default_name: str) -> ModelFile:
 
 def _read_discrete(top: Section, name: str, step: float) -> Model:
     """With no schedule yet."""
-    space = read_space(top)
-    variables, controls = read_dynamics(top, space)
+    outline = read_outline(top)
+    variables, controls = read_dynamics(top, outline)
     return Model(
         name=name,
         variables=variables,
-        sensors=tuple(read_sensor(*each, space, step) for each in top.sections("sensors").items()),
+        sensors=tuple(read_sensor(*each, outline, step) for each in top.sections("sensors").items()),
         controls=controls,
-        alarms=tuple(read_alarm(*each, space, step) for each in top.sections("alarms").items()),
-        episode_steps=_default_episode(variables, space),
+        alarms=tuple(read_alarm(*each, outline, step) for each in top.sections("alarms").items()),
+        episode_steps=_default_episode(variables, outline),
         control_column=top.text("control_column", "") or None,
     )
 
 
-def _default_episode(variables: tuple[Variable, ...], space: Space) -> int:
+def _default_episode(variables: tuple[Variable, ...], outline: Outline) -> int:
     """100 steps, or five times as long as the slowest variable keeps its value, in whole hundreds."""
     longest = 0.0
     for index, variable in enumerate(variables):
         if index in variable.parents:
-            stride = space.rows(variable.parents[variable.parents.index(index) + 1 :])
+            stride = outline.rows(variable.parents[variable.parents.index(index) + 1 :])
             own_value = np.arange(len(variable.table)) // stride % variable.size // variable.regimes
             by_value = variable.table.reshape(len(variable.table), -1, variable.regimes).sum(axis=2)
             leaves = 1 - by_value[np.arange(len(by_value)), own_value].mean()

@@ -7,7 +7,7 @@ import numpy as np
 from edgesched.arrays import Bools, Floats
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.boolean_rules import Rule
-from edgesched_models.model_file.tables import Space, read_table
+from edgesched_models.model_file.tables import Outline, read_table
 
 _KEYS = {
     "transition": ("transition", "parents"),
@@ -24,7 +24,11 @@ class Move:
 
 
 def read_move(
-    section: Section, space: Space, variable: int, default_parents: tuple[int, ...], other_keys: tuple[str, ...] = ()
+    section: Section,
+    outline: Outline,
+    variable: int,
+    default_parents: tuple[int, ...],
+    other_keys: tuple[str, ...] = (),
 ) -> Move:
     forms = [form for form in _KEYS if form in section]
     if len(forms) != 1:
@@ -32,31 +36,33 @@ def read_move(
         section.fail("", "needs exactly one of transition, attack, rule and weights.")
     section.allow(*_KEYS[forms[0]], *other_keys)
     if forms[0] != "transition":
-        return {"attack": _attack, "rule": _rule, "weights": _threshold}[forms[0]](section, space, variable)
+        return {"attack": _attack, "rule": _rule, "weights": _threshold}[forms[0]](section, outline, variable)
     parents = default_parents
     if "parents" in section:
-        parents = section.find_all("parents", section.data["parents"], "variable", space.index)
-    return Move(parents, read_table(section, "transition", space, parents, space.sizes[variable]))
+        parents = section.find_all("parents", section.data["parents"], "variable", outline.index)
+    return Move(parents, read_table(section, "transition", outline, parents, outline.sizes[variable]))
 
 
-def _truth_columns(section: Section, space: Space, variable: int, parents: tuple[int, ...]) -> dict[int, Bools]:
+def _truth_columns(section: Section, outline: Outline, variable: int, parents: tuple[int, ...]) -> dict[int, Bools]:
     """For each parent, whether it has its second value in each row of a table over `parents`."""
     for each in (variable, *parents):
-        if space.sizes[each] != 2 or len(space.values[each]) != 2:
-            section.fail("", f"uses a shorthand, so {space.names[each]} must have exactly two values (off, then on).")
-    space.reserve(section, parents, 2)
+        if outline.sizes[each] != 2 or len(outline.values[each]) != 2:
+            section.fail("", f"uses a shorthand, so {outline.names[each]} must have exactly two values (off, then on).")
+    outline.reserve(section, parents, 2)
     rows = np.arange(1 << len(parents))
     return {parent: (rows >> shift & 1).astype(bool) for shift, parent in enumerate(reversed(parents))}
 
 
-def _numbers_by_variable(section: Section, key: str, space: Space, low: float, high: float) -> dict[int, float]:
+def _numbers_by_variable(section: Section, key: str, outline: Outline, low: float, high: float) -> dict[int, float]:
     table = section.section(key)
-    return {section.find(key, name, "variable", space.index): table.number(name, low=low, high=high) for name in table}
+    return {
+        section.find(key, name, "variable", outline.index): table.number(name, low=low, high=high) for name in table
+    }
 
 
-def _attack(section: Section, space: Space, variable: int) -> Move:
+def _attack(section: Section, outline: Outline, variable: int) -> Move:
     """Equations 30 and 31 of the paper, as independent paths that each need some nodes compromised."""
-    exploits = _numbers_by_variable(section, "exploits", space, 0, 1)
+    exploits = _numbers_by_variable(section, "exploits", outline, 0, 1)
     paths: list[tuple[tuple[int, ...], float]]
     if section.choice("attack", ("and", "or")) == "or":
         paths = [((source,), chance) for source, chance in exploits.items()]
@@ -66,12 +72,12 @@ def _attack(section: Section, space: Space, variable: int) -> Move:
         paths = [(tuple(exploits), float(np.prod(list(exploits.values()))))]
     for path in section.list_of_sections("paths"):
         path.allow("needs", "probability")
-        needs = path.find_all("needs", path.items("needs"), "variable", space.index)
+        needs = path.find_all("needs", path.items("needs"), "variable", outline.index)
         paths.append((needs, path.number("probability", high=1)))
     paths.append(((), section.number("external", 0, high=1)))
 
     parents = tuple(sorted({variable, *(source for needs, _ in paths for source in needs)}))
-    compromised = _truth_columns(section, space, variable, parents)
+    compromised = _truth_columns(section, outline, variable, parents)
     safe = 1.0 - compromised[variable]
     for needs, chance in paths:
         safe *= 1 - chance * np.all([compromised[source] for source in needs], axis=0)
@@ -84,21 +90,21 @@ def _noisy(section: Section, parents: tuple[int, ...], on: Bools) -> Move:
     return Move(parents, channel[np.broadcast_to(on, 1 << len(parents)).astype(int)])
 
 
-def _rule(section: Section, space: Space, variable: int) -> Move:
+def _rule(section: Section, outline: Outline, variable: int) -> Move:
     text = section.text("rule")
     try:
         rule = Rule(text)
     except ValueError as error:
         section.fail("rule", f"{error}.")
-    parents = section.find_all("rule", rule.names, "variable", space.index)
-    on = _truth_columns(section, space, variable, parents)
+    parents = section.find_all("rule", rule.names, "variable", outline.index)
+    on = _truth_columns(section, outline, variable, parents)
     return _noisy(section, parents, rule.evaluate([on[parent] for parent in parents]))
 
 
-def _threshold(section: Section, space: Space, variable: int) -> Move:
+def _threshold(section: Section, outline: Outline, variable: int) -> Move:
     """Equation 33: on if the weights of the parents that are on sum to more than the threshold."""
-    weights = {parent: w for parent, w in _numbers_by_variable(section, "weights", space, -1e9, 1e9).items() if w}
-    on = _truth_columns(section, space, variable, tuple(weights))
+    weights = {parent: w for parent, w in _numbers_by_variable(section, "weights", outline, -1e9, 1e9).items() if w}
+    on = _truth_columns(section, outline, variable, tuple(weights))
     total = sum((weight * on[parent] for parent, weight in weights.items()), np.zeros(1))
     excess = total - section.number("threshold", 0, low=-1e9, high=1e9)
     # Decimal weights that sum to the threshold must not pass it through rounding.

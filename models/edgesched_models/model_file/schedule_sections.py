@@ -3,7 +3,7 @@
 from edgesched.model import Alarm, Schedule
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.steps import read_steps
-from edgesched_models.model_file.tables import Space
+from edgesched_models.model_file.tables import Outline
 
 ALARM_KEYS = ("variable", "raise_at", "clear_at", "within")
 
@@ -58,10 +58,10 @@ def _check_outside_choice(section: Section, schedule: Schedule, names: list[str]
             section.fail(key, f"has {names[sensor]}, which is also in `{where}`. Remove it from one.")
 
 
-def read_alarm(name: str, section: Section, space: Space, step: float) -> Alarm:
+def read_alarm(name: str, section: Section, outline: Outline, step: float) -> Alarm:
     section.allow(*ALARM_KEYS, "value")
-    variable = section.find("variable", section.text("variable"), "variable", space.index)
-    return Alarm(name, variable, space.find_value(section, "value", variable), *read_alarm_limits(section, step))
+    variable = section.find("variable", section.text("variable"), "variable", outline.index)
+    return Alarm(name, variable, outline.find_value(section, "value", variable), *read_alarm_limits(section, step))
 
 
 def read_alarm_limits(section: Section, step: float) -> tuple[float, float, int | None]:

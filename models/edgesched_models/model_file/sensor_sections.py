@@ -12,18 +12,18 @@ from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor, SteadyLimit, S
 from edgesched.model.spiky import MOST_SPIKES, Spiky
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.steps import read_steps
-from edgesched_models.model_file.tables import Space, read_table, read_values
+from edgesched_models.model_file.tables import Outline, read_table, read_values
 
 MOST_WARMUP = 10_000
 COMMON_KEYS = ("watches", "cost", "switch_on_cost", "warmup", "stuck", "stuck_at", "misfit_slack")
 RANGE_KEYS = ("valid", "usual", "steady")
 
 
-def read_sensor(name: str, section: Section, space: Space, step: float) -> Sensor:
-    watches = section.find_all("watches", section.items("watches"), "variable", space.index)
+def read_sensor(name: str, section: Section, outline: Outline, step: float) -> Sensor:
+    watches = section.find_all("watches", section.items("watches"), "variable", outline.index)
     if not watches:
         section.fail("watches", "is empty; name at least one variable.")
-    return read_common_keys(name, section, watches, _read_response(section, space, watches), step)
+    return read_common_keys(name, section, watches, _read_response(section, outline, watches), step)
 
 
 def read_common_keys(name: str, section: Section, watches: tuple[int, ...], response: Response, step: float) -> Sensor:
@@ -54,29 +54,29 @@ def read_common_keys(name: str, section: Section, watches: tuple[int, ...], resp
     return sensor
 
 
-def _read_response(section: Section, space: Space, watches: tuple[int, ...]) -> Response:
+def _read_response(section: Section, outline: Outline, watches: tuple[int, ...]) -> Response:
     if "mean" in section or "sd" in section:
         section.allow(*COMMON_KEYS, "mean", "sd", "spikes", "levels", *RANGE_KEYS)
-        return _read_gaussian(section, space, watches)
+        return _read_gaussian(section, outline, watches)
     if "edges" in section:
         section.allow(*COMMON_KEYS, "edges", "likelihood", *RANGE_KEYS)
         edges = section.numbers("edges")
         if not edges or any(low >= high for low, high in pairwise(edges)):
             section.fail("edges", "must hold at least one number, in rising order. n edges make n + 1 bins.")
-        return Binned(tuple(edges), read_table(section, "likelihood", space, watches, len(edges) + 1))
+        return Binned(tuple(edges), read_table(section, "likelihood", outline, watches, len(edges) + 1))
     section.allow(*COMMON_KEYS, "readings", "likelihood")
     readings = read_values(section, "readings")
-    return Categorical(readings, read_table(section, "likelihood", space, watches, len(readings)))
+    return Categorical(readings, read_table(section, "likelihood", outline, watches, len(readings)))
 
 
-def _read_gaussian(section: Section, space: Space, watches: tuple[int, ...]) -> Gaussian:
+def _read_gaussian(section: Section, outline: Outline, watches: tuple[int, ...]) -> Gaussian:
     mean = section.numbers("mean")
     one_sd = isinstance(section.data.get("sd"), int | float)
     sd = [section.number("sd")] * len(mean) if one_sd else section.numbers("sd")
     for key, numbers in (("mean", mean), ("sd", sd)):
-        if len(numbers) != space.rows(watches):
+        if len(numbers) != outline.rows(watches):
             section.fail(
-                key, f"has {len(numbers)} numbers; it needs {space.rows(watches)}, one for each watched state."
+                key, f"has {len(numbers)} numbers; it needs {outline.rows(watches)}, one for each watched state."
             )
     if min(sd) < 1e-100:
         section.fail("sd", "must be above 0.")

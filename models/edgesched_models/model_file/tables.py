@@ -16,7 +16,7 @@ _LEAST_PROBABILITY = 1e-75  # the filter's floor, times a reading and a move thi
 
 
 @dataclass
-class Space:
+class Outline:
     """The variables' names and states, which are known before any table is read."""
 
     names: list[str]
@@ -101,12 +101,14 @@ def read_distribution(section: Section, key: str, columns: int) -> Floats:
     return _distribution(section, key, section.items(key), "", columns)
 
 
-def read_table(section: Section, key: str, space: Space, over: tuple[int, ...], columns: int) -> Floats:
+def read_table(section: Section, key: str, outline: Outline, over: tuple[int, ...], columns: int) -> Floats:
     """[row, column] probabilities, with one row for each combination of the variables `over`."""
     rows = section.items(key)
-    if len(rows) != space.rows(over):
-        names = ", ".join(space.names[variable] for variable in over)
-        section.fail(key, f"has {len(rows)} rows; it needs {space.rows(over)}, one for each combination of ({names}).")
-    space.reserve(section, over, columns)
-    places = (f", row {row + 1} ({space.describe_row(over, row)}) " for row in range(len(rows)))
+    if len(rows) != outline.rows(over):
+        names = ", ".join(outline.names[variable] for variable in over)
+        section.fail(
+            key, f"has {len(rows)} rows; it needs {outline.rows(over)}, one for each combination of ({names})."
+        )
+    outline.reserve(section, over, columns)
+    places = (f", row {row + 1} ({outline.describe_row(over, row)}) " for row in range(len(rows)))
     return np.array([_distribution(section, key, row, where, columns) for row, where in zip(rows, places, strict=True)])

@@ -8,7 +8,7 @@ from edgesched.arrays import Floats
 from edgesched.model import HOURS, MOST_DAILY_FACTOR, MOST_DAILY_STATES, Control, Variable, align
 from edgesched.storage.sections import Section
 from edgesched_models.model_file.dynamics import Move, read_move
-from edgesched_models.model_file.tables import ROW_TOLERANCE, Space, read_distribution, read_values
+from edgesched_models.model_file.tables import ROW_TOLERANCE, Outline, read_distribution, read_values
 
 MOST_VARIABLES = 1000
 MOST_VARIABLE_STATES = 4096
@@ -16,33 +16,33 @@ MOST_CONTROLS = 1000
 MOST_CONSTANTS = 16  # each variable takes one of numpy's 64 axes, even if it has one state
 
 
-def read_space(top: Section) -> Space:
+def read_outline(top: Section) -> Outline:
     sections = top.sections("variables")
     if not 1 <= len(sections) <= MOST_VARIABLES:
         top.fail(
             "variables", f"has {len(sections)} entries; a model has 1 to {MOST_VARIABLES} [variables.NAME] tables."
         )
-    space = Space(
+    outline = Outline(
         names=list(sections),
         values=[read_values(section, "values") for section in sections.values()],
         regimes=[section.integer("regimes", 1, low=1, high=64) for section in sections.values()],
     )
-    for section, size in zip(sections.values(), space.sizes, strict=True):
+    for section, size in zip(sections.values(), outline.sizes, strict=True):
         if size > MOST_VARIABLE_STATES:
             section.fail("values", f"makes {size} states; the limit is {MOST_VARIABLE_STATES}. Split the variable.")
-    if space.sizes.count(1) > MOST_CONSTANTS:
+    if outline.sizes.count(1) > MOST_CONSTANTS:
         top.fail("variables", f"has more than {MOST_CONSTANTS} entries with a single value. Remove them.")
-    return space
+    return outline
 
 
-def read_dynamics(top: Section, space: Space) -> tuple[tuple[Variable, ...], tuple[Control, ...]]:
+def read_dynamics(top: Section, outline: Outline) -> tuple[tuple[Variable, ...], tuple[Control, ...]]:
     sections = list(top.sections("variables").values())
     own_keys = ("values", "initial", "regimes", "daily")
-    moves = [read_move(section, space, index, (index,), own_keys) for index, section in enumerate(sections)]
+    moves = [read_move(section, outline, index, (index,), own_keys) for index, section in enumerate(sections)]
     controls = top.sections("controls")
     if len(controls) > MOST_CONTROLS:
         top.fail("controls", f"has {len(controls)} entries; the limit is {MOST_CONTROLS}.")
-    effects = [_read_effects(section, space, moves) for section in controls.values()]
+    effects = [_read_effects(section, outline, moves) for section in controls.values()]
 
     # A variable has one list of parents: all that any of its tables depends on.
     parents = [move.parents for move in moves]
@@ -52,20 +52,20 @@ def read_dynamics(top: Section, space: Space) -> tuple[tuple[Variable, ...], tup
 
     def widened(index: int, move: Move) -> Floats:
         if move.parents != parents[index]:
-            space.reserve(sections[index], parents[index], space.sizes[index])
-        return align(move.table, move.parents, parents[index], space.sizes)
+            outline.reserve(sections[index], parents[index], outline.sizes[index])
+        return align(move.table, move.parents, parents[index], outline.sizes)
 
     variables = tuple(
         Variable(
             name,
-            space.values[i],
-            _read_initial(sections[i], space, i),
+            outline.values[i],
+            _read_initial(sections[i], outline, i),
             parents[i],
             widened(i, moves[i]),
-            space.regimes[i],
-            _read_daily(sections[i], space, i),
+            outline.regimes[i],
+            _read_daily(sections[i], outline, i),
         )
-        for i, name in enumerate(space.names)
+        for i, name in enumerate(outline.names)
     )
     return variables, tuple(
         Control(name, chance, {index: widened(index, move) for index, move in effect.items()})
@@ -73,43 +73,43 @@ def read_dynamics(top: Section, space: Space) -> tuple[tuple[Variable, ...], tup
     )
 
 
-def _read_initial(section: Section, space: Space, variable: int) -> Floats:
-    size = space.sizes[variable]
+def _read_initial(section: Section, outline: Outline, variable: int) -> Floats:
+    size = outline.sizes[variable]
     if "initial" not in section:
         return np.full(size, 1 / size)
     if isinstance(section.data["initial"], list):
         return read_distribution(section, "initial", size)
-    return space.certainly(variable, space.find_value(section, "initial", variable))
+    return outline.certainly(variable, outline.find_value(section, "initial", variable))
 
 
-def _read_daily(section: Section, space: Space, variable: int) -> Floats | None:
+def _read_daily(section: Section, outline: Outline, variable: int) -> Floats | None:
     if "daily" not in section:
         return None
-    rows, count, most = section.items("daily"), len(space.values[variable]), MOST_DAILY_FACTOR
+    rows, count, most = section.items("daily"), len(outline.values[variable]), MOST_DAILY_FACTOR
     if len(rows) != count or not all(isinstance(row, list) and len(row) == HOURS for row in rows):
         section.fail("daily", f"needs {count} rows, one for each value, of {HOURS} factors, one for each hour.")
     if not all(type(each) in (int, float) and 1 / most <= each <= most for row in rows for each in row):
         section.fail("daily", f"must hold numbers from {1 / most:g} to {most:g}. A factor of 1 changes nothing.")
-    if math.prod(space.sizes) > MOST_DAILY_STATES:
+    if math.prod(outline.sizes) > MOST_DAILY_STATES:
         section.fail("daily", f"needs a model of at most {MOST_DAILY_STATES} states. Remove it, or split the model.")
     return np.array(rows, float)
 
 
-def _read_effects(section: Section, space: Space, moves: list[Move]) -> dict[int, Move]:
+def _read_effects(section: Section, outline: Outline, moves: list[Move]) -> dict[int, Move]:
     """The moves that a control replaces. Setting a value after the step is folded into the table."""
     section.allow("probability", "variables", "set", "success")
     effects = {}
     for name, table in section.sections("variables").items():
-        index = section.find("variables", name, "variable", space.index)
-        effects[index] = read_move(table, space, index, moves[index].parents)
+        index = section.find("variables", name, "variable", outline.index)
+        effects[index] = read_move(table, outline, index, moves[index].parents)
     settings, success = section.section("set"), section.number("success", 1, high=1)
     if "success" in section and not settings.data:
         section.fail("success", "is the chance that `set` takes effect, but nothing is set. Add `set`, or remove it.")
     for name in settings:
-        index = section.find("set", name, "variable", space.index)
+        index = section.find("set", name, "variable", outline.index)
         move = effects.get(index, moves[index])
-        space.reserve(section, move.parents, space.sizes[index])
-        target = space.certainly(index, space.find_value(settings, name, index))
+        outline.reserve(section, move.parents, outline.sizes[index])
+        target = outline.certainly(index, outline.find_value(settings, name, index))
         effects[index] = Move(move.parents, (1 - success) * move.table + success * target)
     return effects
 

@@ -45,7 +45,7 @@ class _Reports:
         return Stream(np.array(self._rows), Column(np.array(self._numbers), tuple(self._words), codes))
 
 
-class _Run:
+class _Stretch:
     """One asset's steps, from one start of the gateway."""
 
     def __init__(self, header: dict[str, Any]) -> None:
@@ -107,10 +107,10 @@ def gateway_histories(paths: Sequence[str | Path], options: LogOptions, ledger: 
     """A history for each run and asset. Files that one run rotated through are joined."""
     log = Log([file for path in paths for file in read_log(path).files])
     source = str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
-    runs: dict[tuple[bool, str, str], _Run] = {}
+    runs: dict[tuple[bool, str, str], _Stretch] = {}
     for asset, header, step in by_asset(log):
         key = (header.get("source") == SIMULATED, str(header.get("run")), asset)
-        (runs.get(key) or runs.setdefault(key, _Run(header))).add(step, ledger)
+        (runs.get(key) or runs.setdefault(key, _Stretch(header))).add(step, ledger)
     if not runs:
         raise InputError(f"{source}: holds no steps. Give the logs of `edgesched run --shadow`.")
     ledger.sources += map(str, paths)

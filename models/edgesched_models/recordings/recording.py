@@ -12,6 +12,7 @@ import pandas as pd
 
 from edgesched.arrays import Bools, Floats, Ints, Value
 from edgesched.errors import InputError, unknown_name
+from edgesched.model.zones import named_zone
 from edgesched_models.recordings.clocks.zones import wall_clock
 from edgesched_models.recordings.ledger import Ledger
 
@@ -209,6 +210,10 @@ class Recording:
     def local_times(self) -> Floats | None:
         """[row]: `times` on the wall clock, so that the remainder by DAY is the time of day."""
         return None if self.times is None else wall_clock(self.times, self.zone)
+
+    def wall_times(self, timezone: str | None) -> Floats | None:
+        """[row] on the wall clock of a model with this zone. A log that names no zone is taken to be on it already."""
+        return replace(self, zone=named_zone(timezone) if timezone and self.zone else self.zone).local_times
 
     def find(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs just in case and spacing."""

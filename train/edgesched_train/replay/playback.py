@@ -11,7 +11,6 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model
 from edgesched.step.findings import Findings
 from edgesched.step.hearing import Arrivals
-from edgesched_models.fitting.numbers.series import wall_times
 from edgesched_models.recordings import Tape
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay.lanes import Lanes, apart, lead_in, together
@@ -74,7 +73,7 @@ class TapePlayer:
             if any(name in tape.samples for tape in tapes)
         }
         self.controls = [control for tape in tapes for control in tape.controls]
-        clocks = [wall_times(tape.recording, model.timezone) for tape in tapes]
+        clocks = [tape.recording.wall_times(model.timezone) for tape in tapes]
         timed = [each for each in clocks if each is not None]
         self.times = np.concatenate(timed) if model.follows_clock and len(timed) == len(clocks) else None
 

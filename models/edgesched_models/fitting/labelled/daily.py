@@ -12,7 +12,6 @@ from edgesched.model.zones import zone_name
 from edgesched_models.fitting.counting import normalised, totals
 from edgesched_models.fitting.dataset import Dataset
 from edgesched_models.fitting.labelled.channels import FOLDS
-from edgesched_models.fitting.numbers.series import wall_times
 
 _FEWEST_DAYS = 3
 _WIDTHS = (0.6, 1.2, 2.5)  # hours, over which the counts are smoothed
@@ -28,7 +27,7 @@ def with_daily(model: Model, data: Dataset) -> Model:
     One that has a control or another variable to go by gets none, since the hour might only say the same again.
     """
     zone = zone_name(given) if (given := data.recordings[0].zone) else None
-    clocks = [clock for each in data.recordings if (clock := wall_times(each, zone)) is not None]
+    clocks = [clock for each in data.recordings if (clock := each.wall_times(zone)) is not None]
     if len(clocks) < len(data.recordings) or model.controls or model.state_count > MOST_DAILY_STATES:
         return model
     (linked,) = np.nonzero(data.gaps)

@@ -10,8 +10,8 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.model.numbers import DAY, Number, Swing, Warp
 from edgesched_models.fitting.numbers.estimation import Estimated, estimate
-from edgesched_models.fitting.numbers.series import Series
-from edgesched_models.fitting.numbers.windows import Windows, draw_windows
+from edgesched_models.fitting.numbers.excerpts import Excerpts, draw_excerpts
+from edgesched_models.fitting.numbers.number_log import NumberLog
 
 FEWEST_READINGS = 30
 _FEWEST_FOR_MORE = 200  # readings, for anything but a level
@@ -41,38 +41,38 @@ def level_only(name: str) -> Number:
 
 
 def choose_helper(
-    name: str, index: int, series: Series, step_seconds: float, is_always: bool, rng: np.random.Generator
+    name: str, index: int, log: NumberLog, step_seconds: float, is_always: bool, rng: np.random.Generator
 ) -> Estimated:
     """One that is read in every step needs only enough to bridge a lost reading."""
-    rows, gaps = series.usable_rows(index, []), (1.0, 4.0) if is_always else gaps_to_serve(step_seconds)
+    rows, gaps = log.usable_rows(index, []), (1.0, 4.0) if is_always else gaps_to_serve(step_seconds)
     form = replace(level_only(name), helper=True)
     if len(rows) >= _FEWEST_FOR_MORE:
         swings = () if is_always else (Swing(1.0, 1.0), Swing(16.0, 1.0))
-        form = replace(form, daily=_daily(series, step_seconds), swings=swings)
-    windows = draw_windows(rows, series.steps, gaps, rng)
-    found = _pruned(estimate(form, index, (), series, windows, reading_sd(series.values[:, index])))
+        form = replace(form, daily=_daily(log, step_seconds), swings=swings)
+    excerpts = draw_excerpts(rows, log.steps, gaps, rng)
+    found = _pruned(estimate(form, index, (), log, excerpts, reading_sd(log.values[:, index])))
     # A helper comes back at the pace that keeps it to its spread. Wind that drifted freely would soon be a gale.
     half_life = float(f"{math.log(4) * (found.number.spread / found.number.drift) ** 2:.2g}")
     return replace(found, number=replace(found.number, half_life=round(min(half_life, 1e9))))
 
 
 def choose_tracked(
-    name: str, earlier: Sequence[Number], series: Series, step_seconds: float, rng: np.random.Generator
+    name: str, earlier: Sequence[Number], log: NumberLog, step_seconds: float, rng: np.random.Generator
 ) -> Estimated:
     index, helpers = len(earlier), [place for place, each in enumerate(earlier) if each.helper]
-    values, rows = series.values[:, index], series.usable_rows(index, helpers)
+    values, rows = log.values[:, index], log.usable_rows(index, helpers)
     if len(rows) < _FEWEST_FOR_MORE:
-        rows = series.usable_rows(index, [])
-    windows, sd = draw_windows(rows, series.steps, gaps_to_serve(step_seconds), rng), reading_sd(values)
-    fitted = partial(estimate, index=index, earlier=earlier, series=series, windows=windows, sd=sd)
-    plain, changes = level_only(name), np.diff(values[windows.rows])
+        rows = log.usable_rows(index, [])
+    excerpts, sd = draw_excerpts(rows, log.steps, gaps_to_serve(step_seconds), rng), reading_sd(values)
+    fitted = partial(estimate, index=index, earlier=earlier, log=log, excerpts=excerpts, sd=sd)
+    plain, changes = level_only(name), np.diff(values[excerpts.rows])
     if len(rows) < _FEWEST_FOR_MORE or np.mean(changes == 0) >= _MOSTLY_STILL:
         return _finished(fitted(plain), values, sd)
 
-    richest = _richest(plain, helpers, series, windows, step_seconds)
+    richest = _richest(plain, helpers, log, excerpts, step_seconds)
     forms = [replace(richest, warp=warp) for warp in _warps(values)]
     if max(np.mean(changes < 0), np.mean(changes > 0)) > _ONE_WAY:  # as a tank drains between refills
-        forms = [replace(each, trend=float(np.median(changes / np.diff(windows.steps)))) for each in (plain, richest)]
+        forms = [replace(each, trend=float(np.median(changes / np.diff(excerpts.steps)))) for each in (plain, richest)]
     best = min(enumerate(map(fitted, forms)), key=lambda pair: pair[1].error / _CLEAR_LEAD ** pair[0])[1]
     if best.number.swings and (smooth := fitted(_with_momentum(best.number))).error < _CLEAR_LEAD * best.error:
         best = smooth
@@ -92,13 +92,13 @@ def _finished(found: Estimated, values: Floats, sd: float) -> Estimated:
     return _pruned(replace(found, number=replace(number, start=max(number.start, number.range[0]))))
 
 
-def _richest(plain: Number, followed: list[int], series: Series, windows: Windows, step_seconds: float) -> Number:
-    follows, reach = dict.fromkeys(followed, 0.0), windows.steps[:, -1]
+def _richest(plain: Number, followed: list[int], log: NumberLog, excerpts: Excerpts, step_seconds: float) -> Number:
+    follows, reach = dict.fromkeys(followed, 0.0), excerpts.steps[:, -1]
     longest = min(float(np.quantile(reach, 0.95)) / 2, 6 * gaps_to_serve(step_seconds)[1])
     swings = [Swing(4.0**power, 1.0, follows=follows) for power in range(1 + int(math.log(max(longest, 1), 4)))]
-    periods = [DAY / turns / step_seconds for turns in range(1, len(_daily(series, step_seconds)[:_WAVES]) + 1)]
+    periods = [DAY / turns / step_seconds for turns in range(1, len(_daily(log, step_seconds)[:_WAVES]) + 1)]
     swings += [Swing(_WAVE_HALF_LIFE / step_seconds, 1.0, period) for period in periods]
-    return replace(plain, follows=follows, swings=tuple(swings), daily=_daily(series, step_seconds))
+    return replace(plain, follows=follows, swings=tuple(swings), daily=_daily(log, step_seconds))
 
 
 def _with_momentum(form: Number) -> Number:
@@ -107,9 +107,9 @@ def _with_momentum(form: Number) -> Number:
     return replace(form, swings=(*form.swings, *smooth))
 
 
-def _daily(series: Series, step_seconds: float) -> tuple[tuple[float, float], ...]:
+def _daily(log: NumberLog, step_seconds: float) -> tuple[tuple[float, float], ...]:
     """A place for each harmonic that the logs are long and fine enough to show."""
-    if series.times is None or len(np.unique(series.times // DAY)) <= _FEWEST_DAYS:
+    if log.times is None or len(np.unique(log.times // DAY)) <= _FEWEST_DAYS:
         return ()
     return ((0.0, 0.0),) * min(_HARMONICS, int(DAY / step_seconds / 3))
 

@@ -16,8 +16,8 @@ from edgesched_models.fitting.dataset import Dataset, gather, sensor_named
 from edgesched_models.fitting.limits import with_limits
 from edgesched_models.fitting.numbers.choosing import FEWEST_READINGS, choose_helper, choose_tracked, reading_sd
 from edgesched_models.fitting.numbers.estimation import Estimated
+from edgesched_models.fitting.numbers.number_log import NumberLog, joined_log
 from edgesched_models.fitting.numbers.number_text import number_text
-from edgesched_models.fitting.numbers.series import Series, joined_series
 from edgesched_models.fitting.numbers.slack import misfit_slacks
 from edgesched_models.fitting.request import Draft, Request
 
@@ -35,19 +35,17 @@ def fit_numbers(request: Request, track: Sequence[str]) -> Draft:
     _check_counts(tracked, helpers, data.always)
     zone = zone_name(given) if (given := data.recordings[0].zone) else None
     values = np.column_stack([data.sensors[name].without_unit().numbers for name in helpers + tracked])
-    series, rng = joined_series(values, data.steps, data.recordings, zone), np.random.default_rng(request.seed)
+    log, rng = joined_log(values, data.steps, data.recordings, zone), np.random.default_rng(request.seed)
 
     step = data.step_seconds
-    found = [choose_helper(name, at, series, step, name in data.always, rng) for at, name in enumerate(helpers)]
+    found = [choose_helper(name, at, log, step, name in data.always, rng) for at, name in enumerate(helpers)]
     for name in tracked:
         request.tell(f"Fitting {name}.")
         earlier = [each.number for each in found]
-        found.append(choose_tracked(name, earlier, series, step, rng))
-    model = _model(request.name, [each.number for each in found], data, series, zone)
+        found.append(choose_tracked(name, earlier, log, step, rng))
+    model = _model(request.name, [each.number for each in found], data, log, zone)
     preface = f"Fitted by `edgesched fit` to {len(values):,} rows of {request.files}."
-    return Draft(
-        number_text(model, preface, list(map(_remark, found))), _findings(model, found, data, series, left_out)
-    )
+    return Draft(number_text(model, preface, list(map(_remark, found))), _findings(model, found, data, log, left_out))
 
 
 def _columns(data: Dataset) -> tuple[dict[str, Any], dict[str, str]]:
@@ -81,10 +79,10 @@ def _check_counts(tracked: list[str], helpers: list[str], always: Sequence[str])
         )
 
 
-def _model(name: str, numbers: list[Number], data: Dataset, series: Series, zone: str | None) -> Model:
+def _model(name: str, numbers: list[Number], data: Dataset, log: NumberLog, zone: str | None) -> Model:
     data = replace(data, sensors={each.name: data.sensors[each.name].without_unit() for each in numbers})
     sensors = [
-        with_limits(Sensor(number.name, (index,), Noisy(reading_sd(series.values[:, index]))), data)
+        with_limits(Sensor(number.name, (index,), Noisy(reading_sd(log.values[:, index]))), data)
         for index, number in enumerate(numbers)
     ]
     sensors = [replace(each, usual=_usual(each, number)) for each, number in zip(sensors, numbers, strict=True)]
@@ -97,7 +95,7 @@ def _model(name: str, numbers: list[Number], data: Dataset, series: Series, zone
         step_seconds=data.step_seconds,
         numbers=tuple(numbers),
     )
-    slacks = zip(sensors, misfit_slacks(model, series), strict=True)
+    slacks = zip(sensors, misfit_slacks(model, log), strict=True)
     zone = zone if any(each.daily for each in numbers) else None
     return replace(model, sensors=tuple(replace(each, misfit_slack=slack) for each, slack in slacks), timezone=zone)
 
@@ -121,11 +119,11 @@ def _remark(found: Estimated) -> str:
 
 
 def _findings(
-    model: Model, found: list[Estimated], data: Dataset, series: Series, left_out: dict[str, str]
+    model: Model, found: list[Estimated], data: Dataset, log: NumberLog, left_out: dict[str, str]
 ) -> dict[str, Any]:
     numbers = {
         each.number.name: {
-            "readings": int(np.count_nonzero(~np.isnan(series.values[:, index]))),
+            "readings": int(np.count_nonzero(~np.isnan(log.values[:, index]))),
             "error": each.error,
             "hold_error": each.hold_error,
             "held": _is_held(each.number),
@@ -143,5 +141,5 @@ def _findings(
             "or choose the columns with --sensors."
         )
     step = format_duration(model.step_seconds)
-    counts = {"rows": len(series.steps), "step": step, "gaps": data.gap_count}
+    counts = {"rows": len(log.steps), "step": step, "gaps": data.gap_count}
     return counts | {"numbers": numbers, "left_out": left_out, "warnings": warnings}

@@ -1,7 +1,7 @@
 """Estimating one number's figures, given its form: which swings it has, and what each part follows.
 
-Within a window, the changes are a weighted sum of the inputs' changes, plus noise whose covariance is a sum of known
-ones. The weights and the variances are improved in turn. Each window has a scale of its own and each reading a
+Within an excerpt, the changes are a weighted sum of the inputs' changes, plus noise whose covariance is a sum of known
+ones. The weights and the variances are improved in turn. Each excerpt has a scale of its own and each reading a
 Student's t weight, so that neither a storm nor a glitch decides the fit.
 """
 
@@ -14,19 +14,19 @@ from edgesched.arrays import Floats
 from edgesched.filters.kalman.errors import FREEDOM, T_KNEE
 from edgesched.model.linear import fading
 from edgesched.model.numbers import Number
+from edgesched_models.fitting.numbers.excerpts import Excerpts
+from edgesched_models.fitting.numbers.number_log import NumberLog
 from edgesched_models.fitting.numbers.ridge import fit_ridge
-from edgesched_models.fitting.numbers.series import Series
-from edgesched_models.fitting.numbers.windows import Windows
 
 _ROUNDS = 13
 _ROUNDS_A_RIDGE = 3
-_CALMEST = 1e-3  # a window's variance, as a share of the mean: a sensor that rests says nothing of its form
+_CALMEST = 1e-3  # an excerpt's variance, as a share of the mean: a sensor that rests says nothing of its form
 
 
 @dataclass(frozen=True, eq=False)
 class Estimated:
     number: Number
-    error: float  # in foreseeing the windows' readings with held-out weights, as a mean in the user's units
+    error: float  # in foreseeing the excerpts' readings with held-out weights, as a mean in the user's units
     hold_error: float  # of holding the reading before
     shares: Floats  # of the noise, for the level and each swing
 
@@ -39,18 +39,18 @@ class _Inputs:
 
 
 def estimate(
-    form: Number, index: int, earlier: Sequence[Number], series: Series, windows: Windows, sd: float
+    form: Number, index: int, earlier: Sequence[Number], log: NumberLog, excerpts: Excerpts, sd: float
 ) -> Estimated:
     """For the number at `index`, whose readings have noise of this `sd`."""
-    values, inputs = series.values[:, index], _inputs(form, earlier, series)
+    values, inputs = log.values[:, index], _inputs(form, earlier, log)
     warped = form.warp(values)
-    changes = windows.changes(warped) - form.trend * windows.steps[:, 1:]
+    changes = excerpts.changes(warped) - form.trend * excerpts.steps[:, 1:]
     noise = (sd / form.warp.slope(form.warp(np.nanmedian(values)))) ** 2
-    variances, weights, misses, shares = _alternate(form, windows, changes, inputs, noise)
+    variances, weights, misses, shares = _alternate(form, excerpts, changes, inputs, noise)
     if np.mean(np.diff(changes) == 0) > 0.5:  # the few changes of a still or coarse sensor are no glitches
-        drift = np.mean(np.abs(np.diff(changes)) / np.sqrt(np.diff(windows.steps[:, 1:]))) * np.sqrt(np.pi / 2)
+        drift = np.mean(np.abs(np.diff(changes)) / np.sqrt(np.diff(excerpts.steps[:, 1:]))) * np.sqrt(np.pi / 2)
         variances[0] = max(variances[0], drift**2) if form.half_life is None else variances[0]
-    read = values[windows.rows]
+    read = values[excerpts.rows]
     error = np.abs(form.warp.undo(form.warp(read[:, 1:]) - misses) - read[:, 1:])
     number = _filled(form, variances, weights, warped, warped - inputs.columns @ weights)
     hold = np.abs(np.diff(read))
@@ -58,29 +58,29 @@ def estimate(
     return Estimated(number, float(np.minimum(error, most).mean()), float(np.minimum(hold, most).mean()), shares)
 
 
-def _inputs(form: Number, earlier: Sequence[Number], series: Series) -> _Inputs:
-    offsets = {other: series.offsets(other, earlier[other]) for other in form.followed}
-    lagged = [series.lagged(offsets[other], swing.half_life) for swing in form.swings for other in swing.follows]
+def _inputs(form: Number, earlier: Sequence[Number], log: NumberLog) -> _Inputs:
+    offsets = {other: log.offsets(other, earlier[other]) for other in form.followed}
+    lagged = [log.lagged(offsets[other], swing.half_life) for swing in form.swings for other in swing.follows]
     sources = [offsets[other] for part in form.weights for other in part]
-    clock = series.clock(len(form.daily))
+    clock = log.clock(len(form.daily))
     columns = np.column_stack([*sources[: len(form.follows)], *lagged, clock])
     return _Inputs(columns, np.column_stack([*sources, clock]), clock.shape[1])
 
 
 def _alternate(
-    form: Number, windows: Windows, changes: Floats, inputs: _Inputs, noise: float
+    form: Number, excerpts: Excerpts, changes: Floats, inputs: _Inputs, noise: float
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """The parts' variances, the inputs' weights, the [window, reading] held-out misses, and the parts' shares."""
+    """The parts' variances, the inputs' weights, the [excerpt, reading] held-out misses, and the parts' shares."""
     parts = np.array(
         [
-            windows.covariance(form.half_life),
-            *(windows.covariance(s.half_life, s.period, s.smooth) for s in form.swings),
+            excerpts.covariance(form.half_life),
+            *(excerpts.covariance(s.half_life, s.period, s.smooth) for s in form.swings),
         ]
     )
     sensing = noise * (np.eye(changes.shape[1]) + 1)
     typical = np.quantile(np.diff(changes) ** 2, 0.7) + noise
     variances = typical / len(parts) / np.median(parts[:, :, 0, 0], axis=1)
-    moves, sources = windows.changes(inputs.columns), windows.changes(inputs.sources)
+    moves, sources = excerpts.changes(inputs.columns), excerpts.changes(inputs.sources)
     is_daily = np.arange(moves.shape[2]) >= moves.shape[2] - inputs.daily
     weights, held_out, scales = (
         np.zeros(moves.shape[2]),
@@ -93,13 +93,13 @@ def _alternate(
         surprises = _times(whiten, changes - moves @ weights)
         belief, scales = _weigh(surprises, scales)
         if weights.size and done % _ROUNDS_A_RIDGE == 0:
-            # Between equal weight for each window and for each unit of error, since the error is what users pay for.
+            # Between equal weight for each excerpt and for each unit of error, since the error is what users pay for.
             emphasis = belief / np.sqrt(scales)
             sizes = np.tensordot(emphasis, (whiten @ sources) ** 2, 2)
             weights, by_fold = fit_ridge(
-                whiten @ moves, _times(whiten, changes), emphasis, windows.folds, sizes, is_daily
+                whiten @ moves, _times(whiten, changes), emphasis, excerpts.folds, sizes, is_daily
             )
-            held_out, surprises = by_fold[windows.folds], _times(whiten, changes - moves @ weights)
+            held_out, surprises = by_fold[excerpts.folds], _times(whiten, changes - moves @ weights)
             belief, scales = _weigh(surprises, scales)
         # The fixed point of the likelihood's slope in each variance.
         pull = _times(whiten.swapaxes(1, 2), surprises * np.sqrt(belief / scales * np.exp(np.log(scales).mean())))
@@ -115,7 +115,7 @@ def _times(matrices: Floats, vectors: Floats) -> Floats:
 
 
 def _weigh(surprises: Floats, scales: Floats) -> tuple[Floats, Floats]:
-    """Each reading's weight, and each [window, 1] variance, drawn toward the usual one by two readings' worth."""
+    """Each reading's weight, and each [excerpt, 1] variance, drawn toward the usual one by two readings' worth."""
     for _ in range(3):
         belief = (FREEDOM + 1) / (T_KNEE + surprises**2 / scales)
         sums = (belief * surprises**2).sum(axis=1, keepdims=True)

@@ -9,9 +9,9 @@ from edgesched.model import Model
 from edgesched.model.numbers import sensor_sd
 from edgesched_models.fitting.numbers.choosing import FEWEST_READINGS, gaps_to_serve
 from edgesched_models.fitting.numbers.estimation import estimate
+from edgesched_models.fitting.numbers.excerpts import draw_excerpts
+from edgesched_models.fitting.numbers.number_log import LONGEST_GAP, joined_log
 from edgesched_models.fitting.numbers.number_text import estimated_keys
-from edgesched_models.fitting.numbers.series import LONGEST_GAP, joined_series
-from edgesched_models.fitting.numbers.windows import draw_windows
 from edgesched_models.recordings import Tape
 
 
@@ -30,8 +30,8 @@ def refit(model: Model, tapes: list[Tape], seed: int = 0) -> dict[tuple[str, ...
 
     steps = np.concatenate([[LONGEST_GAP, *tape.gaps[1:]] for tape in tapes]).cumsum()
     values = np.where(is_read, readings[:, sensors], np.nan)
-    series, rng = (
-        joined_series(values, steps, [tape.recording for tape in tapes], model.timezone),
+    log, rng = (
+        joined_log(values, steps, [tape.recording for tape in tapes], model.timezone),
         np.random.default_rng(seed),
     )
     changes: dict[tuple[str, ...], object] = {}
@@ -39,9 +39,9 @@ def refit(model: Model, tapes: list[Tape], seed: int = 0) -> dict[tuple[str, ...
         followed = number.followed
         if is_read[index] and is_read[followed].all():
             gaps = (1.0, 4.0) if sensors[index] in model.schedule.always else gaps_to_serve(model.step_seconds)
-            windows = draw_windows(series.usable_rows(index, followed), series.steps, gaps, rng)
+            excerpts = draw_excerpts(log.usable_rows(index, followed), log.steps, gaps, rng)
             sd = sensor_sd(model.sensors[sensors[index]].response)
-            found = estimate(number, index, model.numbers, series, windows, sd).number
-            keys = estimated_keys(found if series.times is not None else replace(found, daily=number.daily), model)
+            found = estimate(number, index, model.numbers, log, excerpts, sd).number
+            keys = estimated_keys(found if log.times is not None else replace(found, daily=number.daily), model)
             changes |= {("numbers", number.name, key): value for key, value in keys.items() if value is not None}
     return changes

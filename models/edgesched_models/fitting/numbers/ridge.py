@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
-from edgesched_models.fitting.numbers.windows import FOLDS
+from edgesched_models.fitting.numbers.excerpts import FOLDS
 
 _DROPPED = 1e6
 _PENALTIES = (_DROPPED, 3.0, 1.0, 0.3, 0.1, 0.03, 1e-2, 1e-3, 1e-4)
@@ -17,7 +17,7 @@ def fit_ridge(
 ) -> tuple[Floats, Floats]:
     """The [input] coefficients, and the [fold, input] ones that never saw each fold.
 
-    `inputs` is [window, reading, input]. Each input is penalised by its `size`, times a factor for the daily ones and
+    `inputs` is [excerpt, reading, input]. Each input is penalised by its `size`, times a factor for the daily ones and
     another for the rest.
     """
     weighted = inputs * weights[..., None]

@@ -13,7 +13,6 @@ from edgesched.filters.sequence import encode
 from edgesched.model import UNKNOWN, Model
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.dataset import Dataset, in_order, joined_steps
-from edgesched_models.fitting.numbers.series import wall_times
 from edgesched_models.recordings import Recording, Tape
 
 
@@ -87,7 +86,7 @@ def from_tapes(tapes: list[Tape], model: Model) -> tuple[Series, list[Tape]]:
 
 
 def _times(recording: Recording, model: Model) -> Floats:
-    times = wall_times(recording, model.timezone)
+    times = recording.wall_times(model.timezone)
     return np.full(len(recording), np.nan) if times is None else times
 
 

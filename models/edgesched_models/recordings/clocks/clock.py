@@ -11,7 +11,7 @@ from edgesched.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Clock:
+class TableTimes:
     columns: tuple[str, ...]
     seconds: Floats  # [row]; NaN where the cell is empty
     dated: bool  # whether the seconds are known to count from 1970

@@ -11,7 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError
 from edgesched.model.zones import named_zone
-from edgesched_models.recordings.clocks.clock import Clock, check_all_read
+from edgesched_models.recordings.clocks.clock import TableTimes, check_all_read
 from edgesched_models.recordings.clocks.zones import seconds_of
 from edgesched_models.recordings.recording import DAY, usual_step
 
@@ -37,11 +37,11 @@ def time_of_day(cells: pd.Series, source: str) -> Floats:
 
 def read_dates(
     columns: tuple[str, ...], cells: pd.Series, added: Floats | float, order: str | None, source: str
-) -> Clock:
+) -> TableTimes:
     """`added` is the time of day, if another column holds it. `order` is the option `--dates`."""
     if pd.api.types.is_datetime64_any_dtype(cells):
         zone = pd.DatetimeIndex(cells).tz
-        return Clock(columns, seconds_of(cells) + added, dated=True, zone=zone, zoned=zone is not None)
+        return TableTimes(columns, seconds_of(cells) + added, dated=True, zone=zone, zoned=zone is not None)
     codes, distinct = _each_once(cells)
     ways, named, zone = _ways(distinct, order)
     fewest = min(np.isnan(each).sum() for each in ways)
@@ -50,7 +50,7 @@ def read_dates(
     seconds, dated = _likeliest(ways, cells, source)
     zoned = np.append(named, True)[codes]
     doubt = None if dated else "is all in one day, whose date may have the day or the month first (--dates)"
-    return Clock(columns, seconds, dated, zone=zone, doubt=doubt, zoned=zoned)
+    return TableTimes(columns, seconds, dated, zone=zone, doubt=doubt, zoned=zoned)
 
 
 def _each_once(cells: pd.Series) -> tuple[Ints | slice, pd.Series]:

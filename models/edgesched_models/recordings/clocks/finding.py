@@ -10,7 +10,7 @@ import pandas as pd
 
 from edgesched.arrays import Floats
 from edgesched.errors import InputError
-from edgesched_models.recordings.clocks.clock import Clock, check_all_read
+from edgesched_models.recordings.clocks.clock import TableTimes, check_all_read
 from edgesched_models.recordings.clocks.dates import read_dates, time_of_day
 from edgesched_models.recordings.clocks.parts import ORDER, date_parts, days_passed, find_parts, split_date, split_time
 from edgesched_models.recordings.clocks.zones import given_zone, header_zone, localised
@@ -34,7 +34,7 @@ _TIME_NAME = re.compile(
 _SPREADSHEET_EPOCH = 25569  # days from 30 December 1899 to 1970
 
 
-def find_clock(table: Table, options: LogOptions, keys: Sequence[str] = ()) -> Clock | None:
+def find_clock(table: Table, options: LogOptions, keys: Sequence[str] = ()) -> TableTimes | None:
     """`keys` are the columns that say which asset or sensor a row is about."""
     given = table.named("--time", options.time) if options.time else []
     clock = _clock(table, given or [name for name in table.names if name not in keys], bool(given), options.dates)
@@ -53,7 +53,7 @@ def find_clock(table: Table, options: LogOptions, keys: Sequence[str] = ()) -> C
     return replace(clock, zone=zone) if zone and clock.dated else clock
 
 
-def _clock(table: Table, names: list[str], given: bool, order: str | None) -> Clock | None:
+def _clock(table: Table, names: list[str], given: bool, order: str | None) -> TableTimes | None:
     """Dates, with any time of day; else numbers named like a time; else a date in parts; else times of day."""
     sample, source = table.sample, table.source
     date = _best(table, [name for name in names if _is_date(_first(sample[name]), name, given)])
@@ -68,15 +68,15 @@ def _clock(table: Table, names: list[str], given: bool, order: str | None) -> Cl
     if date is not None and (changes or within or _TIME_NAME.match(plain_name(date))):
         return read_dates((date, *within), _date_cells(table, date), added, order, source)
     if days := date_parts(parts):
-        return Clock((*days, *within), split_date(table, days) + added, dated=True)
+        return TableTimes((*days, *within), split_date(table, days) + added, dated=True)
     days, passed = days_passed(table, parts) if within else ([], None)
     if passed is not None:
-        return Clock((*days, *within), passed + added, dated=False)
+        return TableTimes((*days, *within), passed + added, dated=False)
     if len(within) < 2 and set(within) <= set(parts.values()):  # one number, such as an hour, is no time of day
         return _counted(table, names, given and len(names) == 1)
     seconds = pd.Series(added)
     midnights = (seconds.ffill().diff() < -DAY / 2).cumsum()
-    return Clock(tuple(within), (seconds + DAY * midnights).to_numpy(), dated=False)
+    return TableTimes(tuple(within), (seconds + DAY * midnights).to_numpy(), dated=False)
 
 
 def _time_of_day(table: Table, names: list[str], by_place: bool) -> tuple[dict[str, str], list[str], Floats | float]:
@@ -132,11 +132,11 @@ def _in_step(pair: pd.DataFrame) -> bool:
     return bool(((stamps.iloc[:, 0] - stamps.iloc[:, 1]).diff().dt.total_seconds().abs() <= 1).mean() > 0.7)
 
 
-def _counted(table: Table, names: list[str], given: bool) -> Clock | None:
+def _counted(table: Table, names: list[str], given: bool) -> TableTimes | None:
     for name in names:
         cells, match = table.frame[name], _TIME_NAME.fullmatch(plain_name(name))
         if pd.api.types.is_timedelta64_dtype(cells) and (match or given):
-            return Clock((name,), cells.dt.total_seconds().to_numpy(), dated=False)
+            return TableTimes((name,), cells.dt.total_seconds().to_numpy(), dated=False)
         if not (match or given) or np.isnan(table.column(name, sampled=True).numbers).mean() > 0.5:
             continue
         numbers = table.column(name).numbers
@@ -153,13 +153,13 @@ def _runs_one_way(numbers: Floats) -> bool:
     return bool(abs(changes.sum()) > 0.9 * np.count_nonzero(changes) and np.count_nonzero(changes) > len(numbers) / 200)
 
 
-def _from_numbers(name: str, numbers: Floats, unit: str | None) -> Clock:
+def _from_numbers(name: str, numbers: Floats, unit: str | None) -> TableTimes:
     size = float(np.nanmedian(numbers))
     for scale in (1.0, 1e-3, 1e-6, 1e-9):
         if 5e8 < size * scale < 5e9 and _UNITS.get(unit or "", scale) == scale:
-            return Clock((name,), numbers / round(1 / scale), dated=True, zone=UTC, zoned=True)
+            return TableTimes((name,), numbers / round(1 / scale), dated=True, zone=UTC, zoned=True)
     whole_milliseconds = np.nanmax(np.abs(numbers - numbers.round(3))) < 1e-9
     if unit is None and 30_000 < size < 70_000 and ("date" in name.lower() or not whole_milliseconds):
         seconds = (numbers - _SPREADSHEET_EPOCH) * DAY
-        return Clock((name,), seconds.round(0 if usual_step(seconds) > 0.9 else 3), dated=True)
-    return Clock((name,), numbers * _UNITS[unit or "s"], dated=False, unit=_UNITS[unit] if unit else None)
+        return TableTimes((name,), seconds.round(0 if usual_step(seconds) > 0.9 else 3), dated=True)
+    return TableTimes((name,), numbers * _UNITS[unit or "s"], dated=False, unit=_UNITS[unit] if unit else None)

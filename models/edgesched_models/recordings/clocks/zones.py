@@ -11,7 +11,7 @@ import pandas as pd
 from edgesched.arrays import Floats, Ints
 from edgesched.errors import InputError
 from edgesched.model.zones import named_zone
-from edgesched_models.recordings.clocks.clock import Clock
+from edgesched_models.recordings.clocks.clock import TableTimes
 
 _MONTH = 30 * 86400
 _IN_HEADER = re.compile(
@@ -60,7 +60,9 @@ def from_wall_clock(wall: Floats, zone: tzinfo, *, first: bool = True) -> Floats
     return seconds_of(stamps_of(wall).tz_localize(zone, ambiguous=np.full(len(wall), first), nonexistent="NaT"))
 
 
-def localised(clock: Clock, zone: tzinfo | None, lines: Ints, streams: Callable[[], Ints], source: str) -> Clock:
+def localised(
+    clock: TableTimes, zone: tzinfo | None, lines: Ints, streams: Callable[[], Ints], source: str
+) -> TableTimes:
     """With its wall-clock times placed in `zone`. `streams` numbers the rows by their asset and sensor."""
     naive = ~np.isnan(clock.seconds) & ~np.asarray(clock.zoned)
     if not clock.dated or not naive.any():

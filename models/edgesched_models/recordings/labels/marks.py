@@ -8,7 +8,7 @@ import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.errors import InputError
-from edgesched_models.recordings.clocks.clock import Clock
+from edgesched_models.recordings.clocks.clock import TableTimes
 from edgesched_models.recordings.clocks.finding import find_clock
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.missing import without_codes
@@ -36,7 +36,7 @@ class Marks:
 @dataclass(frozen=True, eq=False)
 class Labels:
     source: str
-    clock: Clock
+    clock: TableTimes
     marks: list[Marks]
 
 
@@ -79,14 +79,16 @@ def read_labels(log: Log, options: LogOptions, ledger: Ledger) -> Labels:
     return Labels(table.source, clock, marks)
 
 
-def _clocks(table: Table, options: LogOptions, plain: LogOptions, keys: list[str]) -> tuple[Clock, Clock | None]:
+def _clocks(
+    table: Table, options: LogOptions, plain: LogOptions, keys: list[str]
+) -> tuple[TableTimes, TableTimes | None]:
     """When each label starts, and when it ends if the file says."""
     start, end = (next((n for n in table.names if each.fullmatch(plain_name(n))), None) for each in (_START, _END))
     spans = start is not None and end is not None
     as_in_log = options.time if options.time and all(map(table.find, name_list(options.time, table.names))) else None
     clock = find_clock(table, replace(plain, time=[start] if start and spans else as_in_log), keys)
     if (clock is None or not clock.dated) and (step := table.find("step")):
-        clock = Clock((step,), table.column(step).numbers, dated=False, unit=None)
+        clock = TableTimes((step,), table.column(step).numbers, dated=False, unit=None)
     if clock is None:
         raise InputError(f"{table.source}: has no times. Give it a column of times like 2027-01-31 14:05:00.")
     return clock, find_clock(table, replace(plain, time=[end]), keys) if end and spans else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Ints
 from edgesched.errors import InputError
-from edgesched_models.recordings.clocks.clock import Clock
+from edgesched_models.recordings.clocks.clock import TableTimes
 from edgesched_models.recordings.clocks.finding import find_clock
 from edgesched_models.recordings.history import History, Stream
 from edgesched_models.recordings.ledger import Ledger
@@ -50,7 +50,7 @@ def table_histories(table: Table, options: LogOptions, keep: Collection[str], le
     ]
 
 
-def _history(table: Table, clock: Clock | None, rows: Ints, streams: dict[str, Stream]) -> History:
+def _history(table: Table, clock: TableTimes | None, rows: Ints, streams: dict[str, Stream]) -> History:
     """`rows` has one for each moment."""
     history = History(table.source, streams, table.frame.index[rows].to_numpy())
     if clock is None:

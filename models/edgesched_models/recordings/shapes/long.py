@@ -9,7 +9,7 @@ import numpy as np
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError
 from edgesched_models.recordings.account import some
-from edgesched_models.recordings.clocks.clock import Clock
+from edgesched_models.recordings.clocks.clock import TableTimes
 from edgesched_models.recordings.history import Stream
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.options import LogOptions
@@ -76,7 +76,7 @@ class LongRows:
         self,
         table: Table,
         long: LongColumns,
-        clock: Clock,
+        clock: TableTimes,
         taken: Collection[str],
         keep: Collection[str],
         ledger: Ledger,

@@ -10,7 +10,7 @@ import pandas as pd
 from edgesched.arrays import Floats, Ints
 from edgesched.errors import InputError
 from edgesched_models.recordings.account import some
-from edgesched_models.recordings.clocks.clock import Clock
+from edgesched_models.recordings.clocks.clock import TableTimes
 from edgesched_models.recordings.history import regular_step
 from edgesched_models.recordings.recording import plain_name
 from edgesched_models.recordings.tables import Table
@@ -23,7 +23,7 @@ _FEWEST_ROWS = 6
 
 
 def check_unmixed(
-    table: Table, rows: Ints, others: list[str], clock: Clock | None, keep: Collection[str], asset: list[str]
+    table: Table, rows: Ints, others: list[str], clock: TableTimes | None, keep: Collection[str], asset: list[str]
 ) -> None:
     """Stop if one of the `others` parts these rows into series that run side by side. `keep` are states."""
     if len(rows) < _FEWEST_ROWS:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from edgesched.arrays import Ints
-from edgesched_models.recordings.clocks.clock import Clock
+from edgesched_models.recordings.clocks.clock import TableTimes
 from edgesched_models.recordings.history import Stream
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.shapes.ordering import time_order
@@ -14,7 +14,7 @@ from edgesched_models.recordings.tables import Table
 
 
 class WideRows:
-    def __init__(self, table: Table, clock: Clock | None, taken: Collection[str], ledger: Ledger) -> None:
+    def __init__(self, table: Table, clock: TableTimes | None, taken: Collection[str], ledger: Ledger) -> None:
         self._source, self._clock, self._ledger = table.source, clock, ledger
         self.others = [name for name in table.names if name and name not in taken]
         if dates := [name for name in self.others if table.frame[name].dtype.kind in "mM"]:
@@ -31,7 +31,7 @@ class WideRows:
             rows = rows[time_order(self._clock.seconds[rows], lambda note: self._ledger.note(self._source, note))]
         return rows, {name: Stream.of(column[rows]) for name, column in self._columns.items()}
 
-    def _without_copies(self, rows: Ints, clock: Clock) -> Ints:
+    def _without_copies(self, rows: Ints, clock: TableTimes) -> Ints:
         """Exports that overlap hold the same rows twice. Under a coarse clock, two rows may simply be alike."""
         shared = pd.Series(clock.seconds[rows]).duplicated(keep=False).to_numpy()
         if not shared.any():

@@ -10,7 +10,7 @@ from edgesched.model.durations import format_duration
 from edgesched_models.recordings.history import History, Stream
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.recording import Column, Recording
-from edgesched_models.recordings.timing.grid import Grid, make_grid
+from edgesched_models.recordings.timing.placing import Placing, place_on_steps
 
 MOST_CELLS = 200_000_000  # of a recording, where that is more than ten for each value in its log
 _OUTAGE = 50  # times the longest of the usual silences
@@ -18,11 +18,11 @@ _OUTAGE = 50  # times the longest of the usual silences
 
 def resample(history: History, step: float, held: Collection[str], ledger: Ledger) -> Recording:
     """The streams in `held` keep their value until they report again."""
-    grid = make_grid(history, step)
-    steps = _steps(history, grid, held, ledger)
-    last = np.searchsorted(grid.steps, steps, side="right") - 1  # [row] its latest moment
-    since = grid.ages[last] + (steps - grid.steps[last]) * grid.length
-    rows = np.searchsorted(steps, grid.steps)  # [moment]
+    placing = place_on_steps(history, step)
+    steps = _steps(history, placing, held, ledger)
+    last = np.searchsorted(placing.steps, steps, side="right") - 1  # [row] its latest moment
+    since = placing.ages[last] + (steps - placing.steps[last]) * placing.length
+    rows = np.searchsorted(steps, placing.steps)  # [moment]
     columns, repeats = {}, {}
     for name, stream in history.streams.items():
         reports = _reports(stream, rows, len(steps), name in held)
@@ -57,12 +57,14 @@ def resample(history: History, step: float, held: Collection[str], ledger: Ledge
     )
 
 
-def _steps(history: History, grid: Grid, held: Collection[str], ledger: Ledger) -> Ints:
+def _steps(history: History, placing: Placing, held: Collection[str], ledger: Ledger) -> Ints:
     """Those that get a row: any with a report, and those between if values are held through them."""
-    steps = grid.steps[np.diff(grid.steps, prepend=-1) > 0]
+    steps = placing.steps[np.diff(placing.steps, prepend=-1) > 0]
     runs = np.ones(len(steps), np.int64)
     # When a sensor that reports in every step falls silent with all the others, the logger is down.
-    watched = grid.by_row and any(len(each) > 0.9 * len(steps) for n, each in history.streams.items() if n not in held)
+    watched = placing.by_row and any(
+        len(each) > 0.9 * len(steps) for n, each in history.streams.items() if n not in held
+    )
     if held and not watched and len(steps) > 1:
         waits = np.diff(steps)
         outages = waits > _OUTAGE * np.quantile(waits, 0.99, method="lower")
@@ -72,7 +74,7 @@ def _steps(history: History, grid: Grid, held: Collection[str], ledger: Ledger) 
     values = sum(map(len, history.streams.values()))
     if (cells := runs.sum(dtype=float) * (len(history.streams) + 4)) > max(MOST_CELLS, 10 * values):
         raise InputError(
-            f"{history.source}: at a step of {format_duration(grid.length)} it would make {cells:,.0f} cells; "
+            f"{history.source}: at a step of {format_duration(placing.length)} it would make {cells:,.0f} cells; "
             f"the limit is {MOST_CELLS:,}. Give a longer --step, or fewer --sensors."
         )
     filled: Ints = np.repeat(steps - (runs.cumsum() - runs), runs) + np.arange(runs.sum())

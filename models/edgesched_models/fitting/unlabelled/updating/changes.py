@@ -12,7 +12,7 @@ from edgesched_models.fitting.unlabelled.describing import in_words
 from edgesched_models.fitting.unlabelled.updating.densities import alike_rows, quantiles
 from edgesched_models.fitting.unlabelled.updating.editing import Document, Edits
 from edgesched_models.fitting.unlabelled.updating.learning import Candidate
-from edgesched_models.model_file.tables import Space
+from edgesched_models.model_file.tables import Outline
 
 
 def edits(old: Model, new: Model, document: Document) -> Edits:
@@ -39,19 +39,21 @@ def edits(old: Model, new: Model, document: Document) -> Edits:
 def moved(old: Model, candidate: Candidate) -> list[dict[str, Any]]:
     """Each has the `part` of the model, `when` it applies, and how it was `before` and is `after`."""
     variables, new, found = old.variables, candidate.model, []
-    space = Space(list(old.variable_index), [each.values for each in variables], [each.regimes for each in variables])
+    outline = Outline(
+        list(old.variable_index), [each.values for each in variables], [each.regimes for each in variables]
+    )
     for at, sensor in enumerate(old.sensors):
         if offset := float(candidate.offsets[at]):
             after = f"{offset:+.3g} ({offset / candidate.spreads[at]:+.1f} sd)"
             found.append({"part": sensor.name, "when": "offset in every state", "before": "0", "after": after})
         for row in np.sort(alike_rows(sensor.response)[0]).tolist():
             if (before := row_text(sensor.response, row)) != row_text(candidate.tables.sensors[at].response, row):
-                when, after = space.describe_row(sensor.watches, row), row_text(new.sensors[at].response, row)
+                when, after = outline.describe_row(sensor.watches, row), row_text(new.sensors[at].response, row)
                 found.append({"part": sensor.name, "when": when, "before": before, "after": after})
     for was, now in zip(variables, new.variables, strict=True):
         for row in np.flatnonzero((was.table != now.table).any(axis=1)).tolist():
             column = int(np.abs(was.table[row] - now.table[row]).argmax())
-            when = f"{space.describe_row(was.parents, row)} to {was.values[column // was.regimes]}"
+            when = f"{outline.describe_row(was.parents, row)} to {was.values[column // was.regimes]}"
             before, after = (f"{each.table[row, column]:.4g}" for each in (was, now))
             found.append({"part": was.name, "when": when, "before": before, "after": after})
     return found

@@ -1,7 +1,7 @@
 """Short runs of a column's readings, thinned as a budget would thin them.
 
 A model that is fitted from one row to the next can be far off over the gaps that a budget leaves. So it is fitted to,
-and judged by, how well each reading of a window is foreseen from the ones before it.
+and judged by, how well each reading of an excerpt is foreseen from the ones before it.
 """
 
 from dataclasses import dataclass
@@ -11,24 +11,24 @@ import numpy as np
 from edgesched.arrays import Floats, Ints
 
 FOLDS = 5
-_READINGS = 20  # in a window
-_WINDOWS = 800
-_UNEVENNESS = 0.7  # each gap is within this share of its window's usual one
+_READINGS = 20  # in an excerpt
+_EXCERPTS = 800
+_UNEVENNESS = 0.7  # each gap is within this share of its excerpt's usual one
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
-    rows: Ints  # [window, reading]
-    steps: Floats  # [window, reading] since its first
-    folds: Ints  # [window]: which unbroken part of the time its middle lies in
+class Excerpts:
+    rows: Ints  # [excerpt, reading]
+    steps: Floats  # [excerpt, reading] since its first
+    folds: Ints  # [excerpt]: which unbroken part of the time its middle lies in
 
     def changes(self, values: Floats) -> Floats:
-        """[window, reading - 1, ...]: how far [row, ...] values have moved since the window began."""
+        """[excerpt, reading - 1, ...]: how far [row, ...] values have moved since the excerpt began."""
         changes: Floats = values[self.rows[:, 1:]] - values[self.rows[:, :1]]
         return changes
 
     def covariance(self, half_life: float | None, period: float | None = None, smooth: bool = False) -> Floats:
-        """[window, reading - 1, reading - 1] of the changes of a swing of sd 1, or of a level with a drift of 1."""
+        """[excerpt, reading - 1, reading - 1] of the changes of a swing of sd 1, or of a level with a drift of 1."""
         lags = np.abs(self.steps[:, :, None] - self.steps[:, None])
         if half_life is None:
             apart = lags / 2
@@ -40,16 +40,16 @@ class Windows:
         return covariance
 
 
-def draw_windows(rows: Ints, steps: Ints, gaps: tuple[float, float], rng: np.random.Generator) -> Windows:
+def draw_excerpts(rows: Ints, steps: Ints, gaps: tuple[float, float], rng: np.random.Generator) -> Excerpts:
     """From these usable rows, with usual gaps spread evenly in ratio between two numbers of steps."""
     length = min(_READINGS, len(rows) // 3)
     spacing = np.median(np.diff(steps[rows]))
     widest = max(1.0, min(gaps[1] / spacing, len(rows) / (3 * length)))
-    usual = np.geomspace(np.clip(gaps[0] / spacing, 1, widest), widest, _WINDOWS)[:, None]
-    strides = np.rint(usual * (1 + _UNEVENNESS * rng.uniform(-1, 1, (_WINDOWS, length)))).astype(int)
+    usual = np.geomspace(np.clip(gaps[0] / spacing, 1, widest), widest, _EXCERPTS)[:, None]
+    strides = np.rint(usual * (1 + _UNEVENNESS * rng.uniform(-1, 1, (_EXCERPTS, length)))).astype(int)
     places = np.maximum(strides, 1).cumsum(axis=1)
     places -= places[:, :1]
     places += rng.integers(len(rows) - places[:, -1])[:, None]
     chosen = rows[places]
     folds = places[:, length // 2] * FOLDS // len(rows)
-    return Windows(chosen, (steps[chosen] - steps[chosen[:, :1]]).astype(float), folds)
+    return Excerpts(chosen, (steps[chosen] - steps[chosen[:, :1]]).astype(float), folds)

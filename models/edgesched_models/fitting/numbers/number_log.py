@@ -1,7 +1,7 @@
 """The readings of a model's numbers on one clock, and the inputs that a number's weights apply to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ from scipy.signal import lfilter
 from edgesched.arrays import Floats, Ints
 from edgesched.model.linear import fading
 from edgesched.model.numbers import Number, harmonics
-from edgesched.model.zones import named_zone
 from edgesched_models.recordings import Recording
 
 LONGEST_GAP = 10_000  # steps; nothing is remembered across a longer one
@@ -19,7 +18,7 @@ _LONGEST_FILLED = 16  # steps of a gap, through which running means go on
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class NumberLog:
     values: Floats  # [row, number] in the user's units; NaN where there is no reading
     steps: Ints  # [row], rising
     times: Floats | None  # [row] seconds on the wall clock
@@ -52,11 +51,6 @@ class Series:
         return np.zeros((len(self.steps), 2 * count)) if self.times is None else harmonics(self.times, count)
 
 
-def wall_times(recording: Recording, timezone: str | None) -> Floats | None:
-    """[row] on a model's wall clock. A log that names no zone is taken to be on it already."""
-    return replace(recording, zone=named_zone(timezone) if timezone and recording.zone else recording.zone).local_times
-
-
 def _without_glitches(values: Floats) -> Floats:
     """Up to two readings in a row that lie far from those around them would outweigh all others in a mean error."""
     known = pd.Series(values).dropna()
@@ -67,9 +61,9 @@ def _without_glitches(values: Floats) -> Floats:
     return np.where(np.isin(np.arange(len(values)), known.index[far]), np.nan, values)
 
 
-def joined_series(values: Floats, steps: Ints, recordings: Sequence[Recording], timezone: str | None) -> Series:
+def joined_log(values: Floats, steps: Ints, recordings: Sequence[Recording], timezone: str | None) -> NumberLog:
     """For the rows of these recordings, end to end."""
-    times = [clock for each in recordings if (clock := wall_times(each, timezone)) is not None]
+    times = [clock for each in recordings if (clock := each.wall_times(timezone)) is not None]
     steps = np.minimum(np.diff(steps, prepend=steps[0]), LONGEST_GAP).cumsum()
     values = np.column_stack([_without_glitches(each) for each in values.T])
-    return Series(values, steps, np.concatenate(times) if len(times) == len(recordings) else None)
+    return NumberLog(values, steps, np.concatenate(times) if len(times) == len(recordings) else None)

@@ -15,27 +15,27 @@ _FEWEST_IN_A_CLUSTER = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Placing:
     steps: Ints  # [moment] from 0
     ages: Floats  # [moment] from it to the time of its step, which is never earlier
     length: float  # of a step, on the history's clock
     by_row: bool  # each moment is a step of its own, at its own time
 
 
-def make_grid(history: History, step: float) -> Grid:
+def place_on_steps(history: History, step: float) -> Placing:
     seconds, own = history.seconds, row_step(history)
     if seconds is None or seconds[-1] == seconds[0]:
-        return Grid(np.arange(len(history)), np.zeros(len(history)), step, by_row=True)
+        return Placing(np.arange(len(history)), np.zeros(len(history)), step, by_row=True)
     if history.unitless and not np.isnan(history.row_step):
         step = own if own > 0 else step
     if abs(own / step - 1) <= _SAME_STEP:
-        return Grid(_steps_of_rows(seconds, step), np.zeros(len(history)), step, by_row=True)
+        return Placing(_steps_of_rows(seconds, step), np.zeros(len(history)), step, by_row=True)
     wall = seconds[0] if history.times is None else wall_clock(history.times[:1], history.zone)[0]
     in_steps = (seconds - seconds[0] + np.nan_to_num(wall) % step) / step
     slack = min(1e-6 / step, 0.01)  # epoch seconds are rounded to about a microsecond
     in_steps -= _phase(in_steps, slack)
     steps = np.ceil(in_steps - slack)
-    return Grid((steps - steps[0]).astype(np.int64), np.round((steps - in_steps) * step, 6), step, by_row=False)
+    return Placing((steps - steps[0]).astype(np.int64), np.round((steps - in_steps) * step, 6), step, by_row=False)
 
 
 def _steps_of_rows(seconds: Floats, step: float) -> Ints:
