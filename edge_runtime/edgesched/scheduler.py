@@ -15,6 +15,7 @@ from edgesched.step.advice import Advice, rank_choices
 from edgesched.step.assets import Assets
 from edgesched.step.snapshots import Snapshot
 from edgesched.step.state_files import load_state, save_state
+from edgesched.watch.unknown_assets import warn_of_unknown
 
 
 class Scheduler:
@@ -38,6 +39,7 @@ class Scheduler:
         self.bundle, self.model = bundle, bundle.model
         self._assets = Assets(bundle.contents.with_policy(policy, choices), 1, seed)
         self._assets.names[0] = asset
+        warn_of_unknown(self.model, [asset])
         self.filter = self._assets.filter
         self._names = names = list(self.model.sensor_index)
         self._names_of = cache(lambda sensors: [names[sensor] for sensor in sensors])

@@ -24,6 +24,7 @@ from edgesched.step.grouping import assets_by_bundle, distinct_names
 from edgesched.step.hearing import Arrivals
 from edgesched.step.snapshots import Snapshot
 from edgesched.step.state_files import load_state, save_state
+from edgesched.watch.unknown_assets import warn_of_unknown
 
 
 class Site:
@@ -51,6 +52,7 @@ class Site:
         self.step_seconds, self.groups = by_bundle[0][0].model.step_seconds, []
         bank = None if bank is None else parse_bank(bank, self.step_seconds)
         for bundle, names in by_bundle:
+            warn_of_unknown(bundle.model, names)
             blueprint = bundle.contents.with_policy(policy, choices)
             blueprint = blueprint if bank is None else replace(blueprint, choices=replace(blueprint.choices, bank=bank))
             self.groups.append(

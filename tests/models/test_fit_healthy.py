@@ -88,12 +88,12 @@ def test_one_model_serves_pumps_that_it_has_not_seen_and_check_names_the_faulty_
 
     rng = np.random.default_rng(5)
     bundle, others = quick_bundle(fit(pumps(rng, 20, "old"), healthy=True, asset="pump").model), pumps(rng, 10, "p")
-    assert check(bundle, others, asset="pump").fits
+    assert not check(bundle, others, asset="pump").misfits
     others.loc[(others.pump == "p7") & (others.index % 200 >= 100), "flow"] -= 5
     result = check(bundle, others, asset="pump")
     assert result.sensors["flow"].assets == ("p7",)
     assert "no levels for p0" in result.next_steps[0]
-    assert "look at p7" in result.next_steps[1]
+    assert "Look at p7" in result.next_steps[1]
 
 
 def test_a_lasting_change_becomes_normal_only_when_an_event_says_so(healthy, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 import machines
 from edgesched import Bundle, InputError, Scheduler, Site, filter_sequence
 from edgesched.model.levels import Levels
+from edgesched.watch.unknown_assets import NoLevelsWarning
 from edgesched_export import save_bundle
 from edgesched_models import parse_model
 from edgesched_models.checking import check
@@ -92,6 +93,17 @@ def test_a_scheduler_a_site_and_the_simulator_agree_on_whose_readings_they_are(f
     replies = [simulated.exchange(step, {"a": ["heat"], "e": ["heat"]}) for step in range(1, 40)]
     for asset, heats in (("a", [25, 55]), ("e", [36, 66])):
         assert np.median([min(abs(each[asset].readings["heat"] - np.array(heats))) for each in replies]) < 1
+
+
+def test_an_asset_that_the_model_does_not_know_is_never_taken_quietly(fitted):
+    bundle = quick_bundle(fitted.model)
+    with pytest.warns(NoLevelsWarning, match="none is named here.*such as 'a'"):
+        Scheduler(bundle)
+    with pytest.warns(NoLevelsWarning, match="no levels for A, so"):
+        Site.load(bundle, ["A", "b"])
+    found = check(bundle, pumps(5, {"a": 0.5, "new": 1.8}), asset="pump", hold="none")
+    assert (found.fits, found.misfits, found.without_levels) == (False, [], ["new"])
+    assert "--update" in found.next_steps[-2]
 
 
 def test_a_reading_keeps_its_distance_from_a_level_in_standard_deviations():

@@ -35,6 +35,8 @@ def command(
 def _print_check(result: "Check") -> None:
     if odd := result.odd_assets:
         print(f"The model no longer fits {len(odd):,} of the {result.asset_count:,} assets.")
+    elif result.without_levels and not result.misfits:
+        print(f"The model does not know {len(result.without_levels):,} of the {result.asset_count:,} assets.")
     else:
         print("The model still fits." if result.fits else "The model no longer fits.")
     for name in result.misfits:

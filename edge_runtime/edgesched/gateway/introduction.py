@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from edgesched.gateway.loading import Loaded
-from edgesched.gateway.problems import listed
 from edgesched.logs.assets import LONE
 from edgesched.logs.lines import SIMULATED
+from edgesched.watch.unknown_assets import levels_notes
 
 
 def introduction(loaded: Loaded, source: str) -> Iterator[str]:
@@ -22,11 +22,7 @@ def introduction(loaded: Loaded, source: str) -> Iterator[str]:
         budget = "no budget" if site.budget is None else f"one budget of {site.budget:.6g} a step"
         yield f"The site has {len(site.assets):,} asset{'s' * (len(site.assets) != 1)}, and {budget}."
     for group, bundle in loaded.groups if settings.is_real else ():
-        if unknown := bundle.model.without_levels(group.assets):
-            yield (
-                f"The model has no levels for {listed([name or 'an unnamed asset' for name in unknown])}, so only "
-                "large changes show there. Use the names from the fitted logs, or add them with `fit --update`."
-            )
+        yield from levels_notes(bundle.model, group.assets)
     if settings.shadow:
         yield "Shadow mode: every sensor is powered in every step, so the budget is suspended."
     elif settings.budget is None and site.budget is not None and loaded.share_of_step < 1:

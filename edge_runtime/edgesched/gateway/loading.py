@@ -1,5 +1,6 @@
 """From settings to a site: its bundles, its period and its budget."""
 
+import warnings
 from dataclasses import dataclass, replace
 
 from edgesched.bundle import Bundle
@@ -8,6 +9,7 @@ from edgesched.gateway.groups import GroupSettings
 from edgesched.gateway.settings import Settings
 from edgesched.model.budgets import parse_budget
 from edgesched.site import Site
+from edgesched.watch.unknown_assets import NoLevelsWarning
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,12 @@ def load_site(settings: Settings) -> Loaded:
         and (count := bundles[settings.bundle].contents.choices.assets) > 1
     ):
         return load_site(replace(settings, assets=count))  # a bundle is best shown on the site that it was trained for
-    site = Site(
-        {asset: bundles[group.bundle] for group in groups for asset in group.assets},
-        weights={asset: group.weight for group in groups for asset in group.assets},
-        seed=settings.seed or 0,
-    )
+    with warnings.catch_warnings(action="ignore", category=NoLevelsWarning):  # the introduction says it
+        site = Site(
+            {asset: bundles[group.bundle] for group in groups for asset in group.assets},
+            weights={asset: group.weight for group in groups for asset in group.assets},
+            seed=settings.seed or 0,
+        )
     pairs = [(group, bundles[group.bundle]) for group in groups]
     loaded = Loaded(settings, pairs, site, settings.period_for(pairs[0][1].model), site.budget)
     loaded.set_budget(None)

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
-from edgesched_models.checking.advice import levels_notes, next_steps
+from edgesched_models.checking.advice import next_steps
 from edgesched_models.checking.results import Check
 from edgesched_models.checking.spells import FEWEST_READINGS
 from edgesched_models.checking.verdicts import judge
@@ -35,6 +35,6 @@ def check(
     names = asset_names(each.recording for each in tapes)
     with threadpool_limits(1):
         sensors, alarms = judge(bundle.contents.engine.build(model), series, tapes, tell)
-    found = Check(sensors, alarms, [], len(names))
-    found.next_steps.extend(levels_notes(model, names) + next_steps(bundle, logs, log_options, found))
+    found = Check(sensors, alarms, [], len(names), model.without_levels(names))
+    found.next_steps.extend(next_steps(bundle, logs, log_options, found))
     return found

@@ -29,6 +29,7 @@ class Check:
     alarms: list[StandingAlarm]  # those that are raised as the logs end
     next_steps: list[str]  # sentences, and commands that begin with "edgesched"
     asset_count: int
+    without_levels: list[str]  # assets that the model should know, and does not
 
     @property
     def odd_assets(self) -> list[str]:
@@ -42,7 +43,7 @@ class Check:
 
     @property
     def fits(self) -> bool:
-        return not self.misfits
+        return not self.misfits and not self.without_levels
 
     def as_json(self) -> dict[str, Any]:
         return {"fits": self.fits, "misfits": self.misfits, **asdict(self)}

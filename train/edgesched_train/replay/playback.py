@@ -1,5 +1,6 @@
 """One policy over some recordings, through the gateway's own step. It serves any kind of model."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model
 from edgesched.step.findings import Findings
 from edgesched.step.hearing import Arrivals
+from edgesched.watch.unknown_assets import NoLevelsWarning
 from edgesched_models.recordings import Tape
 from edgesched_train.baselines import Baseline
 from edgesched_train.replay.lanes import Lanes, apart, lead_in, together
@@ -94,7 +96,8 @@ class _Run:
         self._player, self._lanes, self._shared, self._done = player, lanes, shared, done
         self._names, self._share = list(map(str, range(lanes.rows.shape[1]))), entry.choices.budget or 0.0
         assets = dict.fromkeys(self._names, player.bundle)
-        self._site = Site(assets, apart=not shared, policy=entry.spec, choices=entry.choices, seed=player.seed)
+        with warnings.catch_warnings(action="ignore", category=NoLevelsWarning):  # lanes are named below
+            self._site = Site(assets, apart=not shared, policy=entry.spec, choices=entry.choices, seed=player.seed)
         self._group = self._site.groups[0]
         self._assets, self._model = self._group.assets, player.bundle.model
         tapes = player.firsts.searchsorted(lanes.rows.max(axis=0), side="right") - 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from threadpoolctl import threadpool_limits
 
 from edgesched.bundle import Bundle
-from edgesched_models.checking.advice import levels_notes
+from edgesched.watch.unknown_assets import levels_notes
 from edgesched_models.fitting.unlabelled.series import asset_names
 from edgesched_models.recordings import Tape, account
 from edgesched_sim.sensor_faults import Fault
