@@ -1,4 +1,4 @@
-"""Battery nodes that follow docs/guides/sensors.md, all played by one MQTT client, over a radio that loses messages."""
+"""Battery nodes that follow docs/guides/sleeping-nodes.md, all played by one MQTT client, over a radio that loses messages."""
 
 import heapq
 import json

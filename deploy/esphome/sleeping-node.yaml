@@ -1,4 +1,4 @@
-# A battery node that sleeps for as long as edgesched tells it to. docs/guides/sensors.md has the gateway's side.
+# A battery node that sleeps for as long as edgesched tells it to. docs/guides/sleeping-nodes.md has the gateway's side.
 # Put wifi_ssid, wifi_password and mqtt_broker in secrets.yaml, beside this file.
 esphome:
   name: tank1

@@ -1,4 +1,4 @@
-"""Each metric, in Prometheus's text format. docs/guides/fleet.md lists them."""
+"""Each metric, in Prometheus's text format. docs/reference/monitoring.md lists them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime

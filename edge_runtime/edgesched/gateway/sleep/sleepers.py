@@ -1,4 +1,4 @@
-"""Telling sleeping nodes, over MQTT, when they are next wanted. docs/guides/sensors.md gives the message."""
+"""Telling sleeping nodes, over MQTT, when they are next wanted. docs/guides/sleeping-nodes.md gives the message."""
 
 import json
 import math

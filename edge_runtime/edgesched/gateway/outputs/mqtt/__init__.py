@@ -1,1 +1,1 @@
-"""What goes to MQTT and what comes from it. docs/guides/fleet.md lists the topics."""
+"""What goes to MQTT and what comes from it. docs/reference/monitoring.md lists the topics."""
