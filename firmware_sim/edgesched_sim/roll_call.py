@@ -14,7 +14,6 @@ from edgesched.gateway.settings import Settings
 from edgesched.links.base import Delivery, Reply, SiteLink
 from edgesched.links.connection import time_allowed
 from edgesched.links.panel import Channel, passive_names, sensor_of
-from edgesched.model.responses import Categorical
 from edgesched.model.sensors import Sensor
 
 _PATIENT_PERIOD = 10.0  # links get at least the time of such a step, so that a slow sensor can be timed
@@ -75,7 +74,7 @@ class _RollCall:
                     return
             yield from self._listen_to(link, list(left), heard)
         except EdgeschedError as error:
-            yield from (Attempt(*each, problem=str(error)) for each in left)
+            yield from (Attempt(*each, problem=f"Not tried: {error}") for each in left)
 
     def _can_be_asked(self, channel: Channel) -> bool:
         wiring = self._links.wiring
@@ -121,14 +120,12 @@ class _RollCall:
             elif is_down or trouble:
                 yield Attempt(*channel, problem=self._explain(link, channel, Reply(Delivery.LOST)))
             else:
-                remark = (
-                    f"It sent nothing in {self._listen:g} s, and cannot be asked. Make it report, or raise --listen."
-                )
-                yield Attempt(*channel, remark=remark)
+                quiet = f"It sent nothing in {self._listen:g} s. Make it report, or raise --listen."
+                yield Attempt(*channel, remark=f"{quiet} {self._advice(channel) or ''}".rstrip())
 
     def _advice(self, channel: Channel) -> str | None:
         wired = self._links.wiring.mqtt.get(channel)
-        if wired and not (wired.holds or wired.wake) and isinstance(wired.decoding.sensor.response, Categorical):
+        if wired and not (wired.holds or wired.wake):
             return 'Each message counts once. If it reports only when it changes, give it `holds = "2h"`.'
         return None
 

@@ -41,6 +41,7 @@ class Charts:
             page.text("These readings were invented by the simulator.")
         if figures["shadow"]:
             page.text("Every sensor was on. Sensor use, cost and belief are what the policy would have had.")
+        spread_cost = figures["cost"] * figures["steps"] / (figures["steps"] + figures["absent_steps"])
         rows = {
             **own_rows,
             "From (UTC)": when(figures["first_time"]),
@@ -49,6 +50,9 @@ class Charts:
             "Steps absent: downtime, stalls or lost lines": f"{figures['absent_steps']:,}",
             "Starts and reloads": f"{figures['runs']:,}",
             "Mean cost of a logged step": f"{figures['cost']:.4g}",
+            **(
+                {"Over absent steps too, as the budget counts": f"{spread_cost:.4g}"} if figures["absent_steps"] else {}
+            ),
             "Budget": "none" if figures["budget"] is None else f"{figures['budget']:.4g}",
             "Filter": figures["filter"],
             "Latest bundles (SHA-256)": ", ".join(each[:12] for each in figures["bundles"][-3:]),
