@@ -1,4 +1,4 @@
-"""Battery nodes that follow docs/guides/sleeping-nodes.md, all played by one MQTT client, over a radio that loses messages."""
+"""Battery nodes as docs/guides/sleeping-nodes.md has them, all played by one MQTT client, over a lossy radio."""
 
 import heapq
 import json
