@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 PLAIN_SIGHT = 1.5
 """The sight of a sensor that leaves no doubt. Sight is a Bhattacharyya distance, so it adds up over readings."""
 _LEAST_SIGHT = 1e-9  # below this is rounding
+_LONG_RUN = 10_000  # steps
 _FADING = 0.3  # for each move that lies between the alarm's variable and what the sensor watches
 
 
@@ -78,11 +79,28 @@ def _links(model: "Model") -> tuple[list[set[int]], list[dict[int, list[float]]]
     return children, watchers
 
 
+@lru_cache(maxsize=16)
+def _regime_shares(model: "Model", index: int) -> Floats:
+    """[value, regime]: each regime's share of its value's time. A rare one that looks like another value hides little."""
+    variable = model.variables[index]
+    if variable.regimes == 1:
+        return np.ones((variable.size, 1))
+    moves = variable.table.mean(axis=0, keepdims=True).repeat(variable.size, axis=0)
+    if index in variable.parents:
+        after = model.combinations(variable.parents[variable.parents.index(index) + 1 :])
+        moves = variable.table.reshape(-1, variable.size, after, variable.size).mean(axis=(0, 2))
+    visits = np.linalg.solve(np.eye(variable.size) - (1 - 1 / _LONG_RUN) * moves.T, variable.initial)
+    visits = np.maximum(visits, 1e-300).reshape(-1, variable.regimes)
+    shares: Floats = visits / visits.sum(axis=1, keepdims=True)
+    return shares
+
+
 def _distances(model: "Model", sensor: Sensor, index: int) -> Floats:
     """[value]: how far the sensor's readings under each value of a variable lie from those under the others."""
     variable, table = model.variables[index], sensor.response.table
     count, after = len(variable.values), model.combinations(sensor.watches[sensor.watches.index(index) + 1 :])
-    by_value = table.reshape(-1, count, variable.regimes, after, table.shape[1]).mean(axis=2)
+    by_regime = table.reshape(-1, count, variable.regimes, after, table.shape[1])
+    by_value = (by_regime * _regime_shares(model, index)[..., None, None]).sum(axis=2)
     roots = np.sqrt(by_value).swapaxes(1, 2).reshape(-1, count, table.shape[1])  # [the other variables, value, outcome]
     pairs = -np.log(np.clip(roots @ roots.swapaxes(1, 2), np.exp(-PLAIN_SIGHT), 1))
     distances: Floats = pairs.mean(axis=0).sum(axis=1) / max(count - 1, 1)

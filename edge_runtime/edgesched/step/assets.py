@@ -229,7 +229,8 @@ class Assets:
             self.reset()
             tracker = self.tracker
             tracker.step, self.time = step, time
-            tracker.alarms.load({row: snapshot.alarms for row, snapshot in snapshots.items()}, step)
+            if patrol := self.rules.patrol:
+                tracker.alarms.load({row: snapshot.alarms for row, snapshot in snapshots.items()}, step, patrol)
             for row, snapshot in snapshots.items():
                 tracker.beliefs[row : row + 1] = beliefs[row]
                 tracker.state.balance[row], tracker.state.silent[row] = snapshot.balance, snapshot.silent

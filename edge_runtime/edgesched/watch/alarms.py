@@ -67,6 +67,9 @@ class Alarms:
         self._touched[rows] |= patrol.bears[:, sensor]
         self._shown[rows] |= patrol.shows[:, sensor]
         self.witness[rows] = np.where(patrol.shows[:, sensor], sensor, self.witness[rows])
+        if self.is_new is not None and patrol.shows[patrol.is_guarded, sensor].any():
+            self.is_new[rows] = False
+            self.is_new = self.is_new if self.is_new.any() else None
 
     def settle(self, before: Floats, after: Floats) -> Bools:
         """Which alarms changed, given their log odds before and after the readings that were heard."""
@@ -83,9 +86,6 @@ class Alarms:
         in_doubt = (is_past | (self._lead >= _SUSPICIOUS)) & ~changed
         self._follow_ups = (self._follow_ups + shown) * in_doubt
         self.suspect = in_doubt & (self._follow_ups < _MOST_FOLLOW_UPS)
-        if self.is_new is not None:
-            self.is_new &= ~shown.any(axis=1)
-            self.is_new = self.is_new if self.is_new.any() else None
         touched.fill(False)
         shown.fill(False)
         return changed
@@ -117,7 +117,7 @@ class Alarms:
         rows = zip(*(each.tolist() for each in columns), strict=True)
         return [dict(zip(names, map(SavedAlarm, *row), strict=True)) for row in rows]
 
-    def load(self, rows: Mapping[int, Mapping[str, SavedAlarm]], step: int) -> None:
+    def load(self, rows: Mapping[int, Mapping[str, SavedAlarm]], step: int, patrol: Patrol) -> None:
         """Into alarms that have just been made."""
         for (row, saved), (column, alarm) in product(rows.items(), enumerate(self._model.alarms)):
             if each := saved.get(alarm.name):
@@ -125,4 +125,4 @@ class Alarms:
                 self.raised[at], self.unseen[at], self.early[at] = each.is_raised, each.unseen, each.early
                 self.suspect[at], self._lead[at], self._follow_ups[at] = each.is_suspect, each.lead, each.follow_ups
                 self.witness[at] = -1 if each.witness is None else self._model.sensor_index.get(each.witness, -1)
-        self.is_new = np.asarray((self.unseen >= step).all(axis=1))
+        self.is_new = np.asarray((self.unseen[:, patrol.is_guarded] >= step).all(axis=1))

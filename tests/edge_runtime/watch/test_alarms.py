@@ -41,6 +41,30 @@ def test_new_run_checks_its_alarm_as_soon_as_the_budget_can_pay():
     assert [chosen for chosen, _ in trace] == [[]] * 9 + [["smoke"]]
 
 
+def test_reading_of_a_passive_sensor_does_not_put_off_another_alarms_first_check():
+    text = HOUSE + '[schedule]\npassive = ["contact"]\n[alarms.ajar]\nvariable = "door"\nvalue = "open"'
+    scheduler = scheduler_of(text, budget=0.1)
+    scheduler.observe({"contact": 0})
+    assert play(scheduler, 10, smoke=0)[-1][0] == ["smoke"]
+
+
+def test_sensor_shows_an_alarm_though_each_value_has_a_rare_regime_that_looks_like_the_other():
+    text = """
+    [variables.air]
+    regimes = 2
+    initial = [1, 0, 0, 0]
+    transition = [[0.99, 0.0001, 0.0098, 0.0001], [0.1, 0.9, 0, 0], [0.02, 0, 0.98, 0], [0, 0, 0.1, 0.9]]
+    [sensors.smoke]
+    watches = ["air"]
+    likelihood = [[0.9, 0.1], [0.1, 0.9], [0.1, 0.9], [0.9, 0.1]]
+    [alarms.fire]
+    variable = "air"
+    value = 1
+    """
+    assert parse_model(text).sight.item() == pytest.approx(-np.log(2 * np.sqrt(0.9 * 0.1)), abs=0.01)
+    assert play(scheduler_of(text), 6, smoke=1)[-1][1].alarms == ("fire",)
+
+
 def test_new_budget_neither_makes_an_alarm_blind_nor_ends_its_blindness():
     scheduler = scheduler_of(budget=0.01)
     play(scheduler, 99, smoke=0)
