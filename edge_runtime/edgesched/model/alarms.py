@@ -81,7 +81,7 @@ def _links(model: "Model") -> tuple[list[set[int]], list[dict[int, list[float]]]
 
 @lru_cache(maxsize=16)
 def _regime_shares(model: "Model", index: int) -> Floats:
-    """[value, regime]: each regime's share of its value's time. A rare one that looks like another value hides little."""
+    """[value, regime]: each one's share of its value's time. A rare one that looks like another value hides little."""
     variable = model.variables[index]
     if variable.regimes == 1:
         return np.ones((variable.size, 1))

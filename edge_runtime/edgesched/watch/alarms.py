@@ -18,6 +18,8 @@ _SUSPICIOUS = math.log(2.5)
 # Sensors that cannot show an alarm need this much to change it, or prediction and their noise would do so.
 _WEAK_TO_RAISE, _WEAK_TO_CLEAR = 1.0, math.log(1000)
 _MOST_FOLLOW_UPS = 40  # readings, so that a sensor too vague to settle it cannot take every step
+# Where errors last, more readings soon tell nothing new. One that tells less than this counts as so many.
+_TELLING, _IDLE_COUNT = 0.15, 14
 _ROUNDING = 1e-9
 
 
@@ -84,7 +86,7 @@ class Alarms:
         self.early = np.where(shown, self.raised * self._haste, self.early)
         self._lead *= ~changed
         in_doubt = (is_past | (self._lead >= _SUSPICIOUS)) & ~changed
-        self._follow_ups = (self._follow_ups + shown) * in_doubt
+        self._follow_ups = (self._follow_ups + shown * np.where(abs(moved) < _TELLING, _IDLE_COUNT, 1)) * in_doubt
         self.suspect = in_doubt & (self._follow_ups < _MOST_FOLLOW_UPS)
         touched.fill(False)
         shown.fill(False)

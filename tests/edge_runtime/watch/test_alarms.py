@@ -65,6 +65,19 @@ def test_sensor_shows_an_alarm_though_each_value_has_a_rare_regime_that_looks_li
     assert play(scheduler_of(text), 6, smoke=1)[-1][1].alarms == ("fire",)
 
 
+def test_follow_ups_end_once_readings_tell_nothing_new():
+    """Steam looks just like smoke, and comes as often. So no number of readings can settle it."""
+    text = HOUSE.replace('initial = "clean"', "regimes = 2\ninitial = [1, 0, 0, 0]").replace(
+        "[[0.99999, 0.00001], [0.01, 0.99]]",
+        "[[0.9998, 0.0001, 0.0001, 0], [0.01, 0.99, 0, 0], [0.01, 0, 0.99, 0], [1, 0, 0, 0]]",
+    )
+    scheduler = scheduler_of(text.replace("[0.02, 0.98]]", "[0.02, 0.98], [0.02, 0.98], [0.02, 0.98]]"))
+    play(scheduler, 50, smoke=0)
+    trace = play(scheduler, 30, smoke=1)
+    assert trace[-1][1].marginals["air"]["smoke"] == pytest.approx(0.5, abs=0.01)
+    assert ["contact"] in [chosen for chosen, _ in trace[10:15]]
+
+
 def test_new_budget_neither_makes_an_alarm_blind_nor_ends_its_blindness():
     scheduler = scheduler_of(budget=0.01)
     play(scheduler, 99, smoke=0)
