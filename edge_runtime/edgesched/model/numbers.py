@@ -22,6 +22,7 @@ MOST_STATES = 256  # of the Kalman filter, whose step takes their cube
 LARGEST = 1e15  # of any figure of a number
 _STRAIGHT = 2.0**100  # a knee so far off that the warp changes no digit
 _TELLING = 10  # tolerances; a sensor shows an alarm as well as it tells apart values this far from each other
+_TURNS = np.arange(1, MOST_HARMONICS + 1) * (2j * np.pi / DAY)
 _MOST_BEND = 40.0  # keeps sinh finite, however wide an interval has grown
 
 
@@ -189,6 +190,6 @@ def read_cost(sensor: Sensor) -> float:
 
 def harmonics(time: float | Floats, count: int) -> Floats:
     """[..., 2 * count]: what `Number.daily` weighs, at these seconds on the wall clock."""
-    turns = np.multiply.outer(time % DAY, np.arange(1, count + 1) * (2j * np.pi / DAY))
+    turns = np.multiply.outer(time % DAY, _TURNS[:count])
     pairs: Floats = np.exp(turns).view(float)
     return pairs

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.errors import require
 from edgesched.filters.base import Estimate, Filter, SavedBelief, View
 from edgesched.filters.kalman import adapting, saving
 from edgesched.filters.kalman.beliefs import (
@@ -26,37 +25,14 @@ from edgesched.filters.kalman.beliefs import (
 from edgesched.filters.kalman.errors import NORMAL, STUDENT
 from edgesched.filters.kalman.evidence import Surprise
 from edgesched.filters.kalman.outlook import KalmanOutlook, Losses
+from edgesched.filters.kalman.thresholds import Thresholds
 from edgesched.model import Model
-from edgesched.model.linear import System, count_states
-from edgesched.model.numbers import MOST_STATES, Threshold, harmonics, sensor_sd
+from edgesched.model.linear import System
+from edgesched.model.numbers import harmonics, sensor_sd
 from edgesched.model.objectives import Objective
 
 _OUTLYING_SDS, _DOUBTFUL_SDS = 12.0, 6.0  # the second where a reading could move an alarm, or errors are normal
 _FURTHEST = 1e9  # spreads from the start; a wilder reading would round away all else that the state holds
-
-
-@dataclass(frozen=True)
-class Kalman:
-    """The model's numbers say all there is to say, so this holds nothing."""
-
-    @property
-    def name(self) -> str:
-        return "kalman"
-
-    def build(self, model: Model, seed: int = 0) -> "KalmanFilter":
-        return KalmanFilter(model)
-
-    def check(self, model: Model) -> None:
-        sound = all(number.fits(place) for place, number in enumerate(model.numbers))
-        require(sound and model.tracked and not (model.variables or model.controls), "a number")
-        require(len(set(model.part_names)) == model.part_count, "a name")
-        require(count_states(model.numbers) <= MOST_STATES, "the number of states")
-
-    def belief_bytes(self, model: Model) -> int:
-        return 8 * (count_states(model.numbers) + 5) ** 2
-
-    def describe(self) -> dict[str, Any]:
-        return {"filter": self.name, "method": "a Kalman filter"}
 
 
 def _centres(means: Floats, records: Floats) -> Floats:
@@ -71,7 +47,7 @@ class KalmanFilter(Filter):
         system = self.system = System(model.numbers, model.step_seconds)
         self.errors = [STUDENT if each.adapts else NORMAL for each in model.numbers]
         self.noises = np.array([sensor_sd(each.response) ** 2 for each in model.sensors])
-        self.thresholds = [each for each in model.alarms if isinstance(each, Threshold)]
+        self.thresholds = Thresholds(model, self.errors)
         self._reaches = np.multiply.outer([0, -1, 1], [each.reach for each in self.errors])[:, None]
         self._own_noise, self._clock_noise = system.owns * system.noise, system.noise * (1 - system.owns.sum(axis=0))
         self._moved, self._shown = system.move.T.copy(), system.show.T.copy()
@@ -110,11 +86,9 @@ class KalmanFilter(Filter):
     def set_clock(self, mean: Floats, covariance: Floats, time: float | Floats) -> None:
         """In place, in the rows whose time is known."""
         rows: Ints | slice = slice(None)
-        if isinstance(time, np.ndarray):
-            rows = np.flatnonzero(np.isfinite(np.broadcast_to(time, len(mean))))
+        if not (is_known := np.isfinite(time)).all():
+            rows = np.flatnonzero(np.broadcast_to(is_known, len(mean)))
             time = np.broadcast_to(time, len(mean))[rows]
-        elif not math.isfinite(time):
-            return
         clock = self.system.clock
         mean[rows, clock] = harmonics(time, self.system.harmonics)
         covariance[rows, clock] = covariance[rows, :, clock] = 0
@@ -164,7 +138,7 @@ class KalmanFilter(Filter):
     def stand_in(self, beliefs: Normals, row: int, sensor: int, code: float) -> float | None:
         """A number may really jump to anything, so an outlier that repeats is believed as it is."""
         index = self.model.sensors[sensor].watches[0]
-        number, alarms = self.model.numbers[index], [each for each in self.thresholds if each.variable == index]
+        number, alarms = self.model.numbers[index], self.thresholds.on(index)
         if number.helper and not alarms:  # switching on a light is no outlier, and the next reading undoes a glitch
             return None
         show, record, (reading, slope) = self.system.show[index], beliefs.record[row, index], self._warped(sensor, code)
@@ -214,20 +188,8 @@ class KalmanFilter(Filter):
             for row in zip(figures, ages, strict=True)
         ]
 
-    def alarm_odds(self, centres: Floats, sds: Floats) -> tuple[Floats, Floats]:
-        """The [batch, alarm] chances that each condition holds and that it does not, both exact when tiny."""
-        holds, fails = np.empty((2, len(centres), len(self.thresholds)))
-        for place, alarm in enumerate(self.thresholds):
-            index, tail = alarm.variable, self.errors[alarm.variable].tail
-            limits = self.model.numbers[index].warp(np.array([[alarm.above], [alarm.below]]))
-            over, under = np.clip((limits - centres[:, index]) / sds[:, index], -1e50, 1e50)
-            near, far = np.minimum(over, -under), np.maximum(over, -under)
-            tails = tail(np.array([near, far, -near]))
-            holds[:, place], fails[:, place] = tails[0] + tails[1], tails[2] - tails[1]
-        return holds, fails
-
     def alarm_log_odds(self, beliefs: Normals) -> Floats:
-        holds, fails = self.alarm_odds(self.centres(beliefs), np.sqrt(self.variances(beliefs)))
+        holds, fails = self.thresholds.odds(self.centres(beliefs), np.sqrt(self.variances(beliefs)))
         odds: Floats = np.log(np.maximum(holds, 1e-300) / np.maximum(fails, 1e-300))
         return odds
 

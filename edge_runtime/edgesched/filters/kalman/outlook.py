@@ -27,12 +27,12 @@ class Losses:
         self._filter, numbers = belief_filter, belief_filter.model.numbers
         counts = [index in objective.focus if objective.focus else not n.helper for index, n in enumerate(numbers)]
         self._weights = _MEAN_ERROR * np.array(counts) / [each.tolerance for each in numbers]
-        self._alarms = _WRONG_ALARM * np.eye(len(numbers))[[each.variable for each in belief_filter.thresholds]]
+        self._alarms = _WRONG_ALARM * np.eye(len(numbers))[[each.variable for each in belief_filter.thresholds.alarms]]
 
     def __call__(self, centres: Floats, sds: Floats, slopes: Floats) -> Floats:
         losses: Floats = self._weights * slopes * sds
         if len(self._alarms):
-            losses += np.minimum(*self._filter.alarm_odds(centres, sds)).dot(self._alarms)
+            losses += self._filter.thresholds.odds(centres, sds).min(axis=0).dot(self._alarms)
         return losses
 
 
@@ -103,7 +103,7 @@ class KalmanOutlook:
         if system.harmonics:
             features.append(beliefs.mean[:, :2])
         if self._filter.thresholds:
-            features.append(self._filter.alarm_odds(centres, sds)[0])
+            features.append(self._filter.thresholds.odds(centres, sds)[0])
         return features
 
     def feature_names(self) -> list[str]:
