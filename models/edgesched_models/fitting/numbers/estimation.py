@@ -89,7 +89,7 @@ def _alternate(
     )
 
     for done in range(_ROUNDS):
-        whiten = np.linalg.inv(np.linalg.cholesky(np.tensordot(variances, parts, 1) + sensing))
+        whiten = _whitening(np.tensordot(variances, parts, 1) + sensing)
         surprises = _times(whiten, changes - moves @ weights)
         belief, scales = _weigh(surprises, scales)
         if weights.size and done % _ROUNDS_A_RIDGE == 0:
@@ -107,6 +107,15 @@ def _alternate(
         variances = variances * np.clip(np.tensordot(parts, pull[:, :, None] * pull[:, None], 3) / expected, 0.01, 100)
     misses = _times(whiten, changes - _times(moves, held_out)) / whiten.diagonal(axis1=1, axis2=2)
     return variances, weights, misses, variances * expected / (variances @ expected)
+
+
+def _whitening(covariances: Floats) -> Floats:
+    """The inverses of their Cholesky factors, row by row. `np.linalg.inv` would not use that these are triangular."""
+    lower, inverse = np.linalg.cholesky(covariances), np.zeros_like(covariances)
+    for row in range(lower.shape[1]):
+        inverse[:, row, row] = scale = 1 / lower[:, row, row]
+        inverse[:, row, :row] = (lower[:, None, row, :row] @ inverse[:, :row, :row])[:, 0] * -scale[:, None]
+    return inverse
 
 
 def _times(matrices: Floats, vectors: Floats) -> Floats:

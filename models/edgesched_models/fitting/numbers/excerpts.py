@@ -5,8 +5,10 @@ and judged by, how well each reading of an excerpt is foreseen from the ones bef
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from edgesched.arrays import Floats, Ints
 
@@ -27,15 +29,23 @@ class Excerpts:
         changes: Floats = values[self.rows[:, 1:]] - values[self.rows[:, :1]]
         return changes
 
+    @cached_property
+    def _lags(self) -> tuple[Floats, Ints]:
+        """The few distinct steps between two readings, and the [excerpt, reading, reading] places in them."""
+        lags = np.abs(self.steps[:, :, None] - self.steps[:, None])
+        places, distinct = pd.factorize(lags.ravel())
+        return distinct, places.reshape(lags.shape)
+
     def covariance(self, half_life: float | None, period: float | None = None, smooth: bool = False) -> Floats:
         """[excerpt, reading - 1, reading - 1] of the changes of a swing of sd 1, or of a level with a drift of 1."""
-        lags = np.abs(self.steps[:, :, None] - self.steps[:, None])
+        lags, places = self._lags
         if half_life is None:
             apart = lags / 2
         elif smooth:
             apart = 1 - 0.5 ** (lags / half_life) * (1 + lags * np.tanh(np.log(2) / half_life))
         else:
             apart = 1 - 0.5 ** (lags / half_life) * (np.cos(2 * np.pi * lags / period) if period else 1)
+        apart = apart[places]
         covariance: Floats = apart[:, 1:, :1] + apart[:, :1, 1:] - apart[:, 1:, 1:]
         return covariance
 

@@ -28,15 +28,13 @@ def fit_ridge(
     scale = np.sqrt(np.where(sizes > 0, sizes, 1))  # so that columns in any units are solved for alike
     grams, moments = grams / np.outer(scale, scale), moments / scale
 
-    def held_out(factors: Floats) -> tuple[float, Floats]:
-        others = grams.sum(axis=0) - grams + np.diag(factors)
-        found = np.linalg.solve(others, (moments.sum(axis=0) - moments)[..., None])
-        loss = np.vecdot(found[..., 0], (grams @ found)[..., 0] - 2 * moments).sum() / total
-        return loss + _LEAST_GAIN * len(set(is_daily[factors < _DROPPED])), found[..., 0]
-
     groups = [_PENALTIES if (is_daily == daily).any() else _PENALTIES[:1] for daily in (True, False)]
-    factors = min((np.where(is_daily, *pair) for pair in product(*groups)), key=lambda each: held_out(each)[0])
-    kept = (factors < _DROPPED) / scale
-    return kept * np.linalg.solve(grams.sum(axis=0) + np.diag(factors), moments.sum(axis=0)), kept * held_out(factors)[
-        1
-    ]
+    factors = np.array([np.where(is_daily, *pair) for pair in product(*groups)])  # [tried, input]
+    penalties, is_kept = factors[:, None] * np.eye(len(scale)), factors < _DROPPED
+    gram, moment = grams.sum(axis=0), moments.sum(axis=0)
+    held_out = np.linalg.solve(gram - grams + penalties[:, None], (moment - moments)[..., None])[..., 0]
+    losses = np.vecdot(held_out, (grams @ held_out[..., None])[..., 0] - 2 * moments).sum(axis=1) / total
+    groups_kept = sum(is_kept[:, is_daily == daily].any(axis=1) for daily in (True, False))
+    best = np.argmin(losses + _LEAST_GAIN * groups_kept)
+    kept = is_kept[best] / scale
+    return kept * np.linalg.solve(gram + penalties[best], moment), kept * held_out[best]
