@@ -20,7 +20,9 @@ def read_outline(top: Section) -> Outline:
     sections = top.sections("variables")
     if not 1 <= len(sections) <= MOST_VARIABLES:
         top.fail(
-            "variables", f"has {len(sections)} entries; a model has 1 to {MOST_VARIABLES} [variables.NAME] tables."
+            "variables",
+            f"has {len(sections)} entries; a model has 1 to {MOST_VARIABLES} [variables.NAME] tables, "
+            "or else [numbers.NAME] tables.",
         )
     outline = Outline(
         names=list(sections),

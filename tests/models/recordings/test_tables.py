@@ -129,6 +129,19 @@ def test_columns_are_named_by_one_header_row_or_two_or_none(header, names, tmp_p
     assert (list(log.columns), len(log)) == (names, 5)
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Details,Values\nTime,Level\n",
+        "Site,Creek\nTime zone,UTC\nSerial,A12\nModel,U20\nUnit,cm\nDate Time,Level\n",
+        "Time,Level\ntime,cm\n",
+    ],
+)
+def test_facts_about_the_logger_above_two_columns_are_no_header(header, tmp_path):
+    log = read_one(save(tmp_path, header + "".join(f"2026-03-13 10:0{row},{row}.5\n" for row in range(5))))
+    assert (list(log.columns), len(log)) == (["Level"], 5)
+
+
 def test_a_first_row_with_words_is_not_taken_for_a_header(tmp_path):
     log = read_one(save(tmp_path, "1.5 ok\n2.5 worn\n3.5 ok\n"), columns="flow,state")
     assert (cells(log.column("flow")), cells(log.column("state"))) == ([1.5, 2.5, 3.5], ["ok", "worn", "ok"])

@@ -12,6 +12,7 @@ Row = list[str]
 _MOST_TITLE_ROWS = 100
 _MOST_UNIT_ROWS = 3
 _DATA = re.compile(r"[-+\u2212(]?[.,]?\d[\d\s.,:/+'\u2019\u2212eETZ)-]*( ?[AP]M| UTC)?")  # a number, date or time
+_TIME_WORD = re.compile(r"(date|time|date.?time|timestamp)\b(?! ?(zone|format))", re.IGNORECASE)
 _PREAMBLE = ("#group", "#datatype", "#default", "TOA5")  # InfluxDB's and Campbell's, which are as wide as a header
 
 
@@ -23,7 +24,7 @@ class Header:
 
 
 def find_header(rows: list[Row], width: int) -> Header:
-    at = max(range(min(len(rows), _MOST_TITLE_ROWS)), key=lambda row: _name_count(rows[row], width))
+    at = max(range(min(len(rows), _MOST_TITLE_ROWS)), key=lambda row: _merit(rows, row, width))
     if not _name_count(rows[at], width) or _is_data(rows[at], rows[at + 1 :]):
         return _no_header(rows, width)
     body = rows[at + 1 :]
@@ -46,8 +47,13 @@ def _skipped(places: list[int], rows: list[Row]) -> list[str]:
     return [f"skipped line{'s' * (len(lines) > 1)} {', '.join(lines)}, above the data"] if lines else []
 
 
+def _merit(rows: list[Row], at: int, width: int) -> tuple[int, bool]:
+    """The header has the most different names. In a narrow table, "Site,Creek" above it may have as many."""
+    pairs = (pair for row in rows[at + 1 : at + 2 + _MOST_UNIT_ROWS] for pair in zip(rows[at], row, strict=False))
+    return _name_count(rows[at], width), any(_TIME_WORD.match(name) and _DATA.fullmatch(cell) for name, cell in pairs)
+
+
 def _name_count(row: Row, width: int) -> int:
-    """The header is the first row with the most different names in it."""
     if len(row) < min(width, 2) or row[0] in _PREAMBLE or (sum(map(bool, row)) > width + 1 and len(row) > 2 * width):
         return 0
     return len({cell for cell in row[:width] if cell not in EMPTY and not _DATA.fullmatch(cell)})
