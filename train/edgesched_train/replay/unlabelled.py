@@ -25,6 +25,7 @@ from edgesched_train.replay.trial import Trial
 from edgesched_train.replay.verdict import Recommendation
 
 _ROWS_A_BLOCK = 500
+_USUAL_POLICIES = ("round_robin", "no_reads")  # the others are slow to tune, and with no labels none can be chosen
 MOST_SHOWN = 20  # alarms of assets
 _COLUMNS: Columns = {
     "agreement": ("agreement with all sensors", ".1%"),
@@ -108,9 +109,8 @@ def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str 
     blocks = Blocks(trial.rows, trial.rows // _ROWS_A_BLOCK, trial.seed)
     entries: dict[str, Baseline] = {}
     if not is_sparse:
-        entries = make_entries(
-            trial.bundle.contents, policies and [*policies, "all_sensors"], trial.seed, trial.progress
-        )
+        names = _USUAL_POLICIES if policies is None else policies
+        entries = make_entries(trial.bundle.contents, names and [*names, "all_sensors"], trial.seed, trial.progress)
     reference = trial.play("all_sensors", entries.pop("all_sensors")) if entries else None
     figures, reads = {}, {}
     for name, playback in (*trial.playbacks(entries), *([("all_sensors", reference)] if reference else [])):
