@@ -14,6 +14,7 @@ from edgesched_models.checking import check
 from edgesched_models.fitting import fit
 from edgesched_sim.in_process import SimulatedSite
 from edgesched_train.replay import replay
+from edgesched_train.replay.raised import Raised, in_words
 from support import quick_bundle
 
 SIZES = {"a": 0.5, "b": 0.7, "c": 1.0, "d": 1.3, "e": 1.6, "never stops": 2.0}
@@ -54,6 +55,14 @@ def test_replay_names_the_worn_pump_whose_alarm_holds_while_it_is_stopped(fitted
     ]
     assert "1 still stands: d (flow low)" in (tmp_path / "site.html").read_text()
     assert check(bundle, log[log.index < 380], asset="pump", hold="none").odd_assets == ["d"]
+
+
+def test_a_recent_alarm_counts_with_those_that_cleared_and_not_as_a_fault():
+    cases = [("worn", 0.5, "noon"), ("late", 0.03, "night"), ("past", 0.02, None)]
+    raised = [Raised(asset, "changed", 1, share, "dawn", since, None) for asset, share, since in cases]
+    headline, recent, rate = in_words(raised, assets=5, a_day=3)
+    assert (headline.endswith("1 still stands: worn."), recent.endswith(": late.")) == (True, True)
+    assert "about 2.5 false alarms a day" in rate  # two in a day, on four of the five
 
 
 def test_a_pump_that_never_stopped_may_stop_and_an_unknown_one_is_normal(fitted):

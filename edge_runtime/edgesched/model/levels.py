@@ -29,18 +29,19 @@ class Levels:
         return {asset: row for row, asset in enumerate(self.assets, 2)}
 
     @cached_property
-    def _points(self) -> Floats:
-        """[row, 2, point]: readings on the row's own scale, and the same on the common scale."""
+    def _points(self) -> list[tuple[Floats, Floats]]:
+        """For each row: some readings on its own scale, and the same on the common scale."""
         room = _MOST_OF_A_GAP * np.diff(self.mean)
         below, above = (np.minimum(room / sd, _REACH) for sd in (self.sd[:, 1:], self.sd[:, :-1]))
         below, above, far = np.minimum(below, below[0]), np.minimum(above, above[0]), np.full((len(room), 1), _FAR)
         scores = np.stack([-np.hstack([far, below]), np.hstack([above, far])], axis=2)
         own, common = (self.mean[each, :, None] + self.sd[each, :, None] * scores for each in (slice(None), 0))
-        return np.stack([own, common], axis=1).reshape(len(own), 2, -1)
+        return list(zip(own.reshape(len(own), -1), common.reshape(len(own), -1), strict=True))
 
     def to_common(self, asset: str, codes: float | Floats) -> Floats:
         own, common = self._points[self.rows.get(asset, 1)]
-        return np.asarray(np.interp(codes, own, common))
+        mapped: Floats = np.interp(codes, own, common)
+        return mapped
 
     def from_common(self, asset: str, code: float) -> float:
         own, common = self._points[self.rows.get(asset, 1)]

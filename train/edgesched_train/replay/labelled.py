@@ -66,16 +66,12 @@ def replay_labelled(
         recommendation=recommendation,
         leading=[name for name in dict.fromkeys(leading) if name in figures],
         confusion=_confusion(card, trial.own),
-        misfit=float(trial.own.flagged("misfit:").mean()),
         detections=[detect(fault, trial.tapes, trial.own, trial.clean, scored) for fault in trial.faults],
         variables=[truth.variable.name for truth in card.scored],
-        rows=trial.rows,
         labelled_rows=max(len(truth.rows) for truth in card.scored),
-        recordings=len(trial.tapes),
         events=table.events,
         blocks=card.blocks.count,
-        read=trial.account,
-        notes=trial.notes(),
+        **trial.facts(),
     )
     if report is not None:
         from edgesched_train.reports.replay import write_report  # matplotlib is slow to import

@@ -41,6 +41,7 @@ class Replay(ABC):
     reads: dict[str, dict[str, int]]  # policy -> sensor -> readings asked for
     recommendation: Recommendation
     detections: list[Detection]
+    misfit: float  # the share of the bundle's steps in which a sensor was flagged `misfit`
     rows: int
     recordings: int
     blocks: int
@@ -48,9 +49,17 @@ class Replay(ABC):
     notes: list[str]
 
     @property
-    @abstractmethod
     def description(self) -> str:
         """What the figures rest on."""
+        return (
+            f"{self.rows:,} rows in {self.recordings:,} log{'s' * (self.recordings > 1)}{self._particulars} "
+            f"Means with 95% intervals, from resampling {self.blocks} blocks of time."
+        )
+
+    @property
+    @abstractmethod
+    def _particulars(self) -> str:
+        """The end of the description's first sentence, and any more that this kind needs."""
 
     @abstractmethod
     def summary(self) -> list[list[str]]:
@@ -61,13 +70,14 @@ class Replay(ABC):
         """Title -> rows."""
 
     def as_json(self) -> dict[str, Any]:
+        plain = ("reads", "misfit", "rows", "recordings", "blocks", "read", "notes")
         return {
             "recommendation": asdict(self.recommendation),
             "policies": {
                 name: {key: each.as_json() for key, each in own.items()} for name, own in self.policies.items()
             },
             "faults": [asdict(each) for each in self.detections],
-            **{name: getattr(self, name) for name in ("reads", "rows", "recordings", "blocks", "read", "notes")},
+            **{name: getattr(self, name) for name in plain},
         }
 
 
@@ -75,23 +85,21 @@ class Replay(ABC):
 class LabelledReplay(Replay):
     leading: list[str]  # the policies of the short table
     confusion: dict[str, dict[str, dict[str, int]]]  # the bundle's rows: variable -> true value -> most probable value
-    misfit: float  # the share of the bundle's steps in which a sensor was flagged `misfit`
     variables: list[str]  # those scored
     labelled_rows: int
     events: int
 
     @property
-    def description(self) -> str:
+    def _particulars(self) -> str:
         labelled = f" ({self.labelled_rows:,} labelled)" * (self.labelled_rows < self.rows)
         return (
-            f"{self.rows:,} rows{labelled} in {self.recordings} log{'s' * (self.recordings > 1)}, with "
+            f"{labelled}, with "
             f"{self.events:,} event{'s' * (self.events != 1)} of {', '.join(self.variables[:6])}"
-            f"{', ...' * (len(self.variables) > 6)}. "
-            f"Means with 95% intervals, from resampling {self.blocks} blocks of time."
+            f"{', ...' * (len(self.variables) > 6)}."
         )
 
     def as_json(self) -> dict[str, Any]:
-        plain = ("confusion", "misfit", "variables", "labelled_rows", "events")
+        plain = ("confusion", "variables", "labelled_rows", "events")
         return super().as_json() | {name: getattr(self, name) for name in plain}
 
     def summary(self) -> list[list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -46,10 +47,6 @@ class Trial:
     def rows(self) -> int:
         return sum(map(len, self.tapes))
 
-    @property
-    def account(self) -> str:
-        return account([tape.recording for tape in self.tapes])
-
     def play(self, name: str, entry: Baseline) -> Playback:
         player = TapePlayer(self.bundle, self.tapes, self.seed, shared=self.shared, cut=not self.faults)
         with threadpool_limits(1), progress_bar(f"replaying {name}", self.rows, self.progress) as bar:
@@ -62,7 +59,17 @@ class Trial:
             yield WITHOUT_FAULT, self.clean
         yield from ((name, self.play(name, entry)) for name, entry in entries.items() if name != "bundle")
 
-    def notes(self) -> list[str]:
+    def facts(self) -> dict[str, Any]:
+        """The fields that every kind of `Replay` takes from its trial."""
+        return {
+            "rows": self.rows,
+            "recordings": len(self.tapes),
+            "misfit": float(self.own.flagged("misfit:").mean()),
+            "read": account([tape.recording for tape in self.tapes]),
+            "notes": self._notes(),
+        }
+
+    def _notes(self) -> list[str]:
         notes = []
         if flags := [flag for flag in self.clean.flag_rows if flag != "degraded"]:
             notes.append(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edgesched.arrays import Bools, Floats
+from edgesched.arrays import Floats
 from edgesched.bundle import Bundle
 from edgesched_models.recordings import Tape
 from edgesched_models.recordings.account import some
@@ -19,7 +19,7 @@ from edgesched_train.replay.detection import detect
 from edgesched_train.replay.entries import make_entries
 from edgesched_train.replay.events import KnownRows
 from edgesched_train.replay.playback import Playback
-from edgesched_train.replay.raised import Raised, find_raised, places_by_asset
+from edgesched_train.replay.raised import Raised, find_raised, find_rises, in_words, lasting, places_by_asset
 from edgesched_train.replay.results import Columns, Replay, figure_table
 from edgesched_train.replay.trial import Trial
 from edgesched_train.replay.verdict import Recommendation
@@ -49,12 +49,8 @@ class UnlabelledReplay(Replay):
     assets: int
 
     @property
-    def description(self) -> str:
-        return (
-            f"{self.rows:,} rows in {self.recordings} log{'s' * (self.recordings > 1)}, with no labels. "
-            f"{'Alarms and costs are for one asset. ' * (self.assets > 1)}"
-            f"Means with 95% intervals, from resampling {self.blocks} blocks of time."
-        )
+    def _particulars(self) -> str:
+        return ", with no labels." + " Alarms and costs are for one asset." * (self.assets > 1)
 
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {"assets": self.assets, "raised": [asdict(each) for each in self.raised]}
@@ -116,7 +112,7 @@ def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str 
     for name, playback in (*trial.playbacks(entries), *([("all_sensors", reference)] if reference else [])):
         figures[name] = {key: blocks.estimate(each) for key, each in _sums(trial, blocks, playback, reference).items()}
         reads[name] = dict(playback.reads.most_common()) if reference else {}
-    raised = find_raised(model, trial.tapes, trial.own, _rises(trial, trial.own))
+    raised = find_raised(model, trial.tapes, trial.own)
     assets = len(places_by_asset(trial.tapes))
     result = UnlabelledReplay(
         policies=figures,
@@ -126,11 +122,8 @@ def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str 
         assets=assets,
         detections=[detect(fault, trial.tapes, trial.own, trial.clean, []) for fault in trial.faults],
         alarms=[each.name for each in model.alarms],
-        rows=trial.rows,
-        recordings=len(trial.tapes),
         blocks=blocks.count,
-        read=trial.account,
-        notes=trial.notes(),
+        **trial.facts(),
     )
     if report is not None:
         from edgesched_train.reports.unlabelled import write_report  # matplotlib is slow to import
@@ -139,17 +132,10 @@ def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str 
     return result
 
 
-def _rises(trial: Trial, playback: Playback) -> Bools:
-    """[row, alarm]"""
-    before = np.roll(playback.alarms, 1, axis=0)
-    before[np.cumsum([0, *map(len, trial.tapes[:-1])])] = False
-    return playback.alarms & ~before
-
-
 def _sums(trial: Trial, blocks: Blocks, playback: Playback, reference: Playback | None) -> dict[str, Floats]:
     model, rows = trial.bundle.model, np.arange(trial.rows)
     known, raised = KnownRows.of(trial.tapes, rows), playback.alarms
-    rises = _rises(trial, playback)
+    rises = find_rises(trial.tapes, playback)
     days = blocks.mean(rows, np.where(known.breaks, 1, _logged_gaps(trial)) * model.step_seconds / DAY)[0]
 
     def a_day(counts: Floats) -> Floats:
@@ -182,26 +168,11 @@ def _logged_gaps(trial: Trial) -> Floats:
 def _summary(
     trial: Trial, own: dict[str, Estimate], raised: list[Raised], assets: int, reference: Playback | None
 ) -> Recommendation:
-    a_day, count = own["alarms_a_day"].mean * assets, sum(each.times for each in raised)
-    where = f" on all {assets:,} assets together" * (assets > 1)
-    reason = f"The bundle raised {count:,} alarm{'s' * (count != 1)}{where}" + f", or {a_day:.3g} a day" * bool(count)
-    reason = f"{reason}." if trial.bundle.model.alarms else "The model has no alarms."
-    if standing := [each for each in raised if each.stands_since]:
-        named = [f"{each.asset or each.alarm}{f' ({each.shown_by})' if each.shown_by else ''}" for each in standing]
-        reason += f" At the end, {len(standing):,} still stand{'s' * (len(standing) == 1)}: {some(named)}."
-    findings = []
-    if standing and assets > len(troubled := {each.asset for each in standing}):
-        passing = sum(each.times for each in raised if each.asset not in troubled)
-        findings.append(
-            f"The other assets raised {passing:,}, which all cleared. If those were false, expect about "
-            f"{a_day * passing / count * assets / (assets - len(troubled)):.2g} false alarms a day on the whole site."
-        )
+    reason, *findings = in_words(raised, assets, own["alarms_a_day"].mean * assets)
     if reference:
-        every = find_raised(trial.bundle.model, trial.tapes, reference, _rises(trial, reference))
-        caught = {(each.asset, each.alarm) for each in standing}
-        if missed := [
-            each.asset or each.alarm for each in every if each.stands_since and (each.asset, each.alarm) not in caught
-        ]:
+        every = find_raised(trial.bundle.model, trial.tapes, reference)
+        caught = {(each.asset, each.alarm) for each in raised if each.stands_since}
+        if missed := [each.name for each in lasting(every) if (each.asset, each.alarm) not in caught]:
             findings.append(f"Reading every sensor would also leave alarms standing: {some(missed)}.")
         findings += [
             f"The bundle agreed with reading every sensor in {own['agreement'].mean:.1%} of the steps.",
@@ -211,7 +182,7 @@ def _summary(
         findings.append(
             "These logs hold only what a gateway chose to read. To compare policies, replay a shadow run's logs."
         )
-    findings += ["Some readings did not fit the model: see `edgesched check`."] * bool(
-        trial.own.flagged("misfit:").any()
-    )
+    if trial.own.flagged("misfit:").any():
+        findings.append("Some readings did not fit the model: see `edgesched check`.")
+    reason = reason if trial.bundle.model.alarms else "The model has no alarms."
     return Recommendation("not_compared", "bundle", reason, None, tuple(findings))

@@ -56,13 +56,9 @@ def replay_numbers(
             for name, each, band in zip(names, card.targets, card.bands, strict=True)
         },
         budgets={} if report is None else _at_other_budgets(trial, card, figures["bundle"]),
-        misfit=float(trial.own.flagged("misfit:").mean()),
         detections=[detect(fault, trial.tapes, trial.own, trial.clean, []) for fault in trial.faults],
-        rows=trial.rows,
-        recordings=len(trial.tapes),
         blocks=card.targets[0].blocks.count,
-        read=trial.account,
-        notes=trial.notes(),
+        **trial.facts(),
     )
     if report is not None:
         from edgesched_train.reports.numbers import write_report  # matplotlib is slow to import

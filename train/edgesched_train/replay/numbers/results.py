@@ -20,14 +20,12 @@ _COLUMNS = {
 class NumberReplay(Replay):
     numbers: dict[str, dict[str, Any]]  # name -> its unit, what counts as an excursion, and how many there were
     budgets: dict[float, Figures]  # the bundle at other budgets; these are played only for a report
-    misfit: float  # the share of the bundle's steps in which a sensor was flagged `misfit`
 
     @property
-    def description(self) -> str:
+    def _particulars(self) -> str:
         return (
-            f"{self.rows:,} rows in {self.recordings} log{'s' * (self.recordings > 1)}. The saving is what a timer "
-            "that holds the last value must spend for the same mean error, over what the policy spent. Means with 95% "
-            f"intervals, from resampling {self.blocks} blocks of time."
+            ". The saving is what a timer that holds the last value must spend for the same mean error, over what the "
+            "policy spent."
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -35,7 +33,7 @@ class NumberReplay(Replay):
             {"budget": budget} | {key: each.as_json() for key, each in figures.items()}
             for budget, figures in self.budgets.items()
         ]
-        return super().as_json() | {"budgets": budgets, "numbers": self.numbers, "misfit": self.misfit}
+        return super().as_json() | {"budgets": budgets, "numbers": self.numbers}
 
     def summary(self) -> list[list[str]]:
         """The bundle's figures, for each number."""
