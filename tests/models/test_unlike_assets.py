@@ -57,6 +57,13 @@ def test_replay_names_the_worn_pump_whose_alarm_holds_while_it_is_stopped(fitted
     assert check(bundle, log[log.index < 380], asset="pump", hold="none").odd_assets == ["d"]
 
 
+def test_check_finds_a_change_that_keeps_coming_back_though_it_is_absent_at_the_end(fitted):
+    log = pumps(6)
+    log.loc[(log.pump == "c") & (log.index > 100) & (log.index // 30 % 2 == 0), "heat"] += 5
+    found = check(quick_bundle(fitted.model), log[log.index < 398], asset="pump", hold="none")
+    assert (found.misfits, found.odd_assets, found.alarms) == (["heat"], ["c"], [])
+
+
 def test_a_recent_alarm_counts_with_those_that_cleared_and_not_as_a_fault():
     cases = [("worn", 0.5, "noon"), ("late", 0.03, "night"), ("past", 0.02, None)]
     raised = [Raised(asset, "changed", 1, share, "dawn", since, None) for asset, share, since in cases]

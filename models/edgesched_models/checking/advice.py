@@ -8,6 +8,7 @@ from typing import Any
 from edgesched.bundle import Bundle
 from edgesched.watch.unknown_assets import levels_notes
 from edgesched_models.checking.results import Check
+from edgesched_models.fitting.unlabelled.healthy.change_model import is_change_model
 from edgesched_models.recordings import Logs
 from edgesched_models.recordings.account import some
 from edgesched_models.recordings.options import log_list
@@ -29,14 +30,21 @@ def next_steps(bundle: Bundle, logs: Logs, log_options: Mapping[str, Any], found
     paths = [str(each) if isinstance(each, str | Path) else "LOG" for each in log_list(logs)]
     policy = ["--policy", record["policy"]] if record.get("policy", "network") != "network" else []
     output = bundle.origin.removeprefix("built-in ")
+    events = []
     if found.odd_assets or not found.misfits:
         steps.append("To add the new assets, update the model and train it again:")
+    elif found.alarms and is_change_model(bundle.model):
+        events = ["--events", "events.csv"]
+        steps.append(
+            "An alarm stands, so look at the machine first. If nothing is broken, write events.csv with a `time` after "
+            "the change and the `condition` normal. Then update the model and train it again:"
+        )
     else:
         where = "An alarm stands, so look at the machine" if found.alarms else f"Look at {', '.join(found.misfits)}"
         steps.append(f"{where} first. If nothing is broken, update the model and train it again:")
     return [
         *steps,
-        shlex.join(["edgesched", "fit", *paths, *_words(log_options), "--update", model]),
+        shlex.join(["edgesched", "fit", *paths, *_words(log_options), "--update", model, *events]),
         shlex.join(["edgesched", "train", model, "-o", output, *record.get("options", ()), *policy]),
     ]
 

@@ -16,6 +16,7 @@ from edgesched_models.fitting.unlabelled.series import Series
 FEWEST_READINGS = 30
 USUAL_SHARE = 0.05  # of its readings may misfit on real logs with nothing wrong
 _LASTING, _LASTING_SHARE = (20, 300), 0.02  # readings that misfit: this share of all, within those bounds
+_RECURRING_SHARE, _FEWEST_RETURNS = 0.15, 2  # of the rows, and times that an alarm rose again
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +34,14 @@ def run_test(model: Model, graded: Graded, series: Series, sensor: int) -> Teste
         misfits = _misfits(graded.pairs(sensor, rows), model.sensors[sensor].misfit_slack)
         total += int(misfits.sum())
         # A drift may show in only some states, so the spell is the end of the log with the most excess, gaps and all.
-        excess = np.cumsum((misfits - USUAL_SHARE)[::-1])[::-1]
-        start = int(excess.argmax())
+        start = _spell_start(misfits - USUAL_SHARE)
         lasting = misfits[start:].sum() >= np.clip(_LASTING_SHARE * len(rows), *_LASTING)
-        if excess[start] > 0 and lasting and len(rows) >= FEWEST_READINGS and not _is_over(misfits[start:]):
+        if (
+            misfits[start:].mean() > USUAL_SHARE
+            and lasting
+            and len(rows) >= FEWEST_READINGS
+            and not _is_over(misfits[start:])
+        ):
             spells.append(rows[start:])
     return Tested(len(read), total / max(len(read), 1), spells)
 
@@ -73,14 +78,30 @@ def standing_alarms(model: Model, graded: Graded, series: Series) -> list[tuple[
         for index, alarm in enumerate(model.alarms):
             odds = graded.alarm_log_odds[rows, index]
             # A window begins from the initial belief, so a few calm readings do not end the spell.
-            excess = np.cumsum(np.where(odds >= logit(alarm.clear_at), 1, -4)[::-1])[::-1]
-            start = int(excess.argmax())
+            start = _spell_start(np.where(odds >= logit(alarm.clear_at), 1, -4))
             if (
                 odds[-1] >= logit(alarm.clear_at)
                 and (raised := odds[start:] >= logit(min(alarm.raise_at, 1 - 1e-16))).any()
             ):
                 found.append((index, rows[start + raised.argmax() :]))
     return found
+
+
+def recurring_alarms(model: Model, graded: Graded, series: Series) -> list[Ints]:
+    """A fault may show only while its machine runs. The rows in alarm, where the first alarm keeps coming back."""
+    found = []
+    for rows in by_asset(np.flatnonzero(series.read), series):
+        raised = graded.alarm_log_odds[rows, 0] >= logit(model.alarms[0].clear_at)
+        start = _spell_start(raised - _RECURRING_SHARE)
+        *pauses, last = np.diff(np.flatnonzero(raised[start:]), append=len(rows) - start).tolist() or [0]
+        if sum(each > 1 for each in pauses) >= _FEWEST_RETURNS and last <= 2 * max(pauses):
+            found.append(rows[start:][raised[start:]])
+    return found
+
+
+def _spell_start(excess: Floats) -> int:
+    """The place from which these have their largest sum."""
+    return int(np.cumsum(excess[::-1])[::-1].argmax())
 
 
 def by_asset(rows: Ints, series: Series) -> list[Ints]:

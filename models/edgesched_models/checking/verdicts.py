@@ -19,6 +19,7 @@ from edgesched_models.checking.spells import (
     USUAL_SHARE,
     Tested,
     by_asset,
+    recurring_alarms,
     run_test,
     standing_alarms,
     too_steady,
@@ -52,10 +53,12 @@ def judge(
             chances[np.isin(names, sensor.levels.assets, invert=True)[series.assets]] = 1
     tested = [run_test(model, graded, series, sensor) for sensor in range(len(model.sensors))]
     standing = standing_alarms(model, graded, series)
-    plain = _changes(model, graded, standing) if is_change_model(model) else _scalings(model, series)
+    plain = _changes(model, graded, series, standing) if is_change_model(model) else _scalings(model, series)
     for own, test, rows in zip(plain, tested, steady, strict=True):
         own[:0] = [_Misfit(each, "hardly varies, as if it were stuck") for each in test.spells if each[-1] in rows]
-    misled, sensors = _misled(belief_filter, series, tested, plain, tell), {}
+    # A model of healthy running would take a sensor that is tried alone for a change, and so call it sound.
+    misled = set() if is_change_model(model) else _misled(belief_filter, series, tested, plain, tell)
+    sensors = {}
     for index, (sensor, test) in enumerate(zip(model.sensors, tested, strict=True)):
         others = [_Misfit(rows, _how(sensor, graded, index, rows)) for rows in test.spells if index not in misled]
         on_assets = {series.assets[each.rows[0]]: each for each in (*others, *reversed(plain[index]))}
@@ -69,10 +72,10 @@ def judge(
     return sensors, [StandingAlarm(model.alarms[index].name, *_locate(tapes, rows[0])) for index, rows in standing]
 
 
-def _changes(model: Model, graded: Graded, standing: list[tuple[int, Ints]]) -> list[list[_Misfit]]:
+def _changes(model: Model, graded: Graded, series: Series, standing: list[tuple[int, Ints]]) -> list[list[_Misfit]]:
     """By sensor. A model of healthy running knows only normal, so a lasting change is a misfit."""
     found: list[list[_Misfit]] = [[] for _ in model.sensors]
-    for _, rows in standing:
+    for rows in (*recurring_alarms(model, graded, series), *(rows for _, rows in standing)):
         if len(rows) >= FEWEST_READINGS:
             found[_shown_by(model, graded, rows)].append(_Misfit(rows, "shows a lasting change"))
     return found
