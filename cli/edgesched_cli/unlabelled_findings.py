@@ -48,7 +48,7 @@ def print_states(found: dict[str, Any]) -> None:
 
 def print_update(found: dict[str, Any]) -> None:
     moved, held_out = found["moved"], found["held_out"]
-    print(f"{found['rows']:,} rows, with {found['readings']:,} readings; {found['labelled_rows']:,} rows labelled.\n")
+    print(f"{found['rows']:,} rows ({found['labelled_rows']:,} labelled), with {found['readings']:,} readings.\n")
     if not moved and "readings" in held_out:
         print("Nothing moved: these logs give no clear reason to change the model.")
         return

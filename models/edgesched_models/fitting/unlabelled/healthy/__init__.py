@@ -9,7 +9,7 @@ from edgesched.errors import InputError
 from edgesched.model.durations import format_duration
 from edgesched.model.responses import Gaussian
 from edgesched.model.sensors import Sensor
-from edgesched_models.fitting.dataset import gather
+from edgesched_models.fitting.dataset import Dataset, gather
 from edgesched_models.fitting.model_text import model_text
 from edgesched_models.fitting.request import Draft, Request
 from edgesched_models.fitting.unlabelled.describing import describe_readings, in_words
@@ -18,40 +18,30 @@ from edgesched_models.fitting.unlabelled.healthy.asset_levels import find_levels
 from edgesched_models.fitting.unlabelled.healthy.change_model import CONDITION, change_model
 from edgesched_models.fitting.unlabelled.healthy.false_alarms import DEFAULT_RATE, calibrate, parse_rate
 from edgesched_models.fitting.unlabelled.healthy.margins import Margin, find_margin
-from edgesched_models.fitting.unlabelled.healthy.modes import find_modes
+from edgesched_models.fitting.unlabelled.healthy.modes import Modes, find_modes
 from edgesched_models.fitting.unlabelled.pooled import pooled_sensors
 from edgesched_models.fitting.unlabelled.readings import resolution, significant
-from edgesched_models.fitting.unlabelled.series import asset_names
+from edgesched_models.fitting.unlabelled.series import Series, asset_names
 from edgesched_models.recordings.recording import DAY, plain_name
 
 FEWEST_READINGS = 60
 MOST_SENSORS = 60
 _MOST_CHANCE = 1e-3  # of a false alarm in one step; at more, a single odd reading would raise one
+_PREFACE = (
+    "Fitted by `edgesched fit --healthy` to {rows:,} rows of {files}, for at most {accepted} false alarms. "
+    "`condition` says whether anything has changed, and `shown_by` says which sensor shows it. "
+    "The regimes are the modes of normal running, each with a small change, a large one, and one that it hides."
+)
 
 
 def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
     """`false_alarms` is the rate that the user accepts, such as "2/week"."""
     accepted = (false_alarms or DEFAULT_RATE).strip()
-    rate, data = parse_rate(accepted), gather(request, keep_constant=True)
-    usable = {
-        name: column
-        for name, column in data.sensors.items()
-        if column.filled.sum() >= FEWEST_READINGS and plain_name(name) != CONDITION
-    }
-    _check_size(request, len(usable))
-    left_out = {
-        name: "it has the name of the state" if plain_name(name) == CONDITION else f"under {FEWEST_READINGS} readings"
-        for name in data.sensors
-        if name not in usable
-    }
-    data = replace(data, sensors=usable, always=tuple(each for each in data.always if each in usable))
+    rate, data = parse_rate(accepted), _usable(request)
+    chance, names = min(rate * data.step_seconds, _MOST_CHANCE), asset_names(data.recordings)
     sensors, series, notes = pooled_sensors(data)
-    resolutions, names = list(map(resolution, series.codes)), asset_names(data.recordings)
-    numbers = np.where([[not each.response.readings] for each in sensors], series.codes, np.nan)
-    levels = find_levels({name: own for name, own in zip(names, series.split(numbers), strict=True) if name})
-    sensors = tuple(replace(each, levels=levels.get(index)) for index, each in enumerate(sensors))
+    resolutions, sensors = list(map(resolution, series.codes)), _with_levels(sensors, series, names)
     series = series.on_common_scale(sensors, names)
-    chance = min(rate * data.step_seconds, _MOST_CHANCE)
     modes = find_modes(sensors, series, request.seed, request.tell)
     margins = [
         find_margin(each, codes, series, modes, chance / len(sensors), finest)
@@ -59,21 +49,12 @@ def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
     ]
     request.tell("Counting the alarms that these logs would raise.")
     margins, counted = calibrate(margins, modes, series, chance)
-    described = [
-        {
-            each.name: describe_readings(each, codes, modes.of_row == mode)
-            for each, codes in zip(sensors, series.codes, strict=True)
-        }
-        for mode in range(len(modes.shares))
-    ]
     findings: dict[str, Any] = {
         "rows": len(series),
         "step": format_duration(data.step_seconds),
         "assets": len(names),
         "with_own_levels": [each.name for each in sensors if each.levels],
-        "modes": [
-            {"share": float(share), "readings": each} for share, each in zip(modes.shares, described, strict=True)
-        ],
+        "modes": _describe(modes, sensors, series),
         "sensors": {each.name: each.describe() for each in margins},
         "false_alarms": {
             "accepted": accepted,
@@ -81,21 +62,47 @@ def fit_healthy(request: Request, false_alarms: str | None = None) -> Draft:
             "in_logs": counted.alarms,
             "seconds_tried": counted.steps * data.step_seconds,
         },
-        "left_out": data.left_out | left_out,
+        "left_out": data.left_out,
         "warnings": data.notes + notes + counted.warnings(margins, chance),
     }
-    preface = (
-        f"Fitted by `edgesched fit --healthy` to {len(series):,} rows of {request.files}, for at most {accepted} "
-        "false alarms. `condition` says whether anything has changed, and `shown_by` says which sensor shows it. "
-        "The regimes are the modes of normal running, each with a small change, a large one, and one that it hides."
-    )
     model = finished(change_model(margins, modes, chance), request, data, series)
     own = (
         replace(_with_room_for_changes(each), levels=was.levels, misfit_slack=max(each.misfit_slack, margin.slack))
         for each, was, margin in zip(model.sensors, sensors, margins, strict=True)
     )
-    model = replace(model, sensors=tuple(own))
-    return Draft(model_text(model, preface, [_remark(each, described) for each in margins]), findings)
+    preface = _PREFACE.format(rows=len(series), files=request.files, accepted=accepted)
+    remarks = [_remark(each, findings["modes"]) for each in margins]
+    return Draft(model_text(replace(model, sensors=tuple(own)), preface, remarks), findings)
+
+
+def _usable(request: Request) -> Dataset:
+    data, left_out = gather(request, keep_constant=True), {}
+    for name, column in data.sensors.items():
+        if plain_name(name) == CONDITION:
+            left_out[name] = "it has the name of the state"
+        elif column.filled.sum() < FEWEST_READINGS:
+            left_out[name] = f"under {FEWEST_READINGS} readings"
+    sensors = {name: column for name, column in data.sensors.items() if name not in left_out}
+    _check_size(request, len(sensors))
+    always = tuple(each for each in data.always if each in sensors)
+    return replace(data, sensors=sensors, always=always, left_out=data.left_out | left_out)
+
+
+def _with_levels(sensors: tuple[Sensor, ...], series: Series, names: list[str]) -> tuple[Sensor, ...]:
+    numbers = np.where([[not each.response.readings] for each in sensors], series.codes, np.nan)
+    levels = find_levels({name: own for name, own in zip(names, series.split(numbers), strict=True) if name})
+    return tuple(replace(each, levels=levels.get(index)) for index, each in enumerate(sensors))
+
+
+def _describe(modes: Modes, sensors: tuple[Sensor, ...], series: Series) -> list[dict[str, Any]]:
+    pairs = list(zip(sensors, series.codes, strict=True))
+    return [
+        {
+            "share": share,
+            "readings": {each.name: describe_readings(each, codes, modes.of_row == mode) for each, codes in pairs},
+        }
+        for mode, share in enumerate(modes.shares.tolist())
+    ]
 
 
 def _with_room_for_changes(sensor: Sensor) -> Sensor:
@@ -121,5 +128,5 @@ def _check_size(request: Request, sensors: int) -> None:
 
 
 def _remark(margin: Margin, modes: list[dict[str, Any]]) -> str:
-    normal = ", or ".join(dict.fromkeys(in_words(each[margin.name]) for each in modes))
+    normal = ", or ".join(dict.fromkeys(in_words(each["readings"][margin.name]) for each in modes))
     return f"Normal is {normal}. A change is {margin.describe()['change']}."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import tomlkit
@@ -34,12 +35,14 @@ class Document:
         return item.unwrap() if isinstance(item, Item) else item
 
     def edit(self, edits: Edits) -> None:
+        @cache  # tomlkit copies a table that stands in several places each time it is looked up
+        def table_at(*path: str) -> Any:
+            return table_at(*path[:-1]).setdefault(path[-1], {}) if path else self._top
+
         for (*tables, name), new in edits.items():
             if new is None and self.item(*tables, name) is None:
                 continue
-            table = self._top
-            for each in tables:
-                table = table.setdefault(each, {})
+            table = table_at(*tables)
             if new is None:
                 del table[name]
             else:
