@@ -79,4 +79,6 @@ class NumberSampler:
     def read(self, sensor: int, states: Floats, uniform: Floats) -> Floats:
         """Readings of [count, part] states, from [count, 2] uniform numbers."""
         chosen = self._model.sensors[sensor]
-        return chosen.response.draw(self.values(states)[:, chosen.watches[0]], uniform, chosen.plausible)
+        index, number = chosen.watches[0], self._model.numbers[chosen.watches[0]]
+        values = number.warp.undo(states[:, : self._size] @ self._system.show[index] + self._system.start[index])
+        return chosen.response.draw(values.clip(*number.range), uniform, chosen.plausible)

@@ -11,6 +11,7 @@ from edgesched.filters.base import Own
 from edgesched.model.number_sampling import NumberSampler
 from edgesched.model.numbers import read_cost
 from edgesched.model.objectives import Objective
+from edgesched.model.sensors import Sensor
 from edgesched.policies.rules import BANKED_STEPS, Rules
 from edgesched_train.simulation.goals import Goal, make_score
 from edgesched_train.spaces.base import Gauge, Space
@@ -59,26 +60,26 @@ class NumberSpace(Space):
             error = means[f"error:{number.name}"]
             timers = [
                 (error < errors[0], read_cost(sensor) / np.interp(error, errors, gaps))
-                for sensor, errors in zip(model.sensors, self._holding_errors, strict=True)
-                if model.numbers[sensor.watches[0]] is number and read_cost(sensor)
+                for sensor, errors in self._holding_errors
+                if model.numbers[sensor.watches[0]] is number
             ]
             is_paid = timers and spent > 1e-12
             savings[f"saving:{number.name}"] = min(timers)[1] * len(model.tracked) / spent if is_paid else np.nan
         return savings
 
     @cached_property
-    def _holding_errors(self) -> Floats:
-        """[sensor, gap - 1]: the mean error of holding its last reading, on a timer with each gap."""
+    def _holding_errors(self) -> list[tuple[Sensor, Floats]]:
+        """For each costly sensor of a tracked number: the [gap - 1] mean errors of holding its last reading."""
         sampler, rng = NumberSampler(self.model), np.random.default_rng(self.seed)
         states = [sampler.start((_HELD_EPISODES,), rng)]
         for _ in range(_HELD_STEPS):
             states.append(sampler.move(states[-1], sampler.controls((), rng), rng))
-        flat, half = np.concatenate(states), _HELD_STEPS // 2
-        lags, errors = np.unique(np.geomspace(1, half, 25).astype(int)) - 1, []
+        half, truths = _HELD_STEPS // 2, sampler.values(np.array(states))
+        early, lags, found = np.concatenate(states[:half]), np.unique(np.geomspace(1, half, 25).astype(int)) - 1, []
         for index, sensor in enumerate(self.model.sensors):
-            read = sampler.read(index, flat, rng.random((len(flat), 2))).reshape(len(states), -1)[:half]
-            truth = sampler.values(flat)[:, sensor.watches[0]].reshape(len(states), -1)
-            errors.append(
-                np.interp(np.arange(half), lags, [abs(truth[lag : lag + half] - read).mean() for lag in lags])
-            )
-        return np.maximum.accumulate(np.cumsum(errors, axis=1) / np.arange(1, half + 1), axis=1)
+            if read_cost(sensor) and not self.model.numbers[sensor.watches[0]].helper:
+                read = sampler.read(index, early, rng.random((len(early), 2))).reshape(half, -1)
+                misses = [abs(truths[lag : lag + half, :, sensor.watches[0]] - read).mean() for lag in lags]
+                means = np.interp(np.arange(half), lags, misses).cumsum() / np.arange(1, half + 1)
+                found.append((sensor, np.maximum.accumulate(means)))
+        return found
