@@ -38,9 +38,9 @@ def test_nothing_is_saved_on_a_random_walk_and_the_verdict_says_so():
     assert result.policies["halving_hold"]["cost:level"].mean == pytest.approx(0.125, rel=0.1)
     assert result.policies["bundle"]["saving:level"].mean == pytest.approx(1, abs=0.1)
     assert result.recommendation.verdict == "do_not_deploy"
-    assert result.recommendation.findings[0].startswith(
-        f"It spent {1440 * result.policies['bundle']['cost'].mean:.0f} a day"
-    )
+    spending = result.recommendation.findings[0]
+    assert spending.startswith(f"It spent {1440 * result.policies['bundle']['cost'].mean:.0f} a day")
+    assert spending.endswith("Size a battery by the budget, 180 a day.")
 
 
 def test_excursion_between_two_reads_is_missed_by_the_estimate_and_the_alarm():

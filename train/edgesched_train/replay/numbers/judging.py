@@ -8,7 +8,7 @@ import numpy as np
 
 from edgesched.bundle import Blueprint
 from edgesched.filters import Filter
-from edgesched.model.numbers import DAY, read_cost
+from edgesched.model.numbers import read_cost
 from edgesched.policies import Policy
 from edgesched.policies.rules import Rules
 from edgesched_train.baselines import Baseline
@@ -44,9 +44,7 @@ def replay_numbers(
     result = NumberReplay(
         policies=figures,
         reads=reads,
-        recommendation=recommend(
-            figures, names, fewest, DAY / card.model.step_seconds, lambda name: export_command(bundle, name, trial.seed)
-        ),
+        recommendation=recommend(figures, contents, fewest, lambda name: export_command(bundle, name, trial.seed)),
         numbers={
             name: {
                 "unit": each.number.unit,

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from statistics import geometric_mean
 
+from edgesched.bundle import Blueprint
+from edgesched.model.numbers import DAY
 from edgesched_train.replay.numbers.results import decimals
 from edgesched_train.replay.numbers.scoring import Figures
 from edgesched_train.replay.verdict import Recommendation
@@ -14,14 +16,13 @@ _HONEST_COVERAGE = (0.8, 0.97)
 
 
 def recommend(
-    policies: dict[str, Figures], names: list[str], reads: int, daily_steps: float, command: Callable[[str], str | None]
+    policies: dict[str, Figures], contents: Blueprint, reads: int, command: Callable[[str], str | None]
 ) -> Recommendation:
     """`command` gives what exports a policy, if anything does."""
+    names = [each.name for each in contents.model.tracked]
     savings = {policy: _saving(figures, names) for policy, figures in policies.items()}
-    own, findings = (
-        savings["bundle"],
-        (*_spending(policies["bundle"], names, daily_steps), *_findings(policies, names, savings)),
-    )
+    own = savings["bundle"]
+    findings = (*_spending(policies["bundle"], names, contents), *_findings(policies, names, savings))
     best = max(
         (each for each in savings if command(each) and savings[each] > 0), key=savings.__getitem__, default="bundle"
     )
@@ -53,14 +54,16 @@ def _saving(figures: Figures, names: list[str], less: float = 0) -> float:
     return geometric_mean(known) if known else math.nan
 
 
-def _spending(figures: Figures, names: list[str], daily_steps: float) -> list[str]:
-    """In the terms in which a battery is sized."""
+def _spending(figures: Figures, names: list[str], contents: Blueprint) -> list[str]:
+    """In the terms in which a battery is sized. What a policy has saved, it may still spend."""
+    daily_steps, budget = DAY / contents.model.step_seconds, contents.choices.budget
     daily = figures["cost"].mean * daily_steps
     more = sum(figures[f"cost:{name}"].mean * (figures[f"saving:{name}"].mean - 1) for name in names) * daily_steps
     if not daily or math.isnan(more):
         return []
-    own, timer = (f"{each:,.{decimals(daily)}f}" for each in (daily, daily + more))
-    return [f"It spent {own} a day, and a timer needs {timer} for that error. Divide a battery by these for its days."]
+    own, timer, most = (f"{each:,.{decimals(daily)}f}" for each in (daily, daily + more, (budget or 0) * daily_steps))
+    limit = f" Size a battery by the budget, {most} a day." if budget else ""
+    return [f"It spent {own} a day, and a timer needs {timer} for that error.{limit}"]
 
 
 def _findings(policies: dict[str, Figures], names: list[str], savings: dict[str, float]) -> list[str]:
@@ -68,7 +71,7 @@ def _findings(policies: dict[str, Figures], names: list[str], savings: dict[str,
     if (by_filter := savings.get("timer", math.nan)) > 0 and savings["bundle"] > 0:
         by_policy = savings["bundle"] / by_filter
         lines.append(
-            f"The filter on a timer saves {by_filter:.2f} times, and choosing when to read {by_policy:.2f} more."
+            f"Estimating between reads saves {by_filter:.2f} times, and choosing when to read {by_policy:.2f} times."
         )
     for name in names:
         error, held = (policies["bundle"][f"{key}:{name}"].mean for key in ("error", "coverage"))
