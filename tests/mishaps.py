@@ -17,6 +17,7 @@ name = "room"
 values = ["clean", "smoke"]
 initial = "clean"
 transition = [[0.9999, 0.0001], [BACK]]
+EXTRA_0
 [variables.door]
 transition = [[0.8, 0.2], [0.2, 0.8]]
 [sensors.main]
@@ -26,6 +27,7 @@ sd = [8, 12]
 valid = [-50, 200]
 stuck = {{ steps = 8, reads = 4 }}
 warmup = WARMUP
+EXTRA_1
 [sensors.side]
 watches = ["door"]
 likelihood = [[0.9, 0.1], [0.1, 0.9]]
@@ -44,6 +46,7 @@ unit = "cm"
 start = 10
 spread = 20
 drift = DRIFT
+EXTRA_2
 [numbers.heat]
 start = 0
 spread = 5
@@ -63,6 +66,13 @@ variable = "level"
 above = 35
 within = {WITHIN}
 """
+EXTRAS = (  # each is in two editions of the three
+    f"daily = {[[1] * 24, list(range(1, 25))]}",
+    "levels.common = { mean = [10], sd = [8] }\n"
+    "levels.others = { mean = [10], sd = [9] }\n"
+    "levels.assets.room1 = { mean = [12], sd = [7] }",
+    "daily = [[3, 1]]",
+)
 COSTS = {"main": 1, "side": 0.5}
 BUDGET_EACH = 0.3
 
@@ -72,6 +82,8 @@ def edition(kind, number):
     """Each is an edit or a refit of the others. In one, smoke never clears, so its long run is a certain fire."""
     text = {"room": ROOM, "tank": TANK}[kind].replace("WARMUP", "102"[number]).replace("DRIFT", "234"[number])
     text = text.replace("BACK", ["0.01, 0.99", "0, 1", "0.05, 0.95"][number])
+    for place, extra in enumerate(EXTRAS):
+        text = text.replace(f"EXTRA_{place}", extra * (place != number))
     return (quick_bundle if kind == "room" else number_bundle)(text).contents.to_bytes()
 
 

@@ -98,7 +98,7 @@ class _RollCall:
         if (reading := reply.readings.get(sensor.name)) is None:
             took = None if delivery is Delivery.CLOSED else seconds
             return Attempt(*channel, None, took, self._explain(link, channel, reply)), delivery
-        problem = _misfit(sensor, reading)
+        problem = _misfit(sensor, channel[0], reading)
         if seconds > self._allowed:
             problem = problem or f"A step allows it only {self._allowed:.3g} s. Raise the period."
         remark = "Its warm-up was not waited for." if sensor.warmup else None
@@ -115,7 +115,7 @@ class _RollCall:
         for channel in channels:
             trouble = self._trouble(link, channel)
             if channel in heard:
-                problem = _misfit(self._sensor(channel), heard[channel])
+                problem = _misfit(self._sensor(channel), channel[0], heard[channel])
                 yield Attempt(*channel, heard[channel], problem=problem, remark=self._advice(channel))
             elif is_down or trouble:
                 yield Attempt(*channel, problem=self._explain(link, channel, Reply(Delivery.LOST)))
@@ -147,11 +147,12 @@ class _RollCall:
         return "Its node says that it is still warming up. Check that the model's warmup is as long as the firmware's."
 
 
-def _misfit(sensor: Sensor, reading: Value) -> str | None:
+def _misfit(sensor: Sensor, asset: str, reading: Value) -> str | None:
     code = sensor.response.encode(reading)
     if code is None:
         return "That is not a reading of this sensor in the model. Check how it is spelled."
-    for name, (low, high) in (("valid", sensor.valid), ("usual", sensor.usual)):
+    usual = [sensor.levels.from_common(asset, end) for end in sensor.usual] if sensor.levels else sensor.usual
+    for name, (low, high) in (("valid", sensor.valid), ("usual", usual)):
         if not low <= code <= high:
             return (
                 f"That is outside the model's {name} range, {low:g} to {high:g}. Check its unit, `scale` and `offset`."

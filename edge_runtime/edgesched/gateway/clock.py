@@ -3,10 +3,18 @@
 import math
 import time
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _SYNCHRONISED = Path("/run/systemd/timesync/synchronized")  # made by systemd-timesyncd, once NTP has answered
+
+_CLOCK_IS_SET = 1.6e9  # a machine with no clock battery may wake in 1970
+
+
+def local_time(wall: float) -> datetime | None:
+    """For a model that follows the time of day. None if the clock cannot have been set."""
+    return datetime.fromtimestamp(wall).astimezone() if wall > _CLOCK_IS_SET else None
 
 
 @dataclass(frozen=True)

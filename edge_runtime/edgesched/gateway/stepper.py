@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from itertools import chain
 
 from edgesched.arrays import Value
 from edgesched.gateway.believing import Sifted, report_failures, sift
 from edgesched.gateway.changes import Changes, due_for_refresh
+from edgesched.gateway.clock import local_time
 from edgesched.links.base import Delivery, Reply, SiteLink
 from edgesched.logs.assets import LONE
 from edgesched.logs.beliefs import Belief, Summariser
@@ -18,7 +18,6 @@ from edgesched.site import Site
 
 _QUIET, _UNHEARD = Reply(Delivery.ANSWERED), Sifted({}, ())
 _ONLY_LONE = {LONE}
-_CLOCK_IS_SET = 1.6e9  # a machine with no clock battery may wake in 1970
 
 
 @dataclass
@@ -77,8 +76,7 @@ class Stepper:
     def step(self) -> SiteStep:
         site, time, is_lone = self.site, self._wall(), self._is_lone
         controls = {**self.controls, **self.outside_controls()}
-        when = datetime.fromtimestamp(time).astimezone() if self._needs_time and time > _CLOCK_IS_SET else None
-        wanted = site.choose(controls or None, when)
+        wanted = site.choose(controls or None, local_time(time) if self._needs_time else None)
         number = site.step
         replies = self.link.exchange(number, self._everything or wanted)
         heard, readings, told = self._take(wanted, replies)

@@ -22,6 +22,7 @@ from gateway_rig import (
     worn,
 )
 from link_rigs import node, samples
+from number_models import OUTDOORS, number_bundle
 
 REFITTED = PUMP.replace("[0.6, 0.4]", "[0.55, 0.45]")
 NO_ALARM = PUMP[: PUMP.index("[alarms")]
@@ -189,6 +190,20 @@ def test_larger_belief_is_saved_less_often_by_default(tmp_path, monkeypatch, byt
     monkeypatch.setattr(checkpointer, "write_atomically", lambda *_: saves.append(True))
     drive(tmp_path, lambda *_: 0, 630)
     assert len(saves) == timed_saves + 2  # and one at each end
+
+
+@pytest.mark.parametrize("kind", ["states", "numbers"])
+def test_a_crash_leaves_the_belief_of_a_clean_stop_when_the_model_follows_the_time_of_day(tmp_path, kind):
+    daily = f"initial = [1, 0]\ndaily = {[[1] * 24, list(range(1, 25))]}"
+    bundle = pump(PUMP.replace("initial = [1, 0]", daily)) if kind == "states" else number_bundle(OUTDOORS)
+    ends = []
+    for stop in (drive, crash):
+        clock, folder = FakeClock(), tmp_path / stop.__name__
+        stop(folder, lambda step, _: step % 2, 6, bundle, clock=clock)
+        drive(folder, lambda *_: None, 1, bundle, clock=clock)
+        end = logged(folder)[-1]
+        ends.append(end["marginals"]["state"] if kind == "states" else end["estimates"]["ozone"]["value"])
+    assert ends[1] == pytest.approx(ends[0])
 
 
 def test_clean_restart_keeps_the_balance_and_a_crash_forfeits_it(tmp_path):

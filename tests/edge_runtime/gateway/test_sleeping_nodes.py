@@ -66,7 +66,9 @@ def play(bundle, count, budget, steps, wakes=lambda node, step: node.due <= step
     for step in range(1, steps + 1):
         world.advance()
         woken = {
-            node: {name: world.read(name, int(node.asset)) for name in sensors} for node in nodes if wakes(node, step)
+            node: {name: world.read(name, int(node.asset), node.asset) for name in sensors}
+            for node in nodes
+            if wakes(node, step)
         }
         appointments.wake(woken, in_step=False)
         promised = [node.due for node in nodes]
@@ -96,6 +98,14 @@ def test_a_suspicious_reading_is_followed_up_sooner_than_a_calm_one():
         for (at, reading, alarms), (then, *_) in pairwise(reads):
             waits[reading] += [then - at] * (not alarms)
     assert np.median(waits[1]) <= 2 < 8 <= np.median(waits[0])
+
+
+def test_a_node_with_levels_of_its_own_sleeps_as_one_on_the_common_scale_does():
+    common = MODEL.replace("likelihood = [[0.95, 0.05], [0.15, 0.85]]", "mean = [0, 3]\nsd = 1")
+    own = common + "[sensors.s.levels]\ncommon = { mean = [0], sd = [1] }\nothers = { mean = [0], sd = [9] }\n"
+    own += "".join(f"assets.{row} = {{ mean = [{40 * row}], sd = [2] }}\n" for row in range(4))
+    wakes = [[list(step[0]) for step in play(quick_bundle(text, budget=0.1), 4, 0.4, 100)] for text in (common, own)]
+    assert wakes[1] == wakes[0]
 
 
 def test_a_late_node_is_charged_once_an_early_one_is_believed_and_one_that_never_wakes_is_dead():

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
 from edgesched.arrays import Value
 from edgesched.errors import InputError
 from edgesched.gateway.believing import UNASKED, WARMING
+from edgesched.gateway.clock import local_time
 from edgesched.gateway.recovery.handover import BELIEF_RESET
 from edgesched.gateway.recovery.rebuilding import is_sound, rebuild
 from edgesched.logs.assets import Entry, asset_entries, asset_headers, by_asset
@@ -90,6 +92,12 @@ def _lines(path: Path) -> Iterator[tuple[Entry, Entry]]:
         yield from Log([path])
 
 
+def _time_of(line: Entry) -> datetime | None:
+    with suppress(ValueError, OverflowError, OSError):  # a damaged line can still be JSON
+        return local_time(datetime.fromisoformat(line["time"]).timestamp())
+    return None
+
+
 def _replay(site: Site, line: Entry, entries: dict[str, Entry]) -> None:
     """The model may have been edited since, so only what it knows is used."""
     controls, readings = {}, {}
@@ -107,6 +115,6 @@ def _replay(site: Site, line: Entry, entries: dict[str, Entry]) -> None:
     site.skip(line["step"] - site.step - 1)
     if BELIEF_RESET in line["flags"]:
         site.lose_track()
-    for asset in site.choose(controls):
+    for asset in site.choose(controls, _time_of(line)):
         site.unanswered(asset)  # so that no sensor is blamed, should the policy now choose otherwise
     site.observe(readings)
