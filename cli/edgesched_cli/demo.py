@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from edgesched import Bundle
 from edgesched.errors import InputError
 from edgesched.storage.files import file_errors
 from edgesched_cli.printing import note
@@ -14,10 +15,20 @@ from edgesched_sim.scoring import score
 from edgesched_sim.simulator import Simulator
 
 _LOGS = Path("edgesched-logs")
+_PERIOD = 0.1
+
+
+def gateway_options(
+    name: str, bundle: Bundle, assets: int | None, steps: int, period: float | None
+) -> dict[str, object]:
+    """The budget is given outright, or the demo's quick steps would each get less of it."""
+    budget = bundle.contents.choices.budget
+    options = {"bundle": name, "assets": assets, "steps": steps, "period": _PERIOD if period is None else period}
+    return {**options, "budget": budget and budget * (assets or 1)}
 
 
 def run_demo(
-    start: Callable[[Path, Path], Simulator], link: Path | None, log: Path | None, options: Mapping[str, object]
+    start: Callable[..., Simulator], link: Path | None, log: Path | None, options: Mapping[str, object]
 ) -> int:
     """The gateway's exit status. `options` are for `run`.
 
@@ -27,7 +38,7 @@ def run_demo(
         raise InputError(f"{log}: exists, and the demo is scored from a log of its own. Give --log a new file.")
     with TemporaryDirectory(prefix="edgesched-demo-") as scratch:
         truth = log or Path(scratch, "node.jsonl")
-        with start(link or Path(scratch, "port"), truth).in_background() as simulator:
+        with start(link=link or Path(scratch, "port"), log=truth).in_background() as simulator:
             note(f"Demo: the node on {simulator.port} is SIMULATED, so its readings are not real.")
             with file_errors(_LOGS, "make this folder"):
                 _LOGS.mkdir(exist_ok=True)

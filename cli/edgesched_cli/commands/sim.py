@@ -1,8 +1,9 @@
 """`edgesched sim`."""
 
 import signal
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +11,12 @@ from edgesched.errors import InputError
 from edgesched_cli.log_options import with_log_options
 from edgesched_cli.printing import note
 
+if TYPE_CHECKING:
+    from edgesched.model import Model
+    from edgesched_sim.recorded import RecordedWorld
+    from edgesched_sim.simulator import Simulator
+
+_GATEWAY_OPTIONS = "--steps and --period belong to the gateway. Give them to `edgesched run`, or add --demo."
 _DEMO_BUNDLE = "bag10"
 _DEMO_STEPS = 100
 _MOST_ASSETS = 10_000  # their names are then past what a node can greet with, which the simulator says
@@ -47,47 +54,39 @@ def command(
     from edgesched_sim.faults import Faults
     from edgesched_sim.simulator import Simulator
 
-    if not demo and bundle is None:
-        raise InputError("Give --bundle, or try --demo.")
-    if not demo and (steps, period) != (None, None):
-        raise InputError("--steps and --period belong to the gateway. Give them to `edgesched run`, or add --demo.")
-    if log_options and not csv:
-        raise InputError("The options for reading a log need a log. Give it with --csv.")
-    if csv and assets:
-        raise InputError("--csv plays back one asset, so it does not go with --assets.")
-    name = bundle or _DEMO_BUNDLE
-    loaded, world = Bundle.load(name), None
-    if csv:
-        from edgesched_models.recordings import LogOptions
-        from edgesched_sim.recorded import RecordedWorld
-
-        world = RecordedWorld(loaded.model, csv, LogOptions(**log_options), note)
+    for is_wrong, remedy in (
+        (not demo and bundle is None, "Give --bundle, or try --demo."),
+        (not demo and (steps, period) != (None, None), _GATEWAY_OPTIONS),
+        (log_options and not csv, "The options for reading a log need a log. Give it with --csv."),
+        (csv and assets, "--csv plays back one asset, so it does not go with --assets."),
+    ):
+        if is_wrong:
+            raise InputError(remedy)
+    name, steps = bundle or _DEMO_BUNDLE, steps or _DEMO_STEPS
+    loaded = Bundle.load(name)
+    world = _recorded_world(loaded.model, csv, log_options) if csv else None
     failing = (*(f"stuck:{each}" for each in stuck or ()), *(f"dead:{each}" for each in dead or ()), *(fault or ()))
-    length = (steps or _DEMO_STEPS) if demo else world.length if world else None
+    length = steps if demo else world.length if world else None
     faults = Faults(corrupt, drop, delay, boot_noise, reset_every, unplug_every, unplug_for, failing, length)
-
     names = [f"asset{number}" for number in range(1, min(assets or 0, _MOST_ASSETS) + 1)]
+    start = partial(Simulator, loaded.model, seed=seed, faults=faults, device_id=device_id, world=world, assets=names)
+    if not demo:
+        return _serve(start(link=link, log=log), loaded.origin)
+    from edgesched_cli.demo import gateway_options, run_demo
 
-    def start(link: Path | None, log: Path | None) -> Simulator:
-        return Simulator(
-            loaded.model, link=link, log=log, seed=seed, faults=faults, device_id=device_id, world=world, assets=names
-        )
+    raise typer.Exit(run_demo(start, link, log, gateway_options(name, loaded, assets, steps, period)))
 
-    if demo:
-        from edgesched_cli.demo import run_demo
 
-        budget = loaded.contents.choices.budget  # given outright, or the demo's quick steps would each get less of it
-        options = {
-            "bundle": name,
-            "assets": assets,
-            "budget": budget and budget * (assets or 1),
-            "steps": steps or _DEMO_STEPS,
-            "period": 0.1 if period is None else period,
-        }
-        raise typer.Exit(run_demo(start, link, log, options))
-    simulator = start(link, log)
+def _recorded_world(model: "Model", csv: Path, log_options: dict[str, Any]) -> "RecordedWorld":
+    from edgesched_models.recordings import LogOptions
+    from edgesched_sim.recorded import RecordedWorld
+
+    return RecordedWorld(model, csv, LogOptions(**log_options), note)
+
+
+def _serve(simulator: "Simulator", origin: str) -> None:
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # a link left behind could lead to another terminal
         signal.signal(each, lambda *_: simulator.stop())
-    note(f"Loaded {loaded.origin}. A simulated node is on {simulator.port}; Ctrl-C stops it.")
+    note(f"Loaded {origin}. A simulated node is on {simulator.port}; Ctrl-C stops it.")
     simulator.serve()
     note(f"{simulator.ending or 'Stopped.'} Served {simulator.served:,} steps.")
