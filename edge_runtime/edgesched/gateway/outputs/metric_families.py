@@ -97,18 +97,6 @@ _OF_AN_ASSET: dict[str, tuple[str, Callable[[Standing], Iterable[Sample]]]] = {
 }
 
 
-def asset_families(assets: Mapping[str, Standing]) -> Iterator[Family]:
-    """A lone asset's have no `asset` label."""
-    yield "assets", "Assets with this status.", _by("status", count_statuses(assets.values()))
-    for name, (meaning, samples_of) in _OF_AN_ASSET.items():
-        samples = (
-            ({"asset": asset, **labels} if asset else labels, value)
-            for asset, standing in assets.items()
-            for labels, value in samples_of(standing)
-        )
-        yield name, meaning, samples
-
-
 @lru_cache(maxsize=256, typed=True)
 def _label(key: str, value: object) -> str:
     return f'{key}="{str(value).translate(_ESCAPES)}"'
@@ -119,10 +107,33 @@ def _labels(labels: Mapping[str, object]) -> str:
     return pairs and "{" + pairs + "}"
 
 
-def render(families: Iterable[Family]) -> str:
-    lines = []
-    for name, meaning, samples in families:
-        if own := [f"edgesched_{name}{_labels(labels)} {value:.15g}" for labels, value in samples]:
-            kind = "counter" if name.endswith("_total") else "gauge"
-            lines += [f"# HELP edgesched_{name} {meaning}", f"# TYPE edgesched_{name} {kind}", "\n".join(own)]
-    return "\n".join(lines) + "\n"
+def _lines(name: str, samples: Iterable[Sample], **common: str) -> str:
+    return "".join([f"edgesched_{name}{_labels({**common, **labels})} {value:.15g}\n" for labels, value in samples])
+
+
+def _with_heading(name: str, meaning: str, lines: str) -> str:
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return lines and f"# HELP edgesched_{name} {meaning}\n# TYPE edgesched_{name} {kind}\n{lines}"
+
+
+class Renderer:
+    """Most assets of a site stand as they did at the last write, so their lines are kept."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Standing, list[str]]] = {}  # by asset, with its lines of each family
+
+    def __call__(self, own: Iterable[Family], assets: Mapping[str, Standing]) -> str:
+        counts = "assets", "Assets with this status.", _by("status", count_statuses(assets.values()))
+        parts = [_with_heading(name, meaning, _lines(name, samples)) for name, meaning, samples in (*own, counts)]
+        by_family = zip(*map(self._lines_of, assets, assets.values()), strict=True)
+        for (name, (meaning, _)), lines in zip(_OF_AN_ASSET.items(), by_family, strict=False):
+            parts.append(_with_heading(name, meaning, "".join(lines)))
+        return "".join(parts)
+
+    def _lines_of(self, asset: str, standing: Standing) -> list[str]:
+        """A lone asset's have no `asset` label."""
+        if asset not in self._kept or self._kept[asset][0] is not standing:
+            whose = {"asset": asset} if asset else {}
+            lines = [_lines(name, samples(standing), **whose) for name, (_, samples) in _OF_AN_ASSET.items()]
+            self._kept[asset] = standing, lines
+        return self._kept[asset][1]

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from edgesched.errors import InputError
 from edgesched.gateway.outputs.base import Output
-from edgesched.gateway.outputs.metric_families import Family, asset_families, gateway_families, render
+from edgesched.gateway.outputs.metric_families import Family, Renderer, gateway_families
 from edgesched.gateway.totals import RunTotals
 from edgesched.logs.standing import Standing
 from edgesched.logs.steps import SiteStep, Step
@@ -30,7 +29,7 @@ def check_metrics_path(path: Path, *, force: bool) -> None:
 class MetricsFile(Output):
     def __init__(self, path: Path, seconds: float, totals: RunTotals, monotonic: Callable[[], float]) -> None:
         self._path, self._seconds, self._totals, self._monotonic = path, seconds, totals, monotonic
-        self._worker = Worker("metrics")
+        self._worker, self._render = Worker("metrics"), Renderer()
         self._due = self._written = float("-inf")
         self._failure: str | None = None
         self._news: object = None  # as last written
@@ -71,7 +70,7 @@ class MetricsFile(Output):
             self._worker.submit(partial(self._store, own, dict(self._totals.assets)))
 
     def _store(self, own: list[Family], assets: dict[str, Standing]) -> None:
-        text = render(chain(own, asset_families(assets)))
+        text = self._render(own, assets)
         try:
             write_atomically(self._path, text.encode(errors="replace"), durable=False)
         except InputError as error:
