@@ -1,7 +1,8 @@
 """The gateway's whole step over a pty (link, filter, policy, log), beside a plain loop on the same simulated node.
 
 The plain loop speaks the same protocol with pyserial's `readline`, and logs the same fields with
-`json.dumps`. Both times include the node's own work, and the rounds alternate.
+`json.dumps`. The rounds alternate. The time on the wall includes the node's own work, and means little on a busy
+machine. The processor time is the gateway's alone.
 """
 
 import json
@@ -19,7 +20,11 @@ from edgesched.gateway import Output, Settings, run
 from link_node import simulator
 from plain import PlainWay
 
-STEPS, ROUNDS = 2000, 5
+STEPS, ROUNDS = 1000, 5
+
+
+def clocks():
+    return time.perf_counter(), time.process_time()
 
 
 class Stopwatch(Output):
@@ -28,13 +33,13 @@ class Stopwatch(Output):
 
     def write(self, step):
         assert step.readings
-        self.times.append(time.perf_counter())
+        self.times.append(clocks())
 
 
 def time_edgesched(bundle, port, folder):
     stopwatch = Stopwatch()
     run(Settings(bundle=bundle, port=str(port), steps=STEPS, period=0, log=str(folder)), outputs=[stopwatch])
-    return np.diff(stopwatch.times)
+    return np.diff(stopwatch.times, axis=0)
 
 
 def ask(line, body):
@@ -71,8 +76,8 @@ def time_plain(model, port, path):
             }
             print(json.dumps(entry), file=log, flush=True)
             control = reply[4]
-            times.append(time.perf_counter())
-    return np.diff(times)
+            times.append(clocks())
+    return np.diff(times, axis=0)
 
 
 def main():
@@ -84,10 +89,10 @@ def main():
             with simulator(name) as folder, threadpool_limits(1):
                 plain.append(time_plain(bundle.model, folder / "port", folder / "plain.jsonl"))
         for rank in (50, 99):
-            mine, theirs = np.percentile(ours, rank) * 1e6, np.percentile(plain, rank) * 1e6
-            print(
-                f"pty step, {name}, p{rank}: edgesched {mine:.0f} us, plain {theirs:.0f} us, ratio {theirs / mine:.1f}"
-            )
+            times = np.percentile([ours, plain], rank, axis=(1, 2)) * 1e6  # [way, clock]
+            for clock, mine, theirs in zip(("wall", "processor"), *times, strict=True):
+                figures = f"edgesched {mine:.0f} us, plain {theirs:.0f} us, ratio {theirs / mine:.1f}"
+                print(f"pty step, {name}, p{rank} of {clock} time: {figures}")
 
 
 if __name__ == "__main__":

@@ -27,6 +27,9 @@ class SimulatedSite:
         self._passive = {asset: passive for assets, _, passive in self._groups if passive for asset in assets}
         by_asset = {asset: model for assets, model in models for asset in assets}
         self._warmth = Warmth[Channel](lambda channel: sensor_of(by_asset[channel[0]], channel[1]).warmup)
+        self._steered = {
+            name: Reply(Delivery.ANSWERED, control=name) for _, model in models for name in model.control_index
+        }
         self._always_heard = list(self._seats) if len(self._seats) == 1 else []  # so that its every step is scored
 
     def open(self) -> dict[str, str]:
@@ -43,14 +46,15 @@ class SimulatedSite:
         for _, world, _ in self._groups:
             world.advance(elapsed)
         controls = self.open()
-        sensors = {
-            asset: list(self._passive.get(asset, ())) for asset in (*self._always_heard, *self._passive, *wanted)
-        }
+        replies = dict(zip(controls, map(self._steered.__getitem__, controls.values()), strict=False))
+        sensors: dict[str, list[str]] = {}
+        for asset in (*self._always_heard, *self._passive, *wanted):
+            sensors[asset] = list(self._passive.get(asset, ()))
         for asset, name in warm:
             sensors[asset].append(name)
-        steered = {control: Reply(Delivery.ANSWERED, control=control) for control in set(controls.values())}
-        replies = {asset: steered[control] for asset, control in controls.items()}
-        return replies | {asset: self._reply(asset, names, controls.get(asset)) for asset, names in sensors.items()}
+        for asset, names in sensors.items():
+            replies[asset] = self._reply(asset, names, controls.get(asset))
+        return replies
 
     def close(self) -> None:
         self._warmth.power_off()

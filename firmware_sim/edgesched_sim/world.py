@@ -42,6 +42,7 @@ class ModelWorld:
     def __init__(self, model: Model, seed: Seed = None, count: int = 1, *, one_control: bool = False) -> None:
         self._model, self._sampler, self._count = model, make_sampler(model), count
         self._block = max(_BLOCK // count, 1)
+        self._control_names = np.array(list(model.control_index), object)
         self._control_count = 1 if one_control else count
         self._moves, self._noise = np.random.default_rng(seed).spawn(2)
         self._following = self._sampler.start((count,), self._moves)
@@ -61,8 +62,7 @@ class ModelWorld:
     @property
     def controls(self) -> list[str]:
         """By row; empty if the model has none."""
-        names = list(self._model.control_index)
-        return [names[index] for index in self._controls[self._now].tolist()] if names else []
+        return self._control_names[self._controls[self._now]].tolist() if self._model.controls else []
 
     @property
     def control(self) -> str | None:

@@ -14,9 +14,9 @@ class Delivery(Enum):
     CLOSED = "closed"  # nothing was sent, so it is free
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reply:
-    """What came of one step, for one asset."""
+    """What came of one step, for one asset. It is not frozen, as that would triple the time to build one."""
 
     delivery: Delivery  # of every sensor that `undelivered` does not name
     readings: Mapping[str, Value] = field(default_factory=dict)  # only those that arrived

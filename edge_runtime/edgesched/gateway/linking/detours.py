@@ -26,6 +26,10 @@ class Detours:
                 delivery = replies[asset].delivery_of(name)
                 if delivery is not Delivery.ANSWERED or self._failures:
                     self._count(step, (asset, name), delivery)
+        if self._ends or self._avoided:
+            self._steer(step)
+
+    def _steer(self, step: int) -> None:
         self._ends = {channel: end for channel, end in self._ends.items() if end > step}
         avoided: dict[str, list[str]] = {}
         for asset, name in self._ends:
