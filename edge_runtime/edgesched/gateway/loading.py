@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from edgesched.bundle import Bundle
 from edgesched.errors import InputError
 from edgesched.gateway.groups import GroupSettings
+from edgesched.gateway.refusals import check_bundle
 from edgesched.gateway.settings import Settings
 from edgesched.model.budgets import parse_budget
 from edgesched.site import Site
@@ -57,7 +58,7 @@ def load_site(settings: Settings) -> Loaded:
     named = dict.fromkeys(group.bundle for group in groups)
     bundles = {each: each if isinstance(each, Bundle) else Bundle.load(each) for each in named}
     for bundle in bundles.values():
-        settings.check_bundle(bundle)
+        check_bundle(settings, bundle)
     if (
         settings.assets is None
         and not settings.is_real

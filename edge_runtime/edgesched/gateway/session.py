@@ -17,6 +17,7 @@ from edgesched.gateway.outputs.base import Output
 from edgesched.gateway.outputs.standard import monitors, recorder
 from edgesched.gateway.problems import Notify
 from edgesched.gateway.recovery.handover import check_raised_alarms_stay, hand_over
+from edgesched.gateway.refusals import check_settings
 from edgesched.gateway.requests import Requests
 from edgesched.gateway.settings import Settings
 from edgesched.gateway.stepper import News, Stepper
@@ -39,11 +40,7 @@ def run(
     `link` stands in for each asset's port, or `site_link` for those of all. One must be given to simulate.
     `notify` gets each message meant for the operator, perhaps from another thread.
     """
-    settings.check()
-    if settings.checkpoint is not None and (path := settings.checkpoint_path):
-        from edgesched.gateway.recovery.checkpointer import check_checkpoint_path
-
-        check_checkpoint_path(path, force=settings.force)
+    check_settings(settings)
     make_link = site_link or (link and partial(LinkPerAsset, link))
     with ExitStack() as stack:
         session = _Session(settings, make_link, requests or Requests(), notify, clock or Clock(), stack)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from edgesched.bundle import Bundle
-from edgesched.errors import InputError
 from edgesched.gateway.groups import GroupSettings, read_groups
 from edgesched.links.mqtt.settings import MqttSettings, read_mqtt
 from edgesched.logs.writer import LogLimits
@@ -19,7 +18,6 @@ from edgesched.storage.options import STDOUT, Option, flag, number, path, settin
 from edgesched.storage.sections import Section
 
 SIMULATED_STEPS = 1000
-_SHORTEST_PERIOD, _LONGEST_PERIOD = 1e-4, 1e8
 _MEGABYTE = 1_000_000
 _INTERVAL = number(0.01, 1e6)
 
@@ -136,57 +134,3 @@ class Settings:
         if self.period is not None:
             return self.period
         return model.step_seconds if self.is_real else 0.0
-
-    def check(self) -> None:
-        """Refuse settings that are out of range or at odds, before anything is opened."""
-        if not all(group.bundle for group in self.groups()):
-            raise InputError("No bundle was given. Try: edgesched run --bundle bag10.msgpack")
-        for name in (str(group.bundle) for group in self.groups() if isinstance(group.bundle, str | Path)):
-            if name.endswith(".toml"):
-                raise InputError(
-                    f"{name}: is a model or a config, and not a bundle. A model needs `edgesched train` first, "
-                    "and a config goes after --config."
-                )
-        self._check_source()
-        for name, least in (("steps", 0), ("seed", 0), ("baud", 1)):
-            if (given := getattr(self, name)) is not None and given < least:
-                raise InputError(f"--{name} is {given}; it must be {least} or more.")
-        if self.period and not _SHORTEST_PERIOD <= self.period <= _LONGEST_PERIOD:
-            raise InputError(f"--period is {self.period}; give seconds from {_SHORTEST_PERIOD:g} up, or 0 for unpaced.")
-        if self.timeout is not None and not 0 < self.timeout <= 3600:
-            raise InputError(f"--timeout is {self.timeout}; give seconds above 0, and at most 3600.")
-        folder = self.log_folder
-        for each in (folder, *folder.parents) if folder else ():
-            if os.path.exists(each) and not os.path.isdir(each):
-                raise InputError(f"{each}: is not a folder. Give --log a folder, or - for stdout.")
-
-    def _check_source(self) -> None:
-        if not self.is_real:
-            for name in kinds.wiring_keys(self):
-                if getattr(self, name) is not None and not self.simulate:
-                    raise InputError(f"--{name.replace('_', '-')} needs --port.")
-            if self.mqtt and not self.simulate:
-                raise InputError("MQTT needs --port, or --simulate if you do mean to publish invented readings.")
-        elif self.port is not None and not self.port.strip():
-            raise InputError("--port is empty. Give a device such as /dev/ttyUSB0.")
-        elif self.simulate:
-            real = "--port" if self.port else "[sensors]" if self.links is None else "[links]"
-            raise InputError(f"{real} and --simulate contradict each other. Give one of them.")
-        elif self.modbus and (self.baud, self.timeout, self.device_id) != (None, None, None):
-            raise InputError(f"--baud, --timeout and --device-id are for the native protocol. Edit {self.modbus}.")
-
-    def check_bundle(self, bundle: Bundle) -> None:
-        """Refuse a bundle that cannot be run with these settings."""
-        model = bundle.model
-        if self.shadow and model.schedule.exclusive:
-            names = " and ".join(model.sensors[sensor].name for sensor in model.schedule.exclusive[0])
-            raise InputError(
-                f"{bundle.origin}: shadow mode powers every sensor, but the model has an exclusion: "
-                f"{names} may never be on together. Run it without --shadow."
-            )
-        if self.log_joint:
-            belief_filter = bundle.contents.engine.build(model)
-            try:
-                belief_filter.joint(belief_filter.start(1))
-            except InputError as error:
-                raise InputError(f"{bundle.origin}: {error} Leave out --log-joint.") from None

@@ -1,7 +1,6 @@
 """Making the links that the settings ask for."""
 
 import os
-import socket
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -111,6 +110,5 @@ def _mqtt_link(settings: Settings, wiring: Wiring, period: float, notify: Notify
             f"{settings.config or 'settings'}: sensors.{next(iter(wiring.mqtt))[1]} is read over MQTT, but no "
             'broker is named. Add a table [mqtt] with its url, such as "mqtt://localhost".'
         )
-    name = mqtt.client_id or (mqtt.topic or f"edgesched/{socket.gethostname()}").rstrip("/")
-    broker = Broker(mqtt, check_topic("client_id", f"{name}/sensors"), os.environ)
+    broker = Broker(mqtt, check_topic("client_id", f"{mqtt.client_id or mqtt.root}/sensors"), os.environ)
     return MqttLink(wiring.mqtt, broker, period=period, notify=notify)

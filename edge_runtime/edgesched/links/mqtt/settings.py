@@ -1,5 +1,6 @@
 """The config's [mqtt] table."""
 
+import socket
 from dataclasses import MISSING, dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from edgesched.storage.sections import Section
 
 @dataclass(frozen=True)
 class MqttSettings:
-    """docs/reference/mqtt.md explains each key."""
+    """docs/reference/monitoring.md explains each key."""
 
     url: str = setting(MISSING, text, secret=True)  # mqtt://HOST[:PORT], or mqtts:// for TLS
     topic: str | None = setting(None, text)  # None is edgesched/HOSTNAME
@@ -28,6 +29,11 @@ class MqttSettings:
     heartbeat_seconds: float = setting(300.0, number(0.01, 1e6))
     home_assistant: bool = setting(False, flag)
     discovery_prefix: str = setting("homeassistant", text)
+
+    @property
+    def root(self) -> str:
+        """The prefix of all topics."""
+        return (self.topic or f"edgesched/{socket.gethostname()}").rstrip("/")
 
 
 def read_mqtt(section: Section, key: str, folder: Path) -> MqttSettings:

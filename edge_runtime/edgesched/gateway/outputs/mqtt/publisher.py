@@ -1,6 +1,5 @@
 """The output that speaks MQTT."""
 
-import socket
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -38,7 +37,7 @@ class Publisher(Output):
         monotonic: Callable[[], float],
     ) -> None:
         self._totals, self._notify, self._monotonic = totals, notify, monotonic
-        root = check_topic("topic", (settings.topic or f"edgesched/{socket.gethostname()}").rstrip("/"))
+        root = check_topic("topic", settings.root)
         self._topics = Topics(root)
         self._broker = Broker(settings, check_topic("client_id", settings.client_id or root), environment)
         self._inbox = Inbox(self._broker, settings, assets, requests)
