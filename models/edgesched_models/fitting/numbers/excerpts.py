@@ -14,7 +14,7 @@ from edgesched.arrays import Floats, Ints
 
 FOLDS = 5
 _READINGS = 20  # in an excerpt
-_EXCERPTS = 800
+_FEWEST, _MOST = 100, 800  # excerpts; between these there is one for three rows, as more would only repeat them
 _UNEVENNESS = 0.7  # each gap is within this share of its excerpt's usual one
 
 
@@ -52,11 +52,11 @@ class Excerpts:
 
 def draw_excerpts(rows: Ints, steps: Ints, gaps: tuple[float, float], rng: np.random.Generator) -> Excerpts:
     """From these usable rows, with usual gaps spread evenly in ratio between two numbers of steps."""
-    length = min(_READINGS, len(rows) // 3)
+    length, count = min(_READINGS, len(rows) // 3), min(max(len(rows) // 3, _FEWEST), _MOST)
     spacing = np.median(np.diff(steps[rows]))
     widest = max(1.0, min(gaps[1] / spacing, len(rows) / (3 * length)))
-    usual = np.geomspace(np.clip(gaps[0] / spacing, 1, widest), widest, _EXCERPTS)[:, None]
-    strides = np.rint(usual * (1 + _UNEVENNESS * rng.uniform(-1, 1, (_EXCERPTS, length)))).astype(int)
+    usual = np.geomspace(np.clip(gaps[0] / spacing, 1, widest), widest, count)[:, None]
+    strides = np.rint(usual * (1 + _UNEVENNESS * rng.uniform(-1, 1, (count, length)))).astype(int)
     places = np.maximum(strides, 1).cumsum(axis=1)
     places -= places[:, :1]
     places += rng.integers(len(rows) - places[:, -1])[:, None]
