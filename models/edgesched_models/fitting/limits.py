@@ -10,7 +10,7 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model.responses import Categorical
 from edgesched.model.sensors import Sensor, SteadyLimit, StuckLimit
 from edgesched_models.fitting.dataset import Dataset
-from edgesched_models.recordings.recording import Column, tidy
+from edgesched_models.recordings.column import Column, tidy
 
 _OWN_LIMITS = 2  # so many values may have a limit of their own, such as the 0 of a light sensor at night
 _LONGEST_FEW = 5

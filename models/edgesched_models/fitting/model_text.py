@@ -14,7 +14,7 @@ from edgesched.model.responses import Binned, Categorical, Gaussian
 from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor
 from edgesched_models.model_file import writing
 from edgesched_models.model_file.tables import Outline
-from edgesched_models.recordings.recording import tidy
+from edgesched_models.recordings.column import tidy
 
 ADVICE = (
     "The logs do not show what a sensor costs or how long it takes to warm up: set `cost` and `warmup` below. "

@@ -1,8 +1,9 @@
 """Any log to one aligned table. This needs pandas, from the `[train]` extra."""
 
 from edgesched_models.recordings.account import account
+from edgesched_models.recordings.column import Column
 from edgesched_models.recordings.options import Log, LogOptions, Logs
-from edgesched_models.recordings.recording import Column, Recording
+from edgesched_models.recordings.recording import Recording
 from edgesched_models.recordings.sources import read_logs
 from edgesched_models.recordings.tapes import Tape, align, read_tapes
 

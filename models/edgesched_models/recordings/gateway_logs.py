@@ -15,10 +15,10 @@ from edgesched.logs import Log, by_asset, read_log
 from edgesched.logs.lines import SIMULATED
 from edgesched.model.responses import as_number
 from edgesched_models.recordings.clocks.zones import given_zone, seconds_of
+from edgesched_models.recordings.column import Column
 from edgesched_models.recordings.history import History, Stream
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.options import LogOptions
-from edgesched_models.recordings.recording import Column
 from edgesched_models.recordings.shapes.assets import is_chosen
 from edgesched_models.recordings.shapes.ordering import steady
 

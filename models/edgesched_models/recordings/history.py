@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched_models.recordings.recording import Column, usual_step
+from edgesched_models.recordings.column import Column
+from edgesched_models.recordings.recording import usual_step
 
 
 @dataclass(frozen=True, eq=False)

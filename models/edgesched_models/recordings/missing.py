@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from edgesched.arrays import Floats
+from edgesched_models.recordings.column import FEW_WORDS, Column, tidy
 from edgesched_models.recordings.history import History, Stream
 from edgesched_models.recordings.ledger import Ledger
+from edgesched_models.recordings.names import find_name, plain_name
 from edgesched_models.recordings.options import LogOptions
-from edgesched_models.recordings.recording import FEW_WORDS, Column, find_name, plain_name, tidy
 
 # What loggers write for no value, and what a failed sensor or register gives.
 CODES = (-127.0, -200.0, -999.0, -999.9, -9999.0, -9999.9, -99999.0, -32768.0, 32767.0, 65535.0, 4294967295.0)

@@ -13,8 +13,9 @@ from edgesched_models.recordings.history import History
 from edgesched_models.recordings.labels import with_labels
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.missing import without_missing
+from edgesched_models.recordings.names import find_name
 from edgesched_models.recordings.options import Log, LogOptions, Logs, Names, log_list, name_list
-from edgesched_models.recordings.recording import Recording, find_name
+from edgesched_models.recordings.recording import Recording
 from edgesched_models.recordings.shapes import table_histories
 from edgesched_models.recordings.tables import read_table
 from edgesched_models.recordings.timing.holding import held_streams

@@ -14,8 +14,9 @@ from edgesched.model.durations import format_duration
 from edgesched.model.responses import Categorical
 from edgesched.model.sensors import Sensor
 from edgesched_models.recordings.account import account, some
+from edgesched_models.recordings.column import IDLE, Column
 from edgesched_models.recordings.options import LogOptions, Logs
-from edgesched_models.recordings.recording import IDLE, Column, Recording
+from edgesched_models.recordings.recording import Recording
 from edgesched_models.recordings.sources import read_logs
 
 _HELD_INTERVALS = 5  # a slow sensor that is silent for longer than this has failed

@@ -12,7 +12,7 @@ from edgesched.model.durations import format_duration
 from edgesched.model.numbers import LARGEST, Noisy, Number
 from edgesched.model.sensors import Sensor
 from edgesched.model.zones import zone_name
-from edgesched_models.fitting.dataset import Dataset, gather, sensor_named
+from edgesched_models.fitting.dataset import Dataset, gather
 from edgesched_models.fitting.limits import with_limits
 from edgesched_models.fitting.numbers.choosing import FEWEST_READINGS, choose_helper, choose_tracked, reading_sd
 from edgesched_models.fitting.numbers.estimation import Estimated
@@ -20,6 +20,7 @@ from edgesched_models.fitting.numbers.number_log import NumberLog, joined_log
 from edgesched_models.fitting.numbers.number_text import number_text
 from edgesched_models.fitting.numbers.slack import misfit_slacks
 from edgesched_models.fitting.request import Draft, Request
+from edgesched_models.fitting.sensor_columns import sensor_named
 
 MOST_TRACKED, MOST_HELPERS = 10, 24
 

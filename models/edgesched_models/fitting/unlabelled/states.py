@@ -12,9 +12,10 @@ from edgesched.model import Model, Variable
 from edgesched.model.durations import format_duration
 from edgesched.model.responses import Gaussian
 from edgesched.model.sensors import Sensor
-from edgesched_models.fitting.dataset import MOST_VALUES, gather
+from edgesched_models.fitting.dataset import gather
 from edgesched_models.fitting.model_text import model_text
 from edgesched_models.fitting.request import Draft, Request
+from edgesched_models.fitting.sensor_columns import MOST_VALUES
 from edgesched_models.fitting.unlabelled.describing import describe_readings, in_words
 from edgesched_models.fitting.unlabelled.em import find_states
 from edgesched_models.fitting.unlabelled.finishing import finished

@@ -14,8 +14,9 @@ from edgesched_models.recordings.clocks.clock import TableTimes, check_all_read
 from edgesched_models.recordings.clocks.dates import read_dates, time_of_day
 from edgesched_models.recordings.clocks.parts import ORDER, date_parts, days_passed, find_parts, split_date, split_time
 from edgesched_models.recordings.clocks.zones import given_zone, header_zone, localised
+from edgesched_models.recordings.names import plain_name
 from edgesched_models.recordings.options import LogOptions
-from edgesched_models.recordings.recording import DAY, plain_name, usual_step
+from edgesched_models.recordings.recording import DAY, usual_step
 from edgesched_models.recordings.tables import Table
 
 _DATE = re.compile(

@@ -9,7 +9,8 @@ import pandas as pd
 from edgesched.arrays import Floats
 from edgesched_models.recordings.clocks.clock import check_all_read
 from edgesched_models.recordings.clocks.zones import seconds_of
-from edgesched_models.recordings.recording import DAY, plain_name
+from edgesched_models.recordings.names import plain_name
+from edgesched_models.recordings.recording import DAY
 from edgesched_models.recordings.tables import Table
 
 ORDER = ("year", "month", "day", "hour", "minute", "second")

@@ -10,10 +10,11 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.errors import InputError
 from edgesched_models.recordings.clocks.zones import from_wall_clock, header_zone, show_time
+from edgesched_models.recordings.column import Column
 from edgesched_models.recordings.labels.marks import Labels, Marks, read_labels
 from edgesched_models.recordings.labels.reach import marks_of_rows, reach_of
 from edgesched_models.recordings.options import Log, LogOptions
-from edgesched_models.recordings.recording import Column, Recording
+from edgesched_models.recordings.recording import Recording
 
 
 def with_labels(recordings: list[Recording], log: Log, options: LogOptions, keep: Collection[str]) -> list[Recording]:

@@ -10,10 +10,11 @@ from edgesched.arrays import Floats
 from edgesched.errors import InputError
 from edgesched_models.recordings.clocks.clock import TableTimes
 from edgesched_models.recordings.clocks.finding import find_clock
+from edgesched_models.recordings.column import Column
 from edgesched_models.recordings.ledger import Ledger
 from edgesched_models.recordings.missing import without_codes
+from edgesched_models.recordings.names import plain_name
 from edgesched_models.recordings.options import Log, LogOptions, name_list
-from edgesched_models.recordings.recording import Column, plain_name
 from edgesched_models.recordings.shapes.long import LongRows, find_long
 from edgesched_models.recordings.shapes.mixtures import check_unmixed
 from edgesched_models.recordings.tables.formats import read_table

@@ -6,8 +6,9 @@ from enum import Enum
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
+from edgesched_models.recordings.column import Column
 from edgesched_models.recordings.labels.marks import Marks
-from edgesched_models.recordings.recording import Column, find_name
+from edgesched_models.recordings.names import find_name
 
 _HELD_INTERVALS = 5  # a label that is logged at intervals lasts for at most this many
 _FEWEST_SAMPLES = 20

@@ -10,10 +10,11 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.errors import InputError
 from edgesched_models.recordings.account import some
 from edgesched_models.recordings.clocks.clock import TableTimes
+from edgesched_models.recordings.column import Column
 from edgesched_models.recordings.history import Stream
 from edgesched_models.recordings.ledger import Ledger
+from edgesched_models.recordings.names import plain_name
 from edgesched_models.recordings.options import LogOptions
-from edgesched_models.recordings.recording import Column, plain_name
 from edgesched_models.recordings.tables.table import MOST_COLUMNS, Table, rows_by_group
 
 # The likelier come first: beside a `parameter`, a `sensor` is the device.

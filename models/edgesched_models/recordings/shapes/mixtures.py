@@ -12,7 +12,7 @@ from edgesched.errors import InputError
 from edgesched_models.recordings.account import some
 from edgesched_models.recordings.clocks.clock import TableTimes
 from edgesched_models.recordings.history import regular_step
-from edgesched_models.recordings.recording import plain_name
+from edgesched_models.recordings.names import plain_name
 from edgesched_models.recordings.tables import Table
 
 _NAMES_AN_ASSET = re.compile(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from edgesched.arrays import Floats, Value
 from edgesched.errors import InputError
-from edgesched_models.recordings.recording import Column
+from edgesched_models.recordings.column import Column
 
 # Not pandas's own list, which holds "None": that is a likely label.
 EMPTY = ["", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL"]

@@ -9,8 +9,9 @@ import pandas as pd
 
 from edgesched.arrays import Ints
 from edgesched.errors import InputError, unknown_name
+from edgesched_models.recordings.column import FEW_WORDS, Column, tidy
+from edgesched_models.recordings.names import find_name
 from edgesched_models.recordings.options import Names, name_list
-from edgesched_models.recordings.recording import FEW_WORDS, Column, find_name, tidy
 from edgesched_models.recordings.tables.cells import read_cells
 
 MOST_COLUMNS = 2000

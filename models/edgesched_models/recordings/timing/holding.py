@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from edgesched_models.recordings.history import History, Stream, regular_step
+from edgesched_models.recordings.names import find_name
 from edgesched_models.recordings.options import LogOptions, name_list
-from edgesched_models.recordings.recording import find_name
 
 _MOST_LISTED = 64
 _FEWEST_REPORTS = 10  # so many with no repeat are unlikely by chance

@@ -7,9 +7,10 @@ import numpy as np
 from edgesched.arrays import Ints
 from edgesched.errors import InputError
 from edgesched.model.durations import format_duration
+from edgesched_models.recordings.column import Column
 from edgesched_models.recordings.history import History, Stream
 from edgesched_models.recordings.ledger import Ledger
-from edgesched_models.recordings.recording import Column, Recording
+from edgesched_models.recordings.recording import Recording
 from edgesched_models.recordings.timing.placing import Placing, place_on_steps
 
 MOST_CELLS = 200_000_000  # of a recording, where that is more than ten for each value in its log

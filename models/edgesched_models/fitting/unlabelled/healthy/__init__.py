@@ -22,7 +22,8 @@ from edgesched_models.fitting.unlabelled.healthy.modes import Modes, find_modes
 from edgesched_models.fitting.unlabelled.pooled import pooled_sensors
 from edgesched_models.fitting.unlabelled.readings import resolution, significant
 from edgesched_models.fitting.unlabelled.series import Series, asset_names
-from edgesched_models.recordings.recording import DAY, plain_name
+from edgesched_models.recordings.names import plain_name
+from edgesched_models.recordings.recording import DAY
 
 FEWEST_READINGS = 60
 MOST_SENSORS = 60
