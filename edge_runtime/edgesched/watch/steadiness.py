@@ -17,18 +17,13 @@ class Steadiness:
 
     def add(self, sensor: Sensor, code: float, step: int) -> bool:
         """Take one reading, and give `is_too_long`."""
-        if (limit := sensor.steady) is None or not self.reads or abs(code - self.centre) > limit.within:
+        if (limit := sensor.steady) is None or code in sensor.stuck_at:  # a value at which it rests has its own limit
+            self.reads, self.is_too_long = 0, False
+            return False
+        if not self.reads or abs(code - self.centre) > limit.within:
             self.centre, self.since, self.counted_at, self.reads, self.is_too_long = code, step, step, 1, False
             return False
         if step - self.counted_at >= max(1, limit.steps // limit.reads):  # as for a stuck limit
             self.reads, self.counted_at = self.reads + 1, step
-        lasted = step - self.since
-        self.is_too_long = (
-            lasted >= limit.steps
-            and self.reads > limit.reads
-            and not any(  # it may rest near a value for as long as it may rest at it
-                lasted < own.steps and abs(float(value) - self.centre) <= limit.within
-                for value, own in sensor.stuck_at.items()
-            )
-        )
+        self.is_too_long = step - self.since >= limit.steps and self.reads > limit.reads
         return self.is_too_long

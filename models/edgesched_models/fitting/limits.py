@@ -82,9 +82,9 @@ def _steady_limit(numbers: Floats, steps: Ints, resting: list[float]) -> SteadyL
 
 
 def _cells(numbers: Floats, resting: list[float], within: float, shift: float) -> tuple[Ints, Bools]:
-    """Each reading's cell on a grid, and whether each cell is free of `resting` values."""
-    codes, cells = pd.factorize(np.floor(numbers / (4 * within) + shift))
-    return codes, ~np.isin(cells, np.floor(np.array(resting) / (4 * within) + shift))
+    """Each reading's cell on a grid, and whether each cell counts. `resting` values are in one that does not."""
+    codes, cells = pd.factorize(np.where(np.isin(numbers, resting), np.inf, np.floor(numbers / (4 * within) + shift)))
+    return codes, np.isfinite(cells)
 
 
 def _usual(numbers: Floats) -> tuple[float, float]:

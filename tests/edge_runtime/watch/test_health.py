@@ -115,9 +115,9 @@ def test_dead_sensor_that_is_then_taken_out_of_the_schedule_is_not_saved_up_for(
     assert sum(bool(after.observe(dict.fromkeys(after.choose(), step % 2)).accepted) for step in range(400)) >= 199
 
 
-@pytest.mark.parametrize(("level", "flagged_by"), [(400, 50), (1, 210)])
-def test_a_sensor_that_is_stuck_with_noise_is_a_misfit_until_it_moves(level, flagged_by):
-    """Near 0 it may rest for as long as at 0. The slack is so wide that the misfit test alone would see nothing."""
+@pytest.mark.parametrize("level", [400, 1])
+def test_a_sensor_that_is_stuck_with_noise_is_a_misfit_until_it_moves(level):
+    """It may rest at 0, but not near it. The slack is so wide that the misfit test alone would see nothing."""
     limits = "misfit_slack = 5\nsteady = { steps = 40, reads = 5, within = 2 }\nvalid"
     bundle = quick_bundle(ROOM.replace("valid", limits))
     scheduler, flagged = Scheduler(bundle), []
@@ -126,5 +126,5 @@ def test_a_sensor_that_is_stuck_with_noise_is_a_misfit_until_it_moves(level, fla
         light = level + step % 3 / 2 if step < 250 else 300 + 10 * (step % 2)
         flagged.append("misfit:light" in scheduler.observe({"light": light}).flags)
         scheduler.restore(scheduler.snapshot())
-    assert flagged_by - 10 < flagged.index(True) < flagged_by
+    assert 40 < flagged.index(True) < 50
     assert (flagged[249], flagged[-1]) == (True, False)
