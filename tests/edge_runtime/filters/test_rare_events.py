@@ -125,3 +125,22 @@ def test_a_slow_model_ages_across_a_gap_too_long_to_step_through(method, hosts, 
     found = belief_filter.marginals(belief_filter.skip(belief_filter.start(1), gap))[0, : 2 * SHORT]
     np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
     assert expected[1] > 0.15
+
+
+@pytest.mark.parametrize(("method", "tolerance"), [("exact", 0.01), ("particles", 0.05)])
+@pytest.mark.parametrize("pulse", ["transition = [[0.9999999, 1e-7], [0.5, 0.5]]", 'rule = "0", flip = 1e-7'])
+def test_a_change_that_brief_rare_pulses_set_off_is_not_lost_in_a_long_gap(method, tolerance, pulse, monkeypatch):
+    monkeypatch.setattr("edgesched.filters.discrete.exact._SQUARING_STATES", 0)
+    monkeypatch.setattr("edgesched.filters.discrete.exact._MOST_SKIP_WORK", 1 << 9)
+    monkeypatch.setattr("edgesched.filters.discrete.particles._MOST_SKIP_WORK", 1 << 20)
+    text = f"""
+    variables.surge = {{ initial = 0, {pulse} }}
+    variables.blown = {{ initial = 0, attack = "or", exploits = {{ surge = 0.4 }} }}
+    sensors.fuse = {{ watches = ["blown"], likelihood = [[0.9, 0.1], [0.1, 0.9]] }}
+    """
+    model, oracle, gap = parse_model(text), Oracle(text), 10**7
+    belief_filter = compile_model(model, method).build(model)
+    expected = oracle.marginals(oracle.start @ np.linalg.matrix_power(oracle.matrices[None], gap))
+    found = belief_filter.marginals(belief_filter.skip(belief_filter.start(1), gap))[0]
+    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
+    assert 0.3 < expected[3] < 0.5
