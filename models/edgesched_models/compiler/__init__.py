@@ -6,7 +6,7 @@ from edgesched.filters.discrete.particles import MOST_PARTICLES
 from edgesched.model import Model
 from edgesched_models.compiler.apart import compile_parts, control_ties, controlled, find_groups
 from edgesched_models.compiler.plan import assemble
-from edgesched_models.compiler.whole import AUTO, FORCED, PLANNERS, Limits, best_plan
+from edgesched_models.compiler.whole import AUTO, FORCED, PLANNERS, Allowance, best_plan
 
 __all__ = ["FILTERS", "PLANNERS", "assemble", "compile_model"]
 
@@ -45,7 +45,7 @@ def compile_model(model: Model, method: str = "auto", particles: int | None = No
     return compile_parts(model, groups, AUTO, sampled) if len(groups) > 1 else sampled
 
 
-def _exact(model: Model, limits: Limits, sampled: Particles) -> FilterSpec | None:
+def _exact(model: Model, limits: Allowance, sampled: Particles) -> FilterSpec | None:
     groups = find_groups(model, [controlled(model)])
     if len(groups) > 1 and model.state_count > _WHOLE_STATES:
         product = compile_parts(model, groups, limits, sampled)

@@ -12,7 +12,7 @@ from edgesched.filters.discrete.product.blocks import MOST_STACKED_STATES
 from edgesched.filters.discrete.product.parts import split
 from edgesched.model import Model
 from edgesched_models.compiler.plan import Plan, assemble
-from edgesched_models.compiler.whole import Limits, best_plan
+from edgesched_models.compiler.whole import Allowance, best_plan
 
 Groups = tuple[tuple[int, ...], ...]
 
@@ -58,7 +58,7 @@ def find_groups(model: Model, ties: Iterable[tuple[int, ...]]) -> Groups:
     return tuple(map(tuple, groups.values()))
 
 
-def compile_parts(model: Model, groups: Groups, limits: Limits, particles: Particles) -> Product:
+def compile_parts(model: Model, groups: Groups, limits: Allowance, particles: Particles) -> Product:
     """The smallest parts are made exact first, until the limits are used up."""
     models = [part.model for part in split(model, groups)]
     filters: list[Operators | Particles | None] = [None] * len(models)

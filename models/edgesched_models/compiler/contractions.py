@@ -14,7 +14,7 @@ from edgesched.arrays import Floats
 from edgesched.filters.discrete.grid import joint_table
 from edgesched.filters.discrete.operators import Contraction
 from edgesched.model import Model
-from edgesched_models.compiler.plan import Plan, Step, View, variant_count
+from edgesched_models.compiler.plan import Plan, PlannedStage, View, variant_count
 
 _MOST_KERNEL_ENTRIES = 1 << 16
 _ORDERS_TRIED = 60
@@ -35,6 +35,8 @@ class _Group:
 def contraction_microseconds(width: int, contexts: int, consumed: int, new: int) -> float:
     reordering = 1e-3 * width if contexts > 1 else 0
     products = 0.1 * contexts + 1e-4 * contexts * consumed * new + 4e-5 * width * new
+    if consumed == 1:  # numpy does not hand these products to BLAS
+        products += 5e-3 * width * new
     return 1.5 + reordering + products + 5e-4 * (width + width // consumed * new)
 
 
@@ -50,7 +52,7 @@ def plan_contractions(model: Model) -> Plan:
 
     steps, kernel_bytes = [], 0
     for group, (view, over) in zip(groups, _views(model, groups), strict=True):
-        steps.append(Step(group.moved, partial(_build, model, group, over, view)))
+        steps.append(PlannedStage(group.moved, partial(_build, model, group, over, view)))
         copies = variant_count(model, group.moved) + (3 if model.controls else 0)
         kernel_bytes += 8 * model.combinations(over + group.moved) * copies
     array_bytes = 24 * max(group.width for group in groups) * (2 if len(model.controls) > 1 else 1)

@@ -12,7 +12,7 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.filters.discrete.operators import Contraction, Sparse
 from edgesched.model import Model, align
 from edgesched_models.compiler.contractions import contraction_microseconds
-from edgesched_models.compiler.plan import Plan, Step, variant_count
+from edgesched_models.compiler.plan import Plan, PlannedStage, variant_count
 
 _BLOCK_STATES = 32
 
@@ -70,5 +70,5 @@ def plan_gather(model: Model) -> Plan | None:
         blocks[-1] += (variable,)
     sizes = [model.combinations(block) for block in blocks]
     time = 1 + 1.5e-3 * states + sum(contraction_microseconds(states, 1, size, size) for size in sizes)
-    steps = (Step(everything, gather), *(Step(block, partial(noise, block)) for block in blocks))
+    steps = (PlannedStage(everything, gather), *(PlannedStage(block, partial(noise, block)) for block in blocks))
     return Plan(everything, steps, time, 8 * states * (3 + variant_count(model, everything)))

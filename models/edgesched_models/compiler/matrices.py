@@ -6,7 +6,7 @@ from edgesched.arrays import Floats
 from edgesched.filters.discrete.grid import Grid, joint_table
 from edgesched.filters.discrete.operators import Dense, Sparse
 from edgesched.model import Model
-from edgesched_models.compiler.plan import Plan, Step, variant_count
+from edgesched_models.compiler.plan import Plan, PlannedStage, variant_count
 
 _MOST_SPARSE_STATES = 1 << 16
 
@@ -18,7 +18,10 @@ def plan_dense(model: Model) -> Plan:
         return Dense(joint_table(model, tables, everything, everything))
 
     return Plan(
-        everything, (Step(everything, build),), 0.5 + 1e-4 * entries, 8 * entries * variant_count(model, everything)
+        everything,
+        (PlannedStage(everything, build),),
+        0.5 + 1e-4 * entries,
+        8 * entries * variant_count(model, everything),
     )
 
 
@@ -44,7 +47,7 @@ def plan_sparse(model: Model) -> Plan | None:
 
     return Plan(
         everything,
-        (Step(everything, build),),
+        (PlannedStage(everything, build),),
         3 + 2.5e-3 * entries,
         24 * entries * (1 + variant_count(model, everything)),
     )

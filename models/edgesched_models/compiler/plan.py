@@ -15,7 +15,7 @@ View = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedStage:
     variables: tuple[int, ...]  # whose tables it uses
     build: Callable[[list[Floats]], Stage]  # from every variable's table
 
@@ -25,7 +25,7 @@ class Plan:
     """The estimates are for one belief on one x86 core, and serve only to rank plans."""
 
     layout: tuple[int, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[PlannedStage, ...]
     microseconds: float
     bytes: int
     flagged_views: tuple[View, ...] = ()  # if every step is a contraction: its view in `_chain`

@@ -19,7 +19,7 @@ PLANNERS: dict[str, Callable[[Model], Plan | None]] = {
 
 
 @dataclass(frozen=True)
-class Limits:
+class Allowance:
     states: int
     bytes: int
     microseconds: float
@@ -27,16 +27,16 @@ class Limits:
     def allow(self, plan: Plan) -> bool:
         return plan.bytes <= self.bytes and plan.microseconds <= self.microseconds
 
-    def less(self, plan: Plan) -> "Limits":
-        return Limits(self.states, self.bytes - plan.bytes, self.microseconds - plan.microseconds)
+    def less(self, plan: Plan) -> "Allowance":
+        return Allowance(self.states, self.bytes - plan.bytes, self.microseconds - plan.microseconds)
 
 
 # With the libraries and the beliefs, a gateway then stays under 300 MiB.
-AUTO = Limits(1 << 20, 160 << 20, 500_000)
-FORCED = Limits(MOST_EXACT_STATES, 1 << 30, float("inf"))
+AUTO = Allowance(1 << 20, 160 << 20, 500_000)
+FORCED = Allowance(MOST_EXACT_STATES, 1 << 30, float("inf"))
 
 
-def best_plan(model: Model, limits: Limits) -> Plan | None:
+def best_plan(model: Model, limits: Allowance) -> Plan | None:
     """Sizes are estimated before anything large is built."""
     if model.state_count > limits.states:
         return None

@@ -10,7 +10,7 @@ from edgesched.storage.files import write_with_backup
 from edgesched_models.importing.mulval import read_attack_graph
 from edgesched_models.importing.mulval_files import find_pair
 from edgesched_models.importing.networks import read_network
-from edgesched_models.importing.source import Assumptions, Source
+from edgesched_models.importing.source import Assumptions, Translation
 from edgesched_models.model_file import parse_model, writing
 from edgesched_models.model_path import check_model_path
 
@@ -53,7 +53,7 @@ def import_model(
     return Imported(model, found.kind, notes)
 
 
-def _model_text(found: Source, notes: tuple[str, ...], error: float) -> str:
+def _model_text(found: Translation, notes: tuple[str, ...], error: float) -> str:
     right = float(f"{1 - error:.15g}")
     sensors = {name: {"watches": [name], "likelihood": [[right, error], [error, right]]} for name in found.variables}
     remarks = [f"Imported from the {found.kind} {found.path.name}.", *notes]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edgesched.errors import InputError
 from edgesched_models.importing.mulval_files import Vertex, read_graph
-from edgesched_models.importing.source import Assumptions, Source
+from edgesched_models.importing.source import Assumptions, Translation
 from edgesched_models.model_file import writing
 from edgesched_models.step_option import step_option
 
@@ -16,7 +16,7 @@ _ATTEMPT_SECONDS = 60.0  # a metric is the chance of one attempt, and a short st
 _USUAL_METRIC = 0.01
 
 
-def read_attack_graph(vertices_path: Path, arcs_path: Path, assumptions: Assumptions) -> Source:
+def read_attack_graph(vertices_path: Path, arcs_path: Path, assumptions: Assumptions) -> Translation:
     facts = [vertex for vertex in read_graph(vertices_path, arcs_path) if vertex.kind == "OR"]
     if not facts:
         raise InputError(f"{vertices_path}: has no derived (OR) vertex, so there is no attack to track.")
@@ -55,7 +55,9 @@ def read_attack_graph(vertices_path: Path, arcs_path: Path, assumptions: Assumpt
         *(["The metrics of derived vertices and rules are cumulative, and are left out."] if cumulative else []),
     ]
     variables = {names[fact]: lines(fact) for fact in facts}
-    return Source(vertices_path, "MulVAL attack graph", vertices_path.resolve().parent.name, variables, notes, step)
+    return Translation(
+        vertices_path, "MulVAL attack graph", vertices_path.resolve().parent.name, variables, notes, step
+    )
 
 
 def _in_a_step(metric: float, attempts: float) -> float:

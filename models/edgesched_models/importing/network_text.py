@@ -12,7 +12,7 @@ from biodivine_aeon import BooleanNetwork
 
 from edgesched.errors import InputError
 from edgesched_models.importing.functions import rule_text
-from edgesched_models.importing.source import Network, read_text
+from edgesched_models.importing.source import GeneRules, read_text
 
 MOST_OPERATORS = 10_000  # in one rule; the parser recurses on each, and crashes at a few times this
 
@@ -29,7 +29,7 @@ Line = tuple[int, str]
 Definition = tuple[int, str, str | None]  # line number, gene, and its rule if the line gives one
 
 
-def read_rule_lines(path: Path) -> Network:
+def read_rule_lines(path: Path) -> GeneRules:
     stripped = (line.partition("#")[0].replace('"', "").strip() for line in re.split(r"\r\n?|\n", read_text(path)))
     lines = [(number, text) for number, line in enumerate(stripped, start=1) if (text := line.rstrip(",; \t"))]
     booleannet = any(_UPDATE.match(text) for _, text in lines)
@@ -59,7 +59,7 @@ def read_rule_lines(path: Path) -> Network:
                 f"{path}, line {number}: {gene} has no rule, and differs only in case from "
                 f"{by_lower_case[gene.lower()]}. Spell them alike, or give each a rule."
             )
-    return Network(form, rules | dict.fromkeys(inputs))
+    return GeneRules(form, rules | dict.fromkeys(inputs))
 
 
 def _bnet_lines(path: Path, lines: list[Line]) -> Iterator[Definition]:

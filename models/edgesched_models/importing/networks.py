@@ -7,12 +7,12 @@ from edgesched.errors import InputError
 from edgesched.storage.files import read_bounded
 from edgesched_models.importing.other_formats import refuse_other_formats
 from edgesched_models.importing.sbml import read_sbml
-from edgesched_models.importing.source import MOST_BYTES, Assumptions, Source
+from edgesched_models.importing.source import MOST_BYTES, Assumptions, Translation
 from edgesched_models.model_file import writing
 from edgesched_models.model_file.boolean_rules import quote_name
 
 
-def read_network(path: Path, assumptions: Assumptions) -> Source:
+def read_network(path: Path, assumptions: Assumptions) -> Translation:
     from edgesched_models.importing.network_text import (
         read_rule_lines,
     )  # biodivine-aeon, which attack graphs do not need
@@ -36,4 +36,4 @@ def read_network(path: Path, assumptions: Assumptions) -> Source:
         gene: writing.entries({"rule": network.rules[gene] or quote_name(gene), "flip": assumptions.flip})
         for gene in genes
     }
-    return Source(path, f"{network.format} network", path.stem, variables, notes, assumptions.step)
+    return Translation(path, f"{network.format} network", path.stem, variables, notes, assumptions.step)

@@ -7,20 +7,20 @@ from xml.etree.ElementTree import Element
 
 from edgesched.errors import InputError
 from edgesched_models.importing.mathml import Levels, Unimportable, joined, negated, rule_of
-from edgesched_models.importing.source import Network
+from edgesched_models.importing.source import GeneRules
 from edgesched_models.model_file.boolean_rules import quote_name
 
 _QUAL = "{http://www.sbml.org/sbml/level3/version1/qual/version1}"
 _MATH = "{http://www.w3.org/1998/Math/MathML}"
 
 
-def read_sbml(path: Path, data: bytes) -> Network:
+def read_sbml(path: Path, data: bytes) -> GeneRules:
     try:
         root = ElementTree.fromstring(data.lstrip())
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path}: is not well-formed XML: {error}. Export it again.") from None
     try:
-        return Network("SBML-qual", _rules(root))
+        return GeneRules("SBML-qual", _rules(root))
     except Unimportable as error:
         raise InputError(f"{path}: cannot be imported: {error}.") from None
 

@@ -30,8 +30,8 @@ class Assumptions:
 
 
 @dataclass(frozen=True)
-class Source:
-    """A file that has been read."""
+class Translation:
+    """Another tool's file, as the parts of a model file."""
 
     path: Path
     kind: str
@@ -42,7 +42,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Network:
+class GeneRules:
     format: str
     rules: dict[str, str | None]  # gene -> its rule, or None for an input
 

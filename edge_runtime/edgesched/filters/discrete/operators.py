@@ -4,6 +4,7 @@ The workstation's compiler builds them. A stage's input and output may differ in
 """
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -20,6 +21,7 @@ from edgesched.model import Model
 MOST_EXACT_STATES = 1 << 24
 _MOST_STAGE_WIDTH = 1 << 27
 _TAKEN_WIDTH = 1 << 12  # up to here, looking each state up is quicker than transposing
+_CACHED_ENTRIES = 1 << 16
 Move = Callable[[Floats], Floats]
 
 
@@ -176,9 +178,17 @@ class Operators:
 
     def apply(self, weights: Floats, control: int) -> Floats:
         """One step under a control index; UNKNOWN is one too. Returns a new array."""
+        if len(weights) > (rows := self._rows_at_once):
+            return np.concatenate([self.apply(weights[at : at + rows], control) for at in range(0, len(weights), rows)])
         for move in self._moves[control]:
             weights = move(weights)
         return weights
+
+    @cached_property
+    def _rows_at_once(self) -> int:
+        """Contractions are twice as quick while their arrays stay in the cache."""
+        widths = [math.prod(stage.shape) for stage in self.stages if isinstance(stage, Contraction)]
+        return max(1, _CACHED_ENTRIES // max(widths)) if widths else sys.maxsize
 
     @cached_property
     def _moves(self) -> list[list[Move]]:
