@@ -50,6 +50,25 @@ def test_policy_with_warm_ups_and_switch_on_costs_comes_near_value_iteration():
     assert -reward.ci95 < best_reward(problem, 1000) - reward.mean < 0.01  # only chance can pass an upper bound
 
 
+def test_training_stops_early_where_greedy_is_the_best_policy():
+    bundle = train(genes(1, {"blind": (0, BLIND), "sharp": (0, SHARP)}), Settings(effort=0.17))
+    assert bundle.contents.training["settings"]["stopped_early"]
+    assert share_of_steps(bundle, "sharp") == 1
+
+
+def test_training_goes_on_where_only_a_look_ahead_finds_the_best_sensor():
+    # `later` copies a coin's last toss. Reading the coin says nothing of it now, and nearly all in the next step.
+    model = parse_model(f"""
+    episode.steps = 30
+    variables = {{ coin = {{ rule = "coin", flip = 0.5 }}, later = {{ rule = "coin" }} }}
+    sensors.early = {{ watches = ["coin"], likelihood = {SHARP} }}
+    sensors.weak = {{ watches = ["later"], likelihood = [[0.7, 0.3], [0.3, 0.7]] }}
+    """)
+    bundle = train(model, Settings(focus=["later"], effort=0.17))
+    assert "stopped_early" not in bundle.contents.training["settings"]
+    assert share_of_steps(bundle, "early") > 0.95
+
+
 def test_same_seed_gives_the_same_bundle_and_another_seed_does_not():
     first, again, other = (train(TWO, Settings(seed=seed, effort=0.02)).sha256 for seed in (3, 3, 4))
     assert first == again != other

@@ -53,7 +53,6 @@ def command(
     json: JsonOption = False,
 ) -> None:
     """Train a policy for a model, and write its bundle and ONNX file."""
-    from edgesched_export.bundles import bundle_paths
     from edgesched_models import read_model_file
     from edgesched_train import Settings, train
 
@@ -73,9 +72,14 @@ def command(
     )
     source = read_model_file(model)
     note(f"Loaded {source.origin}.")
-    contents = train(source, settings, output=output, force=force, progress=True).contents
+    _tell(train(source, settings, output=output, force=force, progress=True).contents, output, json)
+
+
+def _tell(contents: "Blueprint", output: Path, as_json: bool) -> None:
+    from edgesched_export.bundles import bundle_paths
+
     record = contents.training
-    if json:
+    if as_json:
         print_json({"policies": record.get("scores", {}), **record.get("scored_on", {}), **record["conclusions"]})
     else:
         if not record["conclusions"]["unscored"]:
@@ -83,6 +87,8 @@ def command(
         print_conclusions(record.get("scores", {}), record["conclusions"], contents.model.step_seconds)
     if "because" in record:
         note(f"The policy is greedy, as {record['because']}. --policy network trains one anyway.")
+    if record.get("settings", {}).get("stopped_early"):
+        note("Training stopped early, as the network gained nothing over greedy. --policy network trains to the end.")
     written = " and ".join(map(str, bundle_paths(contents, output)))
     note(f"Wrote {written}. Try: edgesched run --bundle {shlex.quote(str(output))}")
 

@@ -14,14 +14,15 @@ from edgesched_train.baselines.prices import tune_greedy
 from edgesched_train.learners.dqn import DqnSettings, train_dqn
 from edgesched_train.learners.expected import train_expected
 from edgesched_train.learners.networks import Trained, training_context
-from edgesched_train.learners.polish import gains, polish
+from edgesched_train.learners.polish import polish
+from edgesched_train.learners.review import is_futile
 from edgesched_train.problem import Problem
 from edgesched_train.settings import Settings
 from edgesched_train.simulation.trials import Trials, rules_to_tune_on
 from edgesched_train.spaces.variables import JOINT_STATES
 
 _TRAINING_PARTICLES = 256
-_POLISH_SECONDS, _REVIEW_SECONDS = 3.0, 1.0
+_POLISH_SECONDS, _REVIEW_SECONDS = 3.0, 1.5
 _POOLED_READS = 10_000
 
 
@@ -62,6 +63,6 @@ def _expected(problem: Problem, rules: Rules, settings: Settings, progress: bool
         pricing = replace(pricing, scarcity=2 * tune_greedy(Trials(space, choices, goal, 0.3), guide).pricing.scarcity)
     if choices.assets > 1 and rules.income:  # its reads must hardly move the balance, by which the price is set
         rules = Rules(problem.model, replace(choices, bank=_POOLED_READS * (rules.dearest or 1) / rules.income))
-    review = partial(gains, trials=Trials(space, choices, goal, _REVIEW_SECONDS))
+    review = None if settings.policy else partial(is_futile, trials=Trials(space, choices, goal, _REVIEW_SECONDS))
     trained = train_expected(space, rules, goal, pricing, settings.effort, progress, review)
     return trained and polish(trained, Trials(space, choices, goal, _POLISH_SECONDS * min(1.0, settings.effort)))

@@ -12,14 +12,15 @@ from edgesched_train.baselines.prices import row_prices, tune_greedy
 from edgesched_train.learners.networks import Trained
 from edgesched_train.simulation.trials import Trials
 
-_LEAST_GAIN = 0.002  # in the objective, a step
-
 
 def polish(trained: Trained, trials: Trials) -> Trained:
     """Weight 0 on the continuation is the greedy policy, so what is exported is no worse than that."""
-    if not _can_be_tried(trained, trials):
+    if not can_be_tried(trained, trials):
         return trained
-    scores = _scores(trained, trials)
+    own = trained.inputs.pricing
+    factors = (1.0, 0.8, 1.25) if own.scarcity else (1.0,)
+    variants = list(product((1.0, 0.6, 0.0), (replace(own, scarcity=own.scarcity * each) for each in factors)))
+    scores = dict(zip(variants, try_variants(trained, trials, variants).mean(axis=1).tolist(), strict=True))
     weight, pricing = max(scores, key=scores.__getitem__)
     if trials.space.least_lead and trained.inputs.objective:
         greedy = max(score for (each, _), score in scores.items() if not each)
@@ -30,25 +31,15 @@ def polish(trained: Trained, trials: Trials) -> Trained:
     return replace(trained, inputs=replace(trained.inputs, pricing=pricing), record=record)
 
 
-def gains(trained: Trained, trials: Trials) -> bool:
-    """Whether the continuation helps so far. What pays only after a warm-up or by saving is learned late."""
-    if not _can_be_tried(trained, trials) or trials.rules.has_state or trials.choices.price:
-        return True
-    scores = _scores(trained, trials)
-    return max(scores.values()) > _LEAST_GAIN + max(score for (weight, _), score in scores.items() if not weight)
-
-
-def _can_be_tried(trained: Trained, trials: Trials) -> bool:
+def can_be_tried(trained: Trained, trials: Trials) -> bool:
     """A trial's rows are each alone, so it says little of a site."""
     return trained.inputs.objective is not None and trials.choices.assets == 1
 
 
-def _scores(trained: Trained, trials: Trials) -> dict[tuple[float, Pricing], float]:
-    """By the continuation's weight, and the pricing."""
-    rules, pricing = trials.rules, trained.inputs.pricing
+def try_variants(trained: Trained, trials: Trials, variants: list[tuple[float, Pricing]]) -> Floats:
+    """[variant, episode] scores. Each variant is a weight on the continuation, and a pricing."""
+    rules = trials.rules
     observe = Observer(replace(trained.inputs, pricing=Pricing()), trials.filter, rules)
-    factors = (1.0, 0.8, 1.25) if pricing.scarcity else (1.0,)
-    variants = list(product((1.0, 0.6, 0.0), (replace(pricing, scarcity=pricing.scarcity * each) for each in factors)))
 
     def policy_for(rows: Ints) -> Policy:
         weights = np.array([weight for weight, _ in variants])[rows, None]
@@ -62,4 +53,4 @@ def _scores(trained: Trained, trials: Trials) -> dict[tuple[float, Pricing], flo
 
         return preferences
 
-    return dict(zip(variants, trials(len(variants), policy_for).tolist(), strict=True))
+    return trials.by_episode(len(variants), policy_for)

@@ -43,21 +43,24 @@ class Trials:
 
     def __call__(self, variants: int, policy_for: Callable[[Ints], Policy], fewest: int = FEWEST_EPISODES) -> Floats:
         """[variant] scores. `policy_for` is told which variant each row of a batch must play."""
+        scores: Floats = self.by_episode(variants, policy_for, fewest).mean(axis=1)
+        return scores
+
+    def by_episode(self, variants: int, policy_for: Callable[[Ints], Policy], fewest: int = FEWEST_EPISODES) -> Floats:
+        """[variant, episode] scores."""
         episodes = affordable_episodes(
             self.space, self.rules, self.steps * variants, self._seconds, fewest=fewest, most=4000
         )
         at_once = min(episodes, max(FEWEST_EPISODES, 4 * batch_rows(self.space, self.rules) // variants))
         policy = policy_for(np.arange(variants).repeat(at_once))
-        totals = np.zeros(variants * at_once)
-        batches = round(episodes / at_once)
-        for batch in range(batches):
+        totals = np.zeros((round(episodes / at_once), variants * at_once))
+        for batch, own in enumerate(totals):
             running = Episodes(self.filter, self.rules, at_once, (self.space.seed, STREAM, batch), copies=variants)
             for step in range(1, self.steps + 1):
                 _, costs = running.play_step(policy)
                 if step in self._scored:
-                    totals += self.reward(running, costs)
-        scores: Floats = totals.reshape(variants, -1).mean(axis=1) / (batches * len(self._scored))
-        return scores
+                    own += self.reward(running, costs)
+        return np.hstack(list(totals.reshape(-1, variants, at_once))) / len(self._scored)
 
     def reward(self, episodes: Episodes, costs: Floats) -> Floats:
         """[row], for the step just played."""
