@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from edgesched import InputError, Scheduler
+from edgesched.policies import Timer
 from edgesched_models import parse_model
 from edgesched_train import Settings, evaluate, train
 from edgesched_train.simulation.conditions import conditions_of
@@ -39,6 +40,24 @@ def test_training_halves_round_robins_delay_even_where_one_reading_settles_it():
     assert scores["bundle"]["alarm_delay:fire"]["mean"] <= scores["round_robin"]["alarm_delay:fire"]["mean"] / 2
     assert scores["bundle"]["reward"]["mean"] < scores["round_robin"]["reward"]["mean"]
     assert bundle.contents.training["conclusions"]["winner"] == "bundle"
+
+
+def test_bundle_that_is_later_than_round_robin_is_told_what_to_do():
+    bundle = quick_bundle(HOUSE.replace("value = 1", "value = 1, within = 60"), Timer((0,)), budget=0.25)
+    facts = evaluate(bundle, episodes=5, policies=["round_robin"]).as_json()
+    assert facts["winner"] == "round_robin"
+    assert "raises the alarm fire later than round robin. Give it a shorter `within`" in facts["verdict"]
+    assert "raise_at" not in facts["verdict"]
+
+
+def test_alarm_that_no_policy_can_raise_in_time_is_named():
+    bundle = quick_bundle(
+        "variables.air.transition = [[0.99, 0.01], [0.1, 0.9]]\n"
+        'sensors.s = { watches = ["air"], likelihood = [[0.6, 0.4], [0.4, 0.6]] }\n'
+        'alarms.smog = { variable = "air", value = 1 }'
+    )
+    verdict = evaluate(bundle, episodes=5, policies=["round_robin"]).as_json()["verdict"]
+    assert "both miss most events of the alarm smog" in verdict
 
 
 def test_episodes_in_which_nothing_happens_give_no_score_but_the_alarms_are_drilled():

@@ -9,6 +9,7 @@ from edgesched_train.evaluation.tables import MOST_ALARMS
 
 # Figure -> the least excess over round robin's that counts: as a share of that, and in itself.
 _ALARM_FIGURES = {"alarm_delay": (0.1, 0.5), "alarms_missed": (0.0, 0.02), "false_alarm_time": (0.1, 0.001)}
+_MOSTLY = 0.5
 
 
 def verdict(results: Mapping[str, Result]) -> tuple[str | None, str]:
@@ -16,7 +17,14 @@ def verdict(results: Mapping[str, Result]) -> tuple[str | None, str]:
     plain = results.get("round_robin")
     faults = {name: _fault(each, plain) if plain else None for name, each in results.items()}
     fit = [name for name in results if not faults[name]]
-    words = f" The bundle is worse than round robin in {faults['bundle']}." if faults["bundle"] else ""
+    words = _advice(faults["bundle"]) if faults["bundle"] else ""
+    if plain and (missed := _mostly_missed(results["bundle"], plain)):
+        words += (
+            f" The bundle and round robin both miss most events of {_alarm(missed)}. The readings may be too weak "
+            "to reach its `raise_at`, so try a lower one in the model file, or a larger budget."
+        )
+    if any(key.startswith("error:") for key in results["bundle"].figures):
+        words += " Real numbers move less evenly than simulated ones, so let `edgesched replay` on your logs decide."
     if math.isnan(results["bundle"].figures["reward"].mean):
         delays = {name: _delay(results[name]) for name in fit if math.isfinite(_delay(results[name]).mean)}
         if not delays:
@@ -32,6 +40,32 @@ def verdict(results: Mapping[str, Result]) -> tuple[str | None, str]:
     lead = results[best].differences["reward"]
     best = "bundle" if "bundle" in fit and not -lead.mean > lead.ci95 else best
     return best, f"Winner: {best}. No policy has a clearly higher reward{among}.{words}"
+
+
+def _alarm(key: str) -> str:
+    """The one that a figure is of."""
+    name = key.partition(":")[2]
+    return f"the alarm {name}" if name else "an alarm"
+
+
+def _advice(fault: str) -> str:
+    alarm = _alarm(fault)
+    if fault.startswith("false_alarm_time"):
+        return f" The bundle has {alarm} wrongly raised for longer than round robin. --policy round_robin exports that."
+    what = f"raises {alarm} later" if fault.startswith("alarm_delay") else f"misses more events of {alarm}"
+    return (
+        f" The bundle {what} than round robin. Give it a shorter `within` in the model file and train again, "
+        "or train with --policy round_robin."
+    )
+
+
+def _mostly_missed(*results: Result) -> str | None:
+    for key in results[0].figures:
+        if key.startswith("alarms_missed") and all(
+            each.figures[key].mean - each.figures[key].ci95 > _MOSTLY for each in results
+        ):
+            return key
+    return None
 
 
 def _delay(result: Result) -> Estimate:
