@@ -41,7 +41,7 @@ def main(models=8, policy="greedy", *budgets):
         ratios, points = [], []
         for seed in range(int(models)):
             model, label = random_model(seed)
-            bundle = train(model, Settings(policy=policy, budget=budget, effort=0.1 if policy == "greedy" else 1))
+            bundle = train(model, Settings(policy=policy, budget=budget))
             results = evaluate(bundle, episodes=200, seed=100 + seed, policies=["round_robin"]).results
             suffix = "" if len(model.alarms) > 1 else ":rare0"
             delays, false, accuracy = (

@@ -13,7 +13,7 @@ from edgesched_models import parse_model
 from edgesched_train import Settings, train
 from edgesched_train.baselines import Baseline, make_baselines
 from edgesched_train.evaluation.comparison import compare
-from edgesched_train.simulation.players import whole_sites
+from edgesched_train.simulation.simulators import whole_sites
 from edgesched_train.spaces import space_of
 
 SIZES = (12, 120, 1000, 40)

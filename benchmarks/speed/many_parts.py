@@ -45,10 +45,10 @@ p{n}_dry = {{ variable = "p{n}", value = "dry" }}
 """
 
 
-def pumps(count):
+def pumps_text(count):
     rates = np.linspace(4e-8, 8e-8, count).tolist()
     texts = [PUMP.format(n=n, rare=rare, ok=1 - 2 * rare).split("[alarms]") for n, rare in enumerate(rates)]
-    return parse_model("".join(own for own, _ in texts) + "[alarms]" + "".join(alarms for _, alarms in texts))
+    return "".join(own for own, _ in texts) + "[alarms]" + "".join(alarms for _, alarms in texts)
 
 
 def clog(scheduler, seed, times):
@@ -81,7 +81,7 @@ def measure(label, model, spec, trials):
 
 
 def main(counts):
-    rows, twelve = [["pumps", "open, s", "step, ms", "mean delay, steps", "clogs"]], pumps(12)
+    rows, twelve = [["pumps", "open, s", "step, ms", "mean delay, steps", "clogs"]], parse_model(pumps_text(12))
     rows.append(measure("12, one grid", twelve, assemble(twelve, PLANNERS["contractions"](twelve)), 10))
     for model in map(pumps, counts):
         count = len(model.variables)

@@ -90,7 +90,7 @@ def test_four_commands_work_from_a_raw_file(tmp_path, monkeypatch, capfd):
     assert "proxy" in command(
         "fit air.csv --track <b>$gas$ --sensors proxy --always proxy --until 2024-02-15 -o gas.toml"
     )
-    command("train gas.toml -o gas.msgpack --budget 3/day --effort 0.02")
+    command("train gas.toml -o gas.msgpack --budget 3/day --effort 0.02 --policy network")
     found = json.loads(command("replay gas.msgpack air.csv --from 2024-02-15 --report gas.html --above 110 --json"))
     assert found["policies"]["bundle"]["saving:<b>$gas$"]["mean"] > 3
     assert found["recommendation"]["verdict"] in ("keep", "switch")

@@ -7,7 +7,7 @@ from edgesched.policies import Greedy, Pricing
 from edgesched_models import parse_model
 from edgesched_train import Settings, evaluate, train
 from edgesched_train.baselines import baselines_for
-from edgesched_train.simulation.players import make_player
+from edgesched_train.simulation.simulators import make_simulator
 from edgesched_train.spaces import space_of
 from support import quick_bundle
 
@@ -31,8 +31,8 @@ def test_bundle_remembers_its_site_and_keeps_each_assets_share(site_bundle):
 
 def test_simulated_site_reads_what_a_real_one_reads(site_bundle):
     contents, names = site_bundle.contents, [f"a{index}" for index in range(24)]
-    player = make_player(space_of(contents.model, contents.engine), contents.policy, contents.choices)
-    episodes, site, heard = player.begin(24, 0), Site.load(site_bundle, names), {}
+    simulator = make_simulator(space_of(contents.model, contents.engine), contents.policy, contents.choices)
+    episodes, site, heard = simulator.begin(24, 0), Site.load(site_bundle, names), {}
     update = episodes.update
 
     def overhear(sensor, codes, rows):
@@ -42,7 +42,7 @@ def test_simulated_site_reads_what_a_real_one_reads(site_bundle):
     episodes.update = overhear
     for _ in range(100):
         heard.clear()
-        player.play(episodes)
+        simulator.play(episodes)
         assert set(site.choose()) == set(heard)
         assert len(heard) == 2
         site.observe(heard)

@@ -17,7 +17,7 @@ from edgesched_train.evaluation.comparison import compare, scored_from
 from edgesched_train.evaluation.results import conclusions, figures_as_json
 from edgesched_train.problem import Problem, pose
 from edgesched_train.settings import Settings
-from edgesched_train.simulation.players import whole_sites
+from edgesched_train.simulation.simulators import whole_sites
 from edgesched_train.simulation.workload import LONG_RUN_STEPS, affordable_episodes, long_run, steps_to_read
 from edgesched_train.spaces import space_of
 
@@ -76,25 +76,30 @@ def fit_policy(
         name = "best_rota" if settings.policy == "rota" else str(settings.policy)
         return baselines.make([name], progress)[name], {"policy": settings.policy}
     is_free = settings.policy is None and settings.algorithm == "expected" and problem.goal == problem.objective
-    why = _why_greedy(problem, baselines) if is_free else None
+    why = why_greedy(problem, baselines) if is_free else None
     if why is None:
         from edgesched_train.learners.fitting import fit_network  # torch takes seconds to import
 
         network, learned = fit_network(problem, settings, progress)
         entry = network and Baseline(network, problem.choices)
-        if entry and not (is_free and _loses_as_a_site(entry, problem, baselines)):
+        is_idle = problem.space.least_lead and learned.get("continuation_weight") == 0
+        if entry and not (is_free and (is_idle or _loses_as_a_site(entry, problem, baselines))):
             return entry, {"policy": "network", "algorithm": settings.algorithm, "settings": learned}
         why = "a network gains nothing here"
     return baselines.make(["greedy"], progress)["greedy"], {"policy": "greedy", "because": why}
 
 
-def _why_greedy(problem: Problem, baselines: Baselines) -> str | None:
+def why_greedy(problem: Problem, baselines: Baselines) -> str | None:
     """Where a network is known to gain nothing."""
     if baselines.is_quiet:
         return "events are too rare for a network to learn from"
     if not problem.space.can_look_ahead(problem.objective):
         return "a network would be too slow on so many connected variables"
-    if problem.model.has_regimes and not Rules(problem.model, problem.choices).has_memory:
+    if Rules(problem.model, problem.choices).has_memory:
+        return None
+    if problem.model.numbers:
+        return "for numbers with no warm-ups, a network is no better"
+    if problem.model.has_regimes:
         return "on a fitted model with no warm-ups, a network is no better on real logs"
     return None
 

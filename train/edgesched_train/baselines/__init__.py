@@ -11,7 +11,7 @@ from edgesched.policies import Greedy, PolicySpec, Pricing, Timer
 from edgesched.policies.rules import Choices, Rules
 from edgesched_train.baselines.heuristics import Monitor, Random, is_network_of_nodes
 from edgesched_train.baselines.prices import tune_greedy
-from edgesched_train.baselines.timer_plans import round_robin
+from edgesched_train.baselines.timer_plans import TimerPlan, round_robin
 from edgesched_train.baselines.timer_search import TimerSearch
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.trials import Trials
@@ -36,7 +36,8 @@ class Baseline:
 class Baselines:
     """Tunes each baseline when it is first asked for."""
 
-    def __init__(self, space: Space, choices: Choices, objective: Objective) -> None:
+    def __init__(self, space: Space, choices: Choices, objective: Objective, rota: TimerPlan | None = None) -> None:
+        self._rota = rota
         self._space, self._choices, self._objective = space, replace(choices, guards=True), objective
         model, seed = space.model, space.seed
         self._rules = Rules(model, choices)
@@ -56,6 +57,12 @@ class Baselines:
             self._makers["mmse"] = lambda: Monitor("mmse", seed)
             self._makers["vulnerability"] = lambda: Monitor("vulnerability", seed)
             self._makers["tree"] = lambda: Monitor("tree", seed)
+
+    def under(self, choices: Choices) -> "Baselines":
+        """For another budget. The search for a timer then starts from this one's best rota, which saves most of it."""
+        if replace(choices, guards=True) == self._choices or not self._rules.reads.any():
+            return self
+        return Baselines(self._space, choices, self._objective, self._search.best_rota)
 
     @property
     def saves_energy(self) -> bool:
@@ -107,10 +114,11 @@ class Baselines:
         policies = [spec.build(self._trials.filter, self._trials.rules) for spec in specs]
         return specs[max((0, 1), key=lambda index: self._trials(1, lambda _: policies[index]).item())]
 
-    def rough_greedy(self) -> Greedy:
-        """Quicker to find, and nearly as good."""
+    def rough_greedy(self, *, is_priced: bool = True) -> Greedy:
+        """Quicker to find, and nearly as good. A site sets its own price of scarcity, and so needs none."""
         objective = self._by_entropy if self.tuning_objective == self._objective else Objective("entropy")
-        if self.is_quiet:  # no episode could tune its price, and its gains are tiny until something happens
+        # In a quiet model no episode could tune the price, and the gains are tiny until something happens.
+        if self.is_quiet or not is_priced:
             return Greedy(objective, Pricing(self._choices.price), commits=True)
         return tune_greedy(self._trials, Greedy(objective, commits=True), is_rough=True)
 
@@ -146,7 +154,7 @@ class Baselines:
 
     @cached_property
     def _search(self) -> TimerSearch:
-        return TimerSearch(self._trials, Greedy(self.tuning_objective, commits=True))
+        return TimerSearch(self._trials, Greedy(self.tuning_objective, commits=True), self._rota)
 
 
 def baselines_for(contents: Blueprint, seed: int = 0) -> Baselines:

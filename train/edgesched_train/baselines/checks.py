@@ -12,7 +12,7 @@ from edgesched.policies.rules import Choices, Rules
 from edgesched_train.baselines import Baselines
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.drills import Drill, Onsets
-from edgesched_train.simulation.players import make_player
+from edgesched_train.simulation.simulators import make_simulator
 from edgesched_train.simulation.workload import simulating
 from edgesched_train.spaces import Space, space_of
 
@@ -24,6 +24,7 @@ _CLEARLY = 0.8
 _SPARSE, _NO_LATER, _LITTLE_LATER = 0.4, 1.12, 1.7
 _POOLED_ONSETS = 30  # an alarm with few onsets is judged partly by the others'
 _LEAST_SITE = 200  # assets in a drill
+_WAITED_LAPS = 12  # a few stragglers would take most of the time, and only add noise
 _PARTICLES = 1000
 
 
@@ -41,18 +42,19 @@ def tune_checks(space: Space, choices: Choices, objective: Objective, effort: fl
     baselines = Baselines(space, replace(choices, checks=patrol.least_checks), objective)
     space = space if space.is_listed else space.stand_in(baselines.tuning_objective, _PARTICLES)
     drilled = replace(choices, assets=max(choices.assets, _LEAST_SITE) if choices.assets > 1 else 1)
-    drill = Drill(space, drilled, effort)
+    drill = Drill(space, drilled, effort, _WAITED_LAPS)
     if not drill.is_possible:
         return choices
     shares = _shares(patrol)
     with simulating(), progress_bar("tuning the alarms' checks", len(shares) + 2, progress) as bar:
         timer = baselines.make(["round_robin"])["round_robin"].spec
-        plain, greedy = drill(make_player(space, timer, replace(drilled, guards=False))), baselines.rough_greedy()
+        plain = drill(make_simulator(space, timer, replace(drilled, guards=False)))
+        greedy = baselines.rough_greedy(is_priced=choices.assets == 1 or choices.price > 0)
         bar.update()
 
         @cache
         def ratio_at(share: float) -> float:
-            onsets = drill(make_player(space, greedy, replace(drilled, checks=share)))
+            onsets = drill(make_simulator(space, greedy, replace(drilled, checks=share)))
             bar.update()
             return _worst_ratio(onsets, plain)
 

@@ -19,9 +19,12 @@ _PAUSES = (1, 2, 4, 7, 12, 20, 35, 60, 100, 200)
 
 
 class TimerSearch:
-    def __init__(self, trials: Trials, guide: PolicySpec) -> None:
-        """The subsets that `guide` likes are tried too: among many, the search alone can miss them."""
-        self._trials, self._rules, self._guide = trials, trials.rules, guide
+    def __init__(self, trials: Trials, guide: PolicySpec, rota: TimerPlan | None = None) -> None:
+        """The subsets that `guide` likes are tried too: among many, the search alone can miss them.
+
+        `rota` is the best one, if that is known.
+        """
+        self._trials, self._rules, self._guide, self._rota = trials, trials.rules, guide, rota
         self.write = TimerWriter(trials.rules)
 
     def _ranked(self, timer_plans: Iterable[TimerPlan], fewest_episodes: int = FEWEST_EPISODES) -> list[TimerPlan]:
@@ -71,6 +74,8 @@ class TimerSearch:
     @cached_property
     def best_rota(self) -> TimerPlan:
         """The best of a beam search that adds one visit at a time, and of the guide's favourites in turn."""
+        if self._rota:
+            return self._rota
         beam, finalists = [TimerPlan((subset,)) for subset in self._shortlist[:2]], [self.best_fixed]
         for _ in range(_LONGEST_SEARCHED - 1):
             beam = self._ranked(TimerPlan((*each.visits, subset)) for each in beam for subset in self._shortlist)[:2]

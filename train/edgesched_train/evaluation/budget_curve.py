@@ -15,10 +15,10 @@ from edgesched_train.evaluation.results import CurvePoint, Evaluation
 from edgesched_train.problem import Problem
 from edgesched_train.progress import progress_bar
 from edgesched_train.settings import Settings
-from edgesched_train.simulation.players import whole_sites
+from edgesched_train.simulation.simulators import whole_sites
 from edgesched_train.simulation.workload import affordable_episodes, long_run
-from edgesched_train.spaces import Space, space_of
-from edgesched_train.training import fit_policy
+from edgesched_train.spaces import space_of
+from edgesched_train.training import fit_policy, why_greedy
 
 CURVE_EFFORT = 0.25
 CURVE_STEPS = 1000
@@ -46,21 +46,29 @@ def default_budgets(evaluation: Evaluation) -> list[Choices]:
 
 
 def budget_curve(
-    contents: Blueprint, all_choices: Sequence[Choices], seed: int, progress: bool
+    contents: Blueprint, baselines: Baselines, all_choices: Sequence[Choices], seed: int, progress: bool
 ) -> tuple[CurvePoint, ...]:
-    """One policy serves every budget, as it would under `run --budget`. The timer is made for each."""
+    """One policy serves every budget, as it would under `run --budget`. The timer is made for each.
+
+    `baselines` are the bundle's.
+    """
     if not all_choices:
         return ()
     space, objective = space_of(contents.model, contents.engine, seed), contents.objective
     all_choices = sorted(all_choices, key=lambda choices: choices.budget or 0)
-    served = _served(contents, space, all_choices[len(all_choices) // 2])
     rules, points = Rules(contents.model, all_choices[0]), []
     steps = max(CURVE_STEPS, long_run(rules, 10 * CURVE_STEPS))
     episodes = whole_sites(affordable_episodes(space, rules, steps, _SECONDS_A_POINT, 4, 200), contents.choices)
     with progress_bar("trying other budgets", len(all_choices), progress) as bar:
+        centre = contents.choices
+        if centre.budget is None:
+            centre = all_choices[len(all_choices) // 2]
+            baselines = Baselines(space, centre, objective)
+        served = _network(contents, Problem(space, centre, objective, objective), baselines, progress)
+        served |= baselines.make(["greedy"])
         for choices in all_choices:
             entries = {name: each.at_budget(choices.budget) for name, each in served.items()}
-            entries |= Baselines(space, choices, objective).make(["timer"])
+            entries |= baselines.under(choices).make(["timer"])
             results = compare(space, entries, objective, episodes=episodes, steps=steps, drill_effort=0)
             budget = (choices.budget or 0.0) * choices.assets
             points.append(CurvePoint(budget, {name: result.figures for name, result in results.items()}))
@@ -68,14 +76,12 @@ def budget_curve(
     return tuple(points)
 
 
-def _served(contents: Blueprint, space: Space, middle: Choices) -> dict[str, Baseline]:
-    """A network and greedy. They are made for the middle budget, unless the bundle is a network with a budget."""
-    is_own = isinstance(contents.policy, Network) and contents.choices.budget is not None
-    baselines = Baselines(space, contents.choices if is_own else middle, contents.objective)
-    network = Baseline(contents.policy, contents.choices)
-    if not is_own:
-        problem = Problem(space, middle, contents.objective, contents.objective)
-        network, _ = fit_policy(
-            problem, baselines, Settings(policy="network", effort=CURVE_EFFORT, seed=space.seed), progress=False
-        )
-    return {"network": network, **baselines.make(["greedy"])}
+def _network(contents: Blueprint, problem: Problem, baselines: Baselines, progress: bool) -> dict[str, Baseline]:
+    """The bundle's own if that has a budget. Else a quick one, unless it is known to gain nothing."""
+    if isinstance(contents.policy, Network):
+        if contents.choices.budget is not None:
+            return {"network": Baseline(contents.policy, contents.choices)}
+    elif why_greedy(problem, baselines):
+        return {}
+    settings = Settings(policy="network", effort=CURVE_EFFORT, seed=problem.space.seed)
+    return {"network": fit_policy(problem, baselines, settings, progress)[0]}

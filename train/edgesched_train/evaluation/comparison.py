@@ -20,7 +20,7 @@ from edgesched_train.simulation.conditions import conditions_of
 from edgesched_train.simulation.drills import NO_ONSETS, Drill
 from edgesched_train.simulation.episodes import Episodes, Seed
 from edgesched_train.simulation.goals import Goal
-from edgesched_train.simulation.players import Player, make_player, site_rows
+from edgesched_train.simulation.simulators import Simulator, make_simulator, site_rows
 from edgesched_train.simulation.trials import DEEPEST_BANK
 from edgesched_train.simulation.workload import batch_rows, simulating, useful_threads
 from edgesched_train.spaces import Space
@@ -46,12 +46,12 @@ class _Contestant:
     def __init__(self, space: Space, entry: Baseline, goal: Goal, price: float, steps: int) -> None:
         # The episode would otherwise be spent in filling a deep bank, which a gateway does only once.
         choices = replace(entry.choices, bank=min(entry.choices.bank, max(DEEPEST_BANK, steps / 5)))
-        self.player, self._price, self._steps = (
-            make_player(space, entry.spec, choices, entry.budget),
+        self.simulator, self._price, self._steps = (
+            make_simulator(space, entry.spec, choices, entry.budget),
             price,
             steps,
         )
-        self._gauge, model = space.gauge(self.player.filter, goal), space.model
+        self._gauge, model = space.gauge(self.simulator.filter, goal), space.model
         self._conditions = conditions_of(model) if model.alarms else None
         keys = [f"false_alarm_time:{each.name}" for each in model.alarms] + ["false_alarm_time"] * (
             len(model.alarms) > 1
@@ -68,11 +68,11 @@ class _Contestant:
 
     def play(self, count: int, seed: Seed, score_from: int, advance: Callable[[int], object]) -> Floats:
         """[figure, episode] means over the scored steps. Cost is over all steps, as the budget is."""
-        episodes, over_time = self.player.begin(count, seed), []
+        episodes, over_time = self.simulator.begin(count, seed), []
         totals, spent = np.zeros((1, count)), np.zeros(count)
         usual, is_eventful = episodes.truth[0, self._focus], np.zeros(count, bool)
         for step in range(1, self._steps + 1):
-            subsets, costs = self.player.play(episodes)
+            subsets, costs = self.simulator.play(episodes)
             truth = episodes.truth
             named = self._measure(episodes, truth, costs)
             figures = np.vstack([*named.values(), *self._false_and_normal(episodes, truth)])
@@ -82,7 +82,7 @@ class _Contestant:
             if step >= score_from:
                 totals = totals + figures
             if len(self.powered) < min(self._steps, TIMELINE_STEPS):
-                self.powered.append(self.player.rules.powered[subsets[0]])
+                self.powered.append(self.simulator.rules.powered[subsets[0]])
             if self.eventful + is_eventful.sum() < _FEWEST_EVENTFUL:
                 is_eventful |= (truth[:, self._focus] != usual).any(axis=1)
         self.names, self.sums_over_time = [*named, *self._alarm_keys], self.sums_over_time + over_time
@@ -143,14 +143,14 @@ def compare(
         drill = Drill(space, choices, drill_effort)
         with simulating(), progress_bar("drilling alarms", len(contestants), progress) as bar:
             for name, each in contestants.items():
-                results[name].figures.update(_drilled(space.model, drill, each.player))
+                results[name].figures.update(_drilled(space.model, drill, each.simulator))
                 bar.update()
     return {name: results[twin] for name, twin in twins.items()}
 
 
-def _drilled(model: Model, drill: Drill, player: Player) -> dict[str, Estimate]:
-    if player.rules.powered.any():
-        return alarm_figures(model, drill(player))
+def _drilled(model: Model, drill: Drill, simulator: Simulator) -> dict[str, Estimate]:
+    if simulator.rules.powered.any():
+        return alarm_figures(model, drill(simulator))
     return {
         key: Estimate(1.0, 0.0) if "missed" in key else each for key, each in alarm_figures(model, NO_ONSETS).items()
     }

@@ -14,7 +14,7 @@ from edgesched_train.evaluation.comparison import compare
 from edgesched_train.evaluation.results import Evaluation
 from edgesched_train.reports.page_path import check_page_path
 from edgesched_train.simulation.goals import PosteriorFunction
-from edgesched_train.simulation.players import site_rows, whole_sites
+from edgesched_train.simulation.simulators import site_rows, whole_sites
 from edgesched_train.simulation.workload import affordable_episodes, long_run, steps_to_read
 from edgesched_train.spaces import space_of
 
@@ -67,7 +67,7 @@ def evaluate(
 
     if budgets is None and report is not None:
         curve_choices = default_budgets(evaluation)
-    evaluation = replace(evaluation, curve=budget_curve(contents, curve_choices, seed, progress))
+    evaluation = replace(evaluation, curve=budget_curve(contents, baselines, curve_choices, seed, progress))
     if report is not None:
         from edgesched_train.reports.evaluation import write_evaluation_report  # matplotlib is slow to import
 

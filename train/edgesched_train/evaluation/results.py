@@ -11,13 +11,13 @@ from edgesched.policies.rules import Choices
 from edgesched_train.evaluation.comparison import Result, scored_from
 from edgesched_train.evaluation.intervals import Estimate
 from edgesched_train.evaluation.verdict import verdict
-from edgesched_train.simulation.players import site_rows
+from edgesched_train.simulation.simulators import site_rows
 
 
 @dataclass(frozen=True)
 class CurvePoint:
     budget: float
-    figures: dict[str, dict[str, Estimate]]  # by policy: network, greedy, timer
+    figures: dict[str, dict[str, Estimate]]  # by policy: network (where one may gain), greedy, timer
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,9 @@ def figure_table(
     if objective.kind == "marginal" or objective.focus:
         columns = {"entropy": "entropy", "accuracy": "accuracy"}
     if objective.kind == "error":
-        columns = {key: key.replace(":", " of ") for key in figures["bundle"] if key.startswith(("error:", "saving:"))}
+        columns = {
+            key: key.replace(":", " of ", 1) for key in figures["bundle"] if key.startswith(("error:", "saving:"))
+        }
     if choices.price or "hit_rate" not in columns:
         columns["reward"] = "reward"
     rows = [["policy", *columns.values(), "cost", "bundle's lead"]]

@@ -50,7 +50,7 @@ def write_evaluation_report(evaluation: Evaluation, path: str | Path) -> None:
 def _labels(evaluation: Evaluation) -> dict[str, str]:
     """The figures to draw, the chief one first."""
     figures = evaluation.results["bundle"].over_time
-    errors = {key: key.replace(":", " of ") for key in figures if key.startswith("error:")}
+    errors = {key: key.replace(":", " of ", 1) for key in figures if key.startswith("error:")}
     if errors:
         return dict(list(errors.items())[:2]) | {"reward": "reward", "cost": "cost"}
     return _LABELS
@@ -61,9 +61,8 @@ def _draw_budget_curve(page: Page, curve: Sequence[CurvePoint], labels: dict[str
     title = f"{labels[chief][0].upper()}{labels[chief][1:]} against budget"
     page.heading(title)
     page.text(
-        "The network and greedy were each made for one budget and run at all of them, as with run --budget. "
-        f"A network other than the bundle's own had {CURVE_EFFORT:.0%} of the usual training. "
-        "The timer was made for each budget."
+        "The timer was made for each budget. Any other policy was made for one budget and run at all of them, as with "
+        f"run --budget. Any network but the bundle's own had {CURVE_EFFORT:.0%} of the usual training."
     )
     budgets, names = [point.budget for point in curve], list(curve[0].figures)
     with page.chart(title) as figure:

@@ -8,7 +8,7 @@ import numpy as np
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.policies.rules import Choices, Rules
 from edgesched_train.simulation.conditions import Conditions, conditions_of
-from edgesched_train.simulation.players import Player, site_rows
+from edgesched_train.simulation.simulators import Simulator, site_rows
 from edgesched_train.simulation.workload import affordable_episodes, step_microseconds
 from edgesched_train.spaces import Space
 
@@ -37,7 +37,7 @@ class Onsets:
 class Drill:
     """The same onsets for every policy. Each event lasts until its alarm rises."""
 
-    def __init__(self, space: Space, choices: Choices, effort: float = 1.0) -> None:
+    def __init__(self, space: Space, choices: Choices, effort: float = 1.0, waited_laps: int = _WAITED_LAPS) -> None:
         rules, model = Rules(space.model, choices), space.model
         assert rules.patrol is not None
         self._conditions, self._seed = conditions_of(model), space.seed
@@ -47,7 +47,7 @@ class Drill:
         saving = rules.patrol.reserve / rules.income if rules.income and not site else 0
         self._quiet = min(math.ceil(max(_QUIET_LAPS * lap + 2 * saving, 20)), _MOST_STEPS // 4)
         self._spread = lap * min(max(_SITE_ONSET_LAPS if site else _ONSET_LAPS, 30 // lap), _MOST_STEPS // 4 // lap)
-        self._patience = min(max(_WAITED_LAPS * lap, 200), _MOST_STEPS // 2)
+        self._patience = min(max(waited_laps * lap, 200), _MOST_STEPS // 2)
         steps, count = self._quiet + self._spread + 5 * lap, len(self._alarms)
         # With regimes, looking ahead forms every posterior.
         seconds = min(effort, 1.0) / (min(max(space.entries / 12, 1), 6) if model.has_regimes else 1)
@@ -61,22 +61,22 @@ class Drill:
     def is_possible(self) -> bool:
         return bool(self._alarms.size)
 
-    def __call__(self, player: Player) -> Onsets:
-        runs = [self._run(player, run) for run in range(self._runs if self.is_possible else 0)]
+    def __call__(self, simulator: Simulator) -> Onsets:
+        runs = [self._run(simulator, run) for run in range(self._runs if self.is_possible else 0)]
         return Onsets(*(np.concatenate(each) for each in zip(*runs, strict=True))) if runs else NO_ONSETS
 
-    def _run(self, player: Player, run: int) -> tuple[Ints, Ints, Bools]:
+    def _run(self, simulator: Simulator, run: int) -> tuple[Ints, Ints, Bools]:
         count, rng = self._rows, np.random.default_rng((self._seed, _STREAM, run, 1))
         rows = np.arange(count)
         alarms = self._alarms[(rows + run * count) % len(self._alarms)]
         # Every phase of a timer is met equally often.
         due = self._quiet + 1 + ((rows + rng.random()) * self._spread / count).astype(int)
         events = _Events(self._conditions, alarms, due, rng)
-        episodes = player.begin(count, (self._seed, _STREAM, run))
+        episodes = simulator.begin(count, (self._seed, _STREAM, run))
         episodes.steer = events.steer
         delays, was_raised = np.full(count, -1), np.zeros(count, bool)
         while events.is_open.any():
-            player.play(episodes)
+            simulator.play(episodes)
             step, raised = episodes.step, episodes.alarms.raised[rows, alarms]
             has_begun = events.began <= step
             is_over = events.is_open & ((has_begun & raised) | (step >= due + self._patience))

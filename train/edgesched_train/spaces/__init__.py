@@ -9,9 +9,13 @@ from edgesched_train.spaces.variables import ListedSpace, ParticleSpace, Variabl
 
 __all__ = ["Space", "space_of"]
 
-_SPACES: dict[type, type[Space]] = {Operators: ListedSpace, Particles: ParticleSpace, Kalman: NumberSpace}
-
 
 def space_of(model: Model, engine: FilterSpec, seed: int = 0) -> Space:
-    """A filter of discrete variables that is not listed here is served through the narrow interface alone."""
-    return _SPACES.get(type(engine), VariableSpace)(model, engine, seed)
+    match engine:
+        case Operators():
+            return ListedSpace(model, engine, seed)
+        case Particles():
+            return ParticleSpace(model, engine, seed)
+        case Kalman():
+            return NumberSpace(model, engine, seed)
+    return VariableSpace(model, engine, seed)
