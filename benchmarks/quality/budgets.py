@@ -45,7 +45,7 @@ def main(policy="network", effort=1, *cases):
                 "there": Baseline(there.policy, there.choices),
             }
             space = space_of(own.model, own.engine, seed=9)
-            results = compare(space, entries, own.objective, episodes=240, steps=2000, drill_effort=0)
+            results = compare(space, entries, own.objective, episodes=240, steps=2000, drills=None)
             moved, lead = results["moved"].figures["accuracy"].mean, results["there"].differences["accuracy"]
             print(f"{case} at {factor:.2f}: {moved:.2%} right, {lead:+.2%} beside one trained there", flush=True)
 

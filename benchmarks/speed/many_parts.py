@@ -83,7 +83,7 @@ def measure(label, model, spec, trials):
 def main(counts):
     rows, twelve = [["pumps", "open, s", "step, ms", "mean delay, steps", "clogs"]], parse_model(pumps_text(12))
     rows.append(measure("12, one grid", twelve, assemble(twelve, PLANNERS["contractions"](twelve)), 10))
-    for model in map(pumps, counts):
+    for model in map(parse_model, map(pumps_text, counts)):
         count = len(model.variables)
         rows.append(measure(str(count), model, compile_model(model), 10 if count < 100 else 3))
     print_table(rows)

@@ -10,7 +10,7 @@ from stopwatch import apart, measure
 
 CASES = {
     "curve": [
-        "train small.toml -o m.msgpack --budget 0.3",
+        "train small.toml -o m.msgpack --budget 0.3 --effort 0.1",
         "eval m.msgpack --report m.html --budgets 0.1,0.3,0.9",
     ],
     "5184-states": ["train 5184.toml -o m.msgpack --policy greedy", "eval m.msgpack"],

@@ -17,6 +17,7 @@ from edgesched_train.evaluation.comparison import compare, scored_from
 from edgesched_train.evaluation.results import conclusions, figures_as_json
 from edgesched_train.problem import Problem, pose
 from edgesched_train.settings import Settings
+from edgesched_train.simulation.drills import DrillSize
 from edgesched_train.simulation.simulators import whole_sites
 from edgesched_train.simulation.workload import LONG_RUN_STEPS, affordable_episodes, long_run, steps_to_read
 from edgesched_train.spaces import space_of
@@ -112,9 +113,7 @@ def _loses_as_a_site(network: Baseline, problem: Problem, baselines: Baselines) 
     steps = max(steps, min(problem.model.episode_steps, 1000))
     episodes = whole_sites(_SITE_EPISODES if space.is_listed else 1, problem.choices)
     episodes = min(episodes, whole_sites(4 * problem.choices.assets, problem.choices))
-    results = compare(
-        space, {"network": network, **entries}, problem.goal, episodes=episodes, steps=steps, drill_effort=0
-    )
+    results = compare(space, {"network": network, **entries}, problem.goal, episodes=episodes, steps=steps, drills=None)
     return results["greedy"].differences["reward"].mean < 0
 
 
@@ -140,9 +139,8 @@ def _scores(
     entries = {"bundle": entry, **baselines.make(names, progress)}
     seconds = _SCORING_SECONDS * min(1.0, settings.effort) * (not baselines.is_quiet)
     episodes = whole_sites(affordable_episodes(space, rules, steps, seconds, fewest=4, most=2000), problem.choices)
-    results = compare(
-        space, entries, problem.goal, episodes=episodes, steps=steps, drill_effort=settings.effort, progress=progress
-    )
+    drills = DrillSize(settings.effort, is_sample=True)
+    results = compare(space, entries, problem.goal, episodes=episodes, steps=steps, drills=drills, progress=progress)
     return {
         "scored_on": {
             "episodes": episodes,

@@ -11,7 +11,7 @@ from edgesched.policies.patrol import MOST_CHECKS, Patrol
 from edgesched.policies.rules import Choices, Rules
 from edgesched_train.baselines import Baselines
 from edgesched_train.progress import progress_bar
-from edgesched_train.simulation.drills import Drill, Onsets
+from edgesched_train.simulation.drills import Drill, DrillSize, Onsets
 from edgesched_train.simulation.simulators import make_simulator
 from edgesched_train.simulation.workload import simulating
 from edgesched_train.spaces import Space, space_of
@@ -42,7 +42,7 @@ def tune_checks(space: Space, choices: Choices, objective: Objective, effort: fl
     baselines = Baselines(space, replace(choices, checks=patrol.least_checks), objective)
     space = space if space.is_listed else space.stand_in(baselines.tuning_objective, _PARTICLES)
     drilled = replace(choices, assets=max(choices.assets, _LEAST_SITE) if choices.assets > 1 else 1)
-    drill = Drill(space, drilled, effort, _WAITED_LAPS)
+    drill = Drill(space, drilled, DrillSize(effort, _WAITED_LAPS, is_sample=True))
     if not drill.is_possible:
         return choices
     shares = _shares(patrol)

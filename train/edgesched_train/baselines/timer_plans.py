@@ -81,8 +81,9 @@ def round_robin(rules: Rules) -> TimerPlan:
     """Always the largest subset of the sensors that have waited longest, until each has had equal turns."""
     readable = rules.members.any(axis=0)
     turns, visits = np.zeros(rules.members.shape[1]), []
+    members = rules.members.astype(float)
     for _ in range(int(readable.sum())):
-        merits = np.where(rules.members.any(axis=1), rules.members @ 0.25**turns, -1)
+        merits = np.where(rules.reads, members @ 0.25**turns, -1)
         visits.append(int(merits.argmax()))
         turns += rules.members[visits[-1]]
         turns -= turns[readable].min()

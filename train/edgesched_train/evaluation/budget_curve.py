@@ -69,7 +69,7 @@ def budget_curve(
         for choices in all_choices:
             entries = {name: each.at_budget(choices.budget) for name, each in served.items()}
             entries |= baselines.under(choices).make(["timer"])
-            results = compare(space, entries, objective, episodes=episodes, steps=steps, drill_effort=0)
+            results = compare(space, entries, objective, episodes=episodes, steps=steps, drills=None)
             budget = (choices.budget or 0.0) * choices.assets
             points.append(CurvePoint(budget, {name: result.figures for name, result in results.items()}))
             bar.update()

@@ -17,7 +17,7 @@ from edgesched_train.evaluation.alarm_figures import alarm_figures
 from edgesched_train.evaluation.intervals import Estimate, RunningMeans
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.conditions import conditions_of
-from edgesched_train.simulation.drills import NO_ONSETS, Drill
+from edgesched_train.simulation.drills import FULL_DRILL, NO_ONSETS, Drill, DrillSize
 from edgesched_train.simulation.episodes import Episodes, Seed
 from edgesched_train.simulation.goals import Goal
 from edgesched_train.simulation.simulators import Simulator, make_simulator, site_rows
@@ -111,13 +111,12 @@ def compare(
     *,
     episodes: int,
     steps: int,
-    drill_effort: float = 1.0,
+    drills: DrillSize | None = FULL_DRILL,
     progress: bool = False,
 ) -> dict[str, Result]:
     """Steps from the model's `score_from` on are scored; all of them, if there are fewer.
 
     In a site each asset's history is an episode, and `episodes` is a whole number of sites.
-    With a `drill_effort` of 0, the alarms are not drilled.
     """
     price, choices = max(entry.choices.price for entry in policies.values()), next(iter(policies.values())).choices
     twins = {name: next(first for first in policies if policies[first] == entry) for name, entry in policies.items()}
@@ -139,8 +138,8 @@ def compare(
                 each.own.add(samples)
                 each.behind_first.add(first - samples)
     results = {name: _result(space, each, episodes, steps) for name, each in contestants.items()}
-    if space.model.alarms and drill_effort:
-        drill = Drill(space, choices, drill_effort)
+    if space.model.alarms and drills:
+        drill = Drill(space, choices, drills)
         with simulating(), progress_bar("drilling alarms", len(contestants), progress) as bar:
             for name, each in contestants.items():
                 results[name].figures.update(_drilled(space.model, drill, each.simulator))

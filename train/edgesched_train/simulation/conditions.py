@@ -149,7 +149,9 @@ def _bounds(alarm: Threshold, model: Model) -> Floats:
     margin = max(_CLEAR_SDS * error, number.tolerance)
     inward = min(margin, (alarm.above - alarm.below) / 2)
     past = (alarm.above + margin, np.inf) if np.isfinite(alarm.above) else (-np.inf, alarm.below - margin)
-    return number.warp(np.array([(alarm.below, alarm.above), (alarm.below + inward, alarm.above - inward), past]))
+    ranges = np.array([(alarm.below, alarm.above), (alarm.below + inward, alarm.above - inward), past])
+    warped: Floats = number.warp(ranges)
+    return warped
 
 
 def conditions_of(model: Model) -> Conditions:

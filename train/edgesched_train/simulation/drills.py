@@ -15,10 +15,10 @@ from edgesched_train.spaces import Space
 _STREAM = 3
 _MOST_STEPS = 12_000
 # Lengths are in laps of round robin. In a site the onsets are spread out, as they would share the follow-ups.
-_QUIET_LAPS, _ONSET_LAPS, _SITE_ONSET_LAPS, _WAITED_LAPS = 2, 3, 10, 40
+_QUIET_LAPS, _ONSET_LAPS, _SITE_ONSET_LAPS = 2, 3, 10
 _FEWEST_LAPS = 8
 _MOST_MICROSECONDS = 1e7  # of waiting
-_MOST_ONSETS, _MOST_SITE_RUNS = 600, 6
+_MOST_ONSETS, _MOST_SITE_RUNS, _SAMPLED_ALARMS = 600, 6, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,23 +34,35 @@ class Onsets:
         return Onsets(self.alarms[own], self.delays[own], self.missed[own])
 
 
+@dataclass(frozen=True)
+class DrillSize:
+    effort: float = 1.0  # below 1, it scales the number of onsets
+    laps: int = 40  # for which an alarm is waited for
+    is_sample: bool = False  # whether a few of many alarms may stand for them all
+
+
+FULL_DRILL = DrillSize()
+
+
 class Drill:
     """The same onsets for every policy. Each event lasts until its alarm rises."""
 
-    def __init__(self, space: Space, choices: Choices, effort: float = 1.0, waited_laps: int = _WAITED_LAPS) -> None:
+    def __init__(self, space: Space, choices: Choices, size: DrillSize) -> None:
         rules, model = Rules(space.model, choices), space.model
         assert rules.patrol is not None
         self._conditions, self._seed = conditions_of(model), space.seed
         lap, site = math.ceil(rules.patrol.lap), site_rows(choices)
         # A passive sensor's readings are not simulated, as nothing says when they come.
         self._alarms = np.flatnonzero(rules.patrol.is_watched & (lap * _FEWEST_LAPS <= _MOST_STEPS))
+        if size.is_sample and len(self._alarms) > _SAMPLED_ALARMS:
+            self._alarms = np.random.default_rng(_STREAM).choice(self._alarms, _SAMPLED_ALARMS, replace=False)
         saving = rules.patrol.reserve / rules.income if rules.income and not site else 0
         self._quiet = min(math.ceil(max(_QUIET_LAPS * lap + 2 * saving, 20)), _MOST_STEPS // 4)
         self._spread = lap * min(max(_SITE_ONSET_LAPS if site else _ONSET_LAPS, 30 // lap), _MOST_STEPS // 4 // lap)
-        self._patience = min(max(waited_laps * lap, 200), _MOST_STEPS // 2)
+        self._patience = min(max(size.laps * lap, 200), _MOST_STEPS // 2)
         steps, count = self._quiet + self._spread + 5 * lap, len(self._alarms)
         # With regimes, looking ahead forms every posterior.
-        seconds = min(effort, 1.0) / (min(max(space.entries / 12, 1), 6) if model.has_regimes else 1)
+        seconds = min(size.effort, 1.0) / (min(max(space.entries / 12, 1), 6) if model.has_regimes else 1)
         onsets = affordable_episodes(space, rules, steps, seconds, max(12, count), max(_MOST_ONSETS, 40 * count))
         affordable = _MOST_MICROSECONDS / ((site or onsets) * step_microseconds(space, rules))
         self._patience = min(self._patience, max(_FEWEST_LAPS * lap, int(affordable)))

@@ -130,17 +130,18 @@ class DiscreteFilter(Filter):
 
     def alarm_log_odds(self, beliefs: Weighted) -> Floats:
         places, sides = self._alarm_values
-        logs = np.log(np.vecdot(self.marginals(beliefs).take(places, axis=1), sides) + 1e-300)
+        logs = np.log(np.einsum("bva,vsa->bsa", self.marginals(beliefs).take(places, axis=1), sides) + 1e-300)
         odds: Floats = logs[:, 0] - logs[:, 1]
         return odds
 
     @cached_property
     def _alarm_values(self) -> tuple[Ints, Floats]:
-        """[1, alarm, value] places in `marginals`, and [2, alarm, value] ones at its value, and at the others."""
+        """[value, alarm] places in `marginals`, and [value, 2, alarm] ones at its value, and at the others."""
         alarms = self.model.alarms
         places = self._value_grid[[alarm.variable for alarm in alarms]]
         is_own = np.arange(places.shape[1]) == np.array([alarm.value for alarm in alarms])[:, None]
-        return places[None], np.array([is_own, ~is_own & (np.diff(places, prepend=-1) > 0)], float)
+        sides = np.array([is_own, ~is_own & (np.diff(places, prepend=-1) > 0)], float)
+        return places.T.copy(), sides.transpose(2, 0, 1).copy()
 
     def outlook(self, objective: Objective | None, sets: list[tuple[int, ...]], view: View | None) -> Outlook:
         return DiscreteOutlook(self, objective, sets, view)
