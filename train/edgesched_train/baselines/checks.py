@@ -58,8 +58,8 @@ def tune_checks(space: Space, choices: Choices, objective: Objective, effort: fl
             bar.update()
             return _worst_ratio(onsets, plain)
 
-        if baselines.is_quiet:  # checks cost the rest nothing, unless the policy would look better by itself
-            return replace(choices, checks=shares[0 if ratio_at(shares[0]) < _CLEARLY * ratio_at(shares[-1]) else -1])
+        if baselines.is_quiet:  # on real logs, checks that gain little only go round the sensors that wander
+            return replace(choices, checks=shares[-1 if ratio_at(shares[-1]) < _CLEARLY * ratio_at(shares[0]) else 0])
         return replace(choices, checks=_least_share(patrol, shares, ratio_at))
 
 

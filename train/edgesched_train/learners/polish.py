@@ -17,6 +17,8 @@ def polish(trained: Trained, trials: Trials) -> Trained:
     """Weight 0 on the continuation is the greedy policy, so what is exported is no worse than that."""
     if not can_be_tried(trained, trials):
         return trained
+    if trained.record.get("stopped_early"):  # the review has tried it already
+        return _weighted(trained, 0.0, trained.inputs.pricing)
     own = trained.inputs.pricing
     factors = (1.0, 0.8, 1.25) if own.scarcity else (1.0,)
     variants = list(product((1.0, 0.6, 0.0), (replace(own, scarcity=own.scarcity * each) for each in factors)))
@@ -26,6 +28,10 @@ def polish(trained: Trained, trials: Trials) -> Trained:
         greedy = max(score for (each, _), score in scores.items() if not each)
         if scores[weight, pricing] - greedy < trials.space.least_lead * abs(greedy):
             weight, pricing = 0.0, tune_greedy(trials, Greedy(trained.inputs.objective)).pricing
+    return _weighted(trained, weight, pricing)
+
+
+def _weighted(trained: Trained, weight: float, pricing: Pricing) -> Trained:
     trained.network.scale_outputs(weight)
     record = trained.record | {"continuation_weight": weight}
     return replace(trained, inputs=replace(trained.inputs, pricing=pricing), record=record)
