@@ -9,7 +9,7 @@ import numpy as np
 from edgesched.arrays import Ints
 from edgesched.policies import Policy, PolicySpec
 from edgesched.policies.timer import likeness
-from edgesched_train.baselines.timer_plans import TimerPlan, TimerWriter
+from edgesched_train.baselines.timer_plans import TimerPlan, TimerWriter, round_robin
 from edgesched_train.simulation.trials import FEWEST_EPISODES, Trials
 
 _LONGEST_SEARCHED = 4
@@ -86,7 +86,10 @@ class TimerSearch:
     @cached_property
     def timer(self) -> TimerPlan:
         """The best rota, or better: with pauses, bursts of reads, or cheap sensors between dear ones."""
-        rules, starts = self._rules, [self.best_rota, *(TimerPlan((subset,)) for subset in self._shortlist[:5])]
+        rules = self._rules
+        if rules.reads.sum() == 1 and not (rules.has_memory or rules.choices.price):  # the budget alone sets its pace
+            return round_robin(rules)
+        starts = [self.best_rota, *(TimerPlan((subset,)) for subset in self._shortlist[:5])]
         pauses = _PAUSES if rules.choices.price else ()  # without a price, a longer pause than needed saves nothing
         best = self._ranked(replace(each, pause=pause) for each in starts for pause in (0, *pauses))[:3]
         cheap = np.argsort(rules.running_costs, kind="stable")[:4]
