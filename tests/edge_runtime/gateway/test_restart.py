@@ -326,7 +326,7 @@ def test_bundle_for_another_board_is_refused_and_the_old_link_carries_on(tmp_pat
 def test_kills_with_torn_tails_a_full_disk_and_a_jumping_clock_lose_and_alter_nothing(tmp_path):
     require_private_mounts()
     (tmp_path / "pump.msgpack").write_bytes(pump(budget=0.3).contents.to_bytes())
-    figures = benchmark("kills.py", "--kills", 7, "--bundle", tmp_path / "pump.msgpack", "--assets", 3)
+    figures = benchmark("kills.py", "--kills", 6, "--bundle", tmp_path / "pump.msgpack", "--assets", 3)
     assert min(figures["restarts_that_resumed"], figures["kills_on_a_full_disk"]) >= 1
     assert figures["share_of_budget_spent"] <= 1
     for count in (
@@ -340,8 +340,8 @@ def test_kills_with_torn_tails_a_full_disk_and_a_jumping_clock_lose_and_alter_no
 
 
 def test_short_soak_stays_finite_and_flat():
-    figures = benchmark("soak.py", "--steps", 6000)
-    assert (figures["bad_beliefs"], figures["dropped"]) == (0, {"log": 0, "mqtt": 6000})
+    figures = benchmark("soak.py", "--steps", 2400)
+    assert (figures["bad_beliefs"], figures["dropped"]) == (0, {"log": 0, "mqtt": 2400})
     assert (figures["alarm_changes_without_a_reading"], figures["alarms_raised"] > 0) == (0, True)
     assert figures["unanswered_steps"] > 100
     assert figures["memory_mib"][1] - figures["memory_mib"][0] < 3

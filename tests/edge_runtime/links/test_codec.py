@@ -21,10 +21,12 @@ from edgesched.links.serial.messages import (
 from link_rigs import AWKWARD
 from support import ROOT
 
-sessions = st.from_regex(r"[0-9A-F]{8}", fullmatch=True)
+sessions = st.integers(0, 2**32 - 1).map("{:08X}".format)
 counts = st.integers(0, 2**32 - 1)
-names = st.text(min_size=1)
-results = st.dictionaries(st.integers(0, 300), st.text() | st.sampled_from(Status))
+# st.text takes seconds to build its tables of Unicode.
+letters = (st.integers(0, 127) | st.integers(128, 0xD7FF) | st.integers(0xE000, 0x10FFFF)).map(chr)
+names = st.lists(letters, min_size=1).map("".join)
+results = st.dictionaries(st.integers(0, 300), st.just("") | names | st.sampled_from(Status))
 messages = st.one_of(
     st.builds(Hello, sessions, counts),
     st.builds(Greeting, sessions, names, sessions, st.none() | names, st.lists(names).map(tuple), st.just(1)),

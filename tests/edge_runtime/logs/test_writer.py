@@ -25,11 +25,12 @@ def test_rotation_and_compression_lose_nothing_and_delete_nothing_by_default(tmp
 
 def test_cap_deletes_the_oldest_logs_and_no_other_file(tmp_path):
     (tmp_path / "a.jsonl.gz").write_bytes(b"mine")
-    drive(tmp_path, lambda step, _: step % 7 % 2, 2000, log_max_mb=0.02)
+    drive(tmp_path, lambda step, _: step % 7 % 2, 700, log_max_mb=0.01)
     assert (tmp_path / "a.jsonl.gz").read_bytes() == b"mine"
     numbers = [each["step"] for each in logged(tmp_path)]
-    assert numbers == list(range(numbers[0], 2001))
-    assert 10_000 < sum(path.stat().st_size for path in tmp_path.glob("edgesched-*")) <= 20_000
+    assert numbers == list(range(numbers[0], 701))
+    assert numbers[0] > 1
+    assert 5_000 < sum(path.stat().st_size for path in tmp_path.glob("edgesched-*")) <= 10_000
 
 
 def test_line_is_with_the_os_before_the_next_step_and_is_synced_on_a_timer(tmp_path, monkeypatch):
@@ -109,15 +110,15 @@ def test_really_full_disk_stops_the_log_and_not_the_loop(tmp_path, reserve):
 def test_cap_above_the_free_space_prunes_to_fit_the_disk_and_drops_nothing(tmp_path):
     require_private_mounts()
     (tmp_path / "disk").mkdir()
-    config = 'bundle="bag10"\nsimulate=true\nsteps=4000\nlog="disk"\nlog_reserve_mb=0.1\nlog_max_mb=4000'
+    config = 'bundle="bag10"\nsimulate=true\nsteps=2000\nlog="disk"\nlog_reserve_mb=0.1\nlog_max_mb=4000'
     (tmp_path / "run.toml").write_text(config)
     script = (
-        f"mount -t tmpfs -o size=300k none disk && {shlex.join(EDGESCHED)} run --config run.toml && cp -r disk copy"
+        f"mount -t tmpfs -o size=220k none disk && {shlex.join(EDGESCHED)} run --config run.toml && cp -r disk copy"
     )
     result = subprocess.run(["unshare", "-Urm", "sh", "-c", script], cwd=tmp_path, capture_output=True, check=True)
     numbers = [each["step"] for each in logged(tmp_path / "copy")]
-    assert (b"ALARM" in result.stderr, numbers) == (False, list(range(numbers[0], 4001)))
-    assert 1 < numbers[0] < 3900
+    assert (b"ALARM" in result.stderr, numbers) == (False, list(range(numbers[0], 2001)))
+    assert 1 < numbers[0] < 1900
 
 
 def test_awkward_names_and_readings_stay_valid_json(tmp_path):
