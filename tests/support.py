@@ -1,5 +1,8 @@
 """What many tests need: the shared folder, rigs, quick bundles and the command line."""
 
+import contextlib
+import gc
+import io
 import os
 import shutil
 import subprocess
@@ -11,6 +14,7 @@ import pytest
 from edgesched.bundle import Blueprint
 from edgesched.model.objectives import Objective
 from edgesched.policies import Greedy
+from edgesched_cli.main import main
 from edgesched_export import make_bundle
 from edgesched_models import compile_model, load_model, make_choices, parse_model
 
@@ -52,3 +56,13 @@ def run_cli(*arguments, cwd=None, timeout=120, **options):
     """Run the command in a new process, as a user would."""
     command = [*EDGESCHED, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=timeout, check=False, **options)
+
+
+def call_cli(*arguments, cwd="."):
+    """As `run_cli`, but in this process, which has already paid for the workstation's imports."""
+    words, out, err = list(map(str, arguments)), io.StringIO(), io.StringIO()
+    with contextlib.chdir(cwd), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        with pytest.raises(SystemExit) as stopped:
+            main(words)
+        gc.unfreeze()
+    return subprocess.CompletedProcess(words, stopped.value.code or 0, out.getvalue(), err.getvalue())

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support import run_cli
+from support import call_cli, run_cli
 
 WORLD = """
 step = "1min"
@@ -29,7 +29,7 @@ def site(tmp_path_factory):
     """A shadow run's log as a real site gives it, with the true states in a file of their own."""
     folder = tmp_path_factory.mktemp("site")
     (folder / "world.toml").write_text(WORLD)
-    run_cli("train", "world.toml", "-o", "world.msgpack", *QUICK, cwd=folder)
+    call_cli("train", "world.toml", "-o", "world.msgpack", *QUICK, cwd=folder)
     log = run_cli(
         "run", "--bundle", "world.msgpack", "--shadow", "--steps", 1500, "--seed", 1, "--log", "-", cwd=folder
     )
@@ -44,7 +44,7 @@ def test_replaying_a_shadow_log_gives_what_the_gateway_believed(site):
     steps = list(map(json.loads, (site / "shadow.jsonl").read_text().splitlines()[1:]))
     truths = [line.partition(",")[2] for line in (site / "labels.csv").read_text().splitlines()[1:]]
     options = ["--labels", "labels.csv", "--policies", "no_reads", "--json"]
-    figures = json.loads(run_cli("replay", "world.msgpack", "shadow.jsonl", *options, cwd=site).stdout)["policies"]
+    figures = json.loads(call_cli("replay", "world.msgpack", "shadow.jsonl", *options, cwd=site).stdout)["policies"]
     hits = sum(step["map_state"]["valve"] == truth for step, truth in zip(steps, truths, strict=True))
     assert figures["bundle"]["accuracy"]["mean"] == pytest.approx(hits / 1500)
     assert figures["bundle"]["confidence"]["mean"] == pytest.approx(sum(s["map_probability"] for s in steps) / 1500)
@@ -52,17 +52,17 @@ def test_replaying_a_shadow_log_gives_what_the_gateway_believed(site):
 
 def test_a_shadow_log_goes_through_fit_train_and_replay(site):
     logs = ["shadow.jsonl", "--labels", "labels.csv"]
-    fitted = run_cli("fit", *logs, "--state", "valve", "-o", "site.toml", cwd=site)
+    fitted = call_cli("fit", *logs, "--state", "valve", "-o", "site.toml", cwd=site)
     assert fitted.stdout.startswith("1,500 rows, 1,500 labelled; step 1min; 0 gaps.")
-    run_cli("train", "site.toml", "-o", "site.msgpack", "--budget", 0.5, *QUICK, cwd=site)
-    replayed = run_cli("replay", "site.msgpack", *logs, "--policies", "all_sensors,no_reads", cwd=site)
+    call_cli("train", "site.toml", "-o", "site.msgpack", "--budget", 0.5, *QUICK, cwd=site)
+    replayed = call_cli("replay", "site.msgpack", *logs, "--policies", "all_sensors,no_reads", cwd=site)
     rows = [line.split() for line in replayed.stdout.partition("\n\n")[2].splitlines()[1:4]]
     accuracy = {row[0]: float(row[1].rstrip("%")) for row in rows}
     assert accuracy["no_reads"] < 70 < 90 < accuracy["bundle"] < accuracy["all_sensors"]
 
 
 def test_a_log_without_labels_exits_2_and_leaves_the_model_alone(site):
-    result = run_cli("fit", "shadow.jsonl", "--state", "valve", "-o", "world.toml", cwd=site)
+    result = call_cli("fit", "shadow.jsonl", "--state", "valve", "-o", "world.toml", cwd=site)
     assert (result.returncode, result.stdout) == (2, "")
     assert "give --labels" in result.stderr
     assert (site / "world.toml").read_text() == WORLD

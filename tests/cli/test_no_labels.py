@@ -9,7 +9,7 @@ import machines
 from edgesched import Scheduler
 from edgesched_train.replay import replay
 from gateway_rig import logged, started, wait_until
-from support import quick_bundle, run_cli
+from support import call_cli, quick_bundle, run_cli
 
 # Time passes by reads, so that the story is the same however fast the machine is.
 DRIVERS = """
@@ -41,7 +41,7 @@ python = "drivers:current"
 
 def test_run_drift_check_update_train_and_reload_keep_a_raised_alarm(tmp_path, monkeypatch):
     def edgesched(*words, status=0):
-        done = run_cli(*words, cwd=tmp_path)
+        done = (run_cli if words[0] == "run" else call_cli)(*words, cwd=tmp_path)
         assert done.returncode == status, done.stderr
         return done.stdout
 
@@ -102,8 +102,8 @@ def test_replay_without_labels_counts_what_a_scheduler_would_raise(tmp_path):
 def test_fit_prints_what_is_normal_and_what_each_state_reads(tmp_path):
     rng = np.random.default_rng(1)
     machines.pump_log(rng, machines.path(rng, 1000), read=None).to_csv(tmp_path / "log.csv", index=False)
-    healthy = run_cli("fit", "log.csv", "--healthy", "--false-alarms", "2/year", "-o", "healthy.toml", cwd=tmp_path)
+    healthy = call_cli("fit", "log.csv", "--healthy", "--false-alarms", "2/year", "-o", "healthy.toml", cwd=tmp_path)
     assert "2/year accepted" in healthy.stdout, healthy.stderr
-    states = run_cli("fit", "log.csv", "--states", 3, "-o", "states.toml", cwd=tmp_path)
+    states = call_cli("fit", "log.csv", "--states", 3, "-o", "states.toml", cwd=tmp_path)
     flows = next(line for line in states.stdout.splitlines() if line.startswith("flow")).split()[1::3]
     assert sorted(map(float, flows)) == pytest.approx([18, 25, 30], abs=0.3)

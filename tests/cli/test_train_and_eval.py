@@ -5,11 +5,11 @@ import sys
 import pytest
 
 from edgesched_cli.main import COMMANDS
-from support import run_cli
+from support import call_cli
 
 
 def test_train_then_eval_print_their_figures(tmp_path):
-    trained = run_cli(
+    trained = call_cli(
         "train", "bag10", "-o", "site.msgpack", "--effort", 0.01, "--sensors", "node_2, node_4", cwd=tmp_path
     )
     assert "built-in bag10.toml" in trained.stderr
@@ -21,7 +21,7 @@ def test_train_then_eval_print_their_figures(tmp_path):
     ]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["site.msgpack", "site.onnx"]
 
-    policies = json.loads(run_cli("eval", "site.msgpack", "--episodes", 1, "--json", cwd=tmp_path).stdout)["policies"]
+    policies = json.loads(call_cli("eval", "site.msgpack", "--episodes", 1, "--json", cwd=tmp_path).stdout)["policies"]
     assert {"bundle", "no_reads", "random", "round_robin", "best_fixed", "best_rota", "mmse", "tree"} <= set(policies)
     assert policies["greedy_map"]["cost"] == {"mean": 1, "ci95": None}
 
@@ -39,7 +39,7 @@ def test_train_then_eval_print_their_figures(tmp_path):
 )
 def test_bad_input_exits_2_and_leaves_the_output_alone(arguments, message, tmp_path):
     (tmp_path / "site.msgpack").write_text("old")
-    result = run_cli("train", *arguments, cwd=tmp_path)
+    result = call_cli("train", *arguments, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
     assert (tmp_path / "site.msgpack").read_text() == "old"

@@ -18,7 +18,7 @@ from edgesched_train.replay import lanes, replay
 from edgesched_train.replay.entries import export_command, make_entries
 from edgesched_train.replay.playback import TapePlayer
 from edgesched_train.reports.page_path import check_page_path
-from support import quick_bundle, run_cli, shared
+from support import call_cli, quick_bundle, shared
 
 # With no memory, the belief is 0.9 in whatever `eye` read last.
 BLINK = """
@@ -114,7 +114,7 @@ def test_the_printed_command_builds_exactly_the_policy_that_was_played(tmp_path,
     bundle = train("it's $(a) lamp.toml", Settings(policy="round_robin", budget=0.5, effort=0.01))
     played = make_entries(bundle.contents, ["best_fixed"], 3, progress=False)["best_fixed"]
     _, *words = shlex.split(export_command(bundle, "best_fixed", 3))
-    assert run_cli(*words, "--effort", 0.01, cwd=tmp_path).returncode == 0
+    assert call_cli(*words, "--effort", 0.01, cwd=tmp_path).returncode == 0
     built = Bundle.load(words[words.index("-o") + 1]).contents
     assert Baseline(built.policy, built.choices) == played
 
