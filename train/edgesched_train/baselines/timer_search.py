@@ -87,7 +87,8 @@ class TimerSearch:
     def timer(self) -> TimerPlan:
         """The best rota, or better: with pauses, bursts of reads, or cheap sensors between dear ones."""
         rules = self._rules
-        if rules.reads.sum() == 1 and not (rules.has_memory or rules.choices.price):  # the budget alone sets its pace
+        is_plain = rules.reads.sum() == max(len(rules.model.tracked), 1)  # one sensor, or one for each number
+        if is_plain and not (rules.has_memory or rules.choices.price):
             return round_robin(rules)
         starts = [self.best_rota, *(TimerPlan((subset,)) for subset in self._shortlist[:5])]
         pauses = _PAUSES if rules.choices.price else ()  # without a price, a longer pause than needed saves nothing
