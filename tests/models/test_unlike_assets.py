@@ -76,7 +76,7 @@ def test_a_pump_that_never_stopped_may_stop_and_an_unknown_one_is_normal(fitted)
     log = pumps(2, SIZES | {"new": 1.8})
     log.loc[(log.pump == "never stops") & (log.index > 200), ["flow", "heat"]] -= np.array([100, 30])
     log.loc[log.flow < 10, "flow"] = 0
-    result = replay(quick_bundle(fitted.model), log, asset="pump", hold="none", policies=["bundle"])
+    result = replay(quick_bundle(fitted.model), log, asset="pump", hold="none", policies=[])
     assert (result.raised, sum("no levels for new" in each for each in result.notes)) == ([], 1)
 
 

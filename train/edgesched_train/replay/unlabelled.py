@@ -106,7 +106,7 @@ def replay_unlabelled(trial: Trial, policies: Sequence[str] | None, report: str 
     entries: dict[str, Baseline] = {}
     if not is_sparse:
         names = _USUAL_POLICIES if policies is None else policies
-        entries = make_entries(trial.bundle.contents, names and [*names, "all_sensors"], trial.seed, trial.progress)
+        entries = make_entries(trial.bundle.contents, [*names, "all_sensors"], trial.seed, trial.progress)
     reference = trial.play("all_sensors", entries.pop("all_sensors")) if entries else None
     figures, reads = {}, {}
     for name, playback in (*trial.playbacks(entries), *([("all_sensors", reference)] if reference else [])):
