@@ -3,7 +3,7 @@
     python benchmarks/quality/unlike_pumps.py [PUMPS]
 
 Two weeks of healthy running are fitted. In the week that is replayed, one pump in ten develops a fault half way.
-The policy is greedy, with one poll a step for every five pumps.
+The policy is greedy and untuned, with one poll a step for every five pumps.
 """
 
 import sys
@@ -11,9 +11,14 @@ import sys
 import numpy as np
 import pandas as pd
 
+from edgesched.bundle import Blueprint
+from edgesched.model.objectives import Objective
+from edgesched.policies import Greedy
 from edgesched_cli.printing import print_table
+from edgesched_export import make_bundle
+from edgesched_models import compile_model
+from edgesched_models.choices import make_choices
 from edgesched_models.fitting import fit
-from edgesched_train import Settings, train
 from edgesched_train.replay import replay
 
 STEPS_A_DAY = 144
@@ -44,13 +49,15 @@ def export(count, speeds, start, days, seed, faulty=()):
     return pd.concat(logs).round(dict.fromkeys(log, 2))
 
 
-def main(count=100):
+def main(count=60):
     rows, faulty = [], range(3, count, 10)
     for name, speeds in SITES.items():
         fitted = fit(export(count, speeds, "2026-09-01", 14, 1), healthy=True, asset="pump", hold="none")
-        bundle = train(fitted.model, Settings(policy="greedy", assets=count, budget=count / 5, effort=0.05))
+        model, entropy = fitted.model, Objective("entropy")
+        choices = make_choices(model, 0.2, 0.0)
+        bundle = make_bundle(Blueprint(model, compile_model(model), choices, entropy, Greedy(entropy, commits=True)))
         later = export(count, speeds, "2026-09-15", 7, 2, faulty)
-        raised = replay(bundle, later, asset="pump", hold="none", policies=["bundle"]).raised
+        raised = replay(bundle, later, asset="pump", hold="none", policies=[]).raised
         found = [each for each in raised if int(each.asset[1:]) in faulty and each.stands_since]
         false = [each for each in raised if int(each.asset[1:]) not in faulty]
         hours = [

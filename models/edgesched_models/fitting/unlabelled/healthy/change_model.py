@@ -14,7 +14,7 @@ from edgesched_models.fitting.unlabelled.healthy.modes import Modes
 CONDITION, SHOWN_BY = "condition", "shown_by"
 RAISE_AT, CLEAR_AT = 0.9, 0.45
 _RECOVERY = 0.002  # a step
-_RESIZING, _SPREADING = 0.001, 0.0005  # a step: the change takes the other size, or shows on another sensor
+_RESIZING, _MOST_SPREADING = 0.001, 0.0005  # a step: the change takes the other size, or shows on another sensor
 _LARGE, _UNSEEN = 1, 2  # sizes of change, after a small one
 _HIDING = 0.5  # the chance that a change does not show in the next mode
 _LEAST_STEADINESS = 0.02
@@ -43,7 +43,7 @@ def change_model(margins: list[Margin], modes: Modes, chance: float) -> Model:
     onset = chance * RAISE_AT / (1 - RAISE_AT)
     condition = _condition(modes, onset)
     signs = ("none", *(sign for each in margins for sign in each.signs))
-    table = np.repeat(_sign_moves(margins), condition.regimes, axis=0).reshape(-1, len(signs))
+    table = np.repeat(_sign_moves(margins, onset), condition.regimes, axis=0).reshape(-1, len(signs))
     shown_by = Variable(SHOWN_BY, signs, np.eye(len(signs))[0], (0, 1), table)
 
     count = len(modes.shares)
@@ -78,12 +78,15 @@ def _condition(modes: Modes, onset: float) -> Variable:
     return Variable(CONDITION, ("normal", "changed"), initial, (0,), moves, count * sizes)
 
 
-def _sign_moves(margins: list[Margin]) -> Floats:
-    """[condition, from, to] over the values of `shown_by`."""
+def _sign_moves(margins: list[Margin], onset: float) -> Floats:
+    """[condition, from, to] over the values of `shown_by`.
+
+    A change passes to another sensor no oftener than one begins, or that sensor's wander would keep the alarm raised.
+    """
     # A wandering sensor can seldom prove a change, so less is staked on it, and a policy reads it less.
     stakes = [max(each.steadiness, _LEAST_STEADINESS) / len(each.signs) for each in margins for _ in each.signs]
     fresh = normalised(np.array([0, *stakes]))
-    stay = np.eye(len(fresh))
-    changed = (1 - _SPREADING) * stay + _SPREADING * fresh
+    stay, spreading = np.eye(len(fresh)), min(onset, _MOST_SPREADING)
+    changed = (1 - spreading) * stay + spreading * fresh
     changed[0] = fresh
     return np.array([np.broadcast_to(stay[0], stay.shape), changed])
