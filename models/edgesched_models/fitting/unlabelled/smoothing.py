@@ -1,6 +1,7 @@
 """The forward-backward pass: what the state was in each row, given the readings before and after it."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from edgesched.arrays import Bools, Floats, Ints
 from edgesched.filters.discrete.exact import ExactFilter
 from edgesched.filters.discrete.operators import Branch, Dense, Operators
 from edgesched.filters.discrete.weights import Weighted, condition
-from edgesched.model import UNKNOWN, Model
+from edgesched.model import UNKNOWN, Control, Model, Variable
 from edgesched_models.compiler.matrices import plan_dense
 from edgesched_models.compiler.plan import assemble
 from edgesched_models.fitting.unlabelled.series import Series
@@ -61,15 +62,21 @@ def smooth(model: Model, series: Series, windows: Windows, *, count_moves: bool 
 
 
 def _joint_filter(model: Model) -> ExactFilter:
+    return ExactFilter(model, _leaky_operators(model.variables, model.controls))
+
+
+@lru_cache(1)  # EM often moves only the sensors, and a large model's matrices are slow to build and to hold twice
+def _leaky_operators(variables: tuple[Variable, ...], controls: tuple[Control, ...]) -> Operators:
     def leaky(table: Floats) -> Floats:
         return (1 - _LEAK) * table + _LEAK / len(table.T)
 
-    model = replace(
-        model,
-        variables=tuple(replace(each, table=leaky(each.table)) for each in model.variables),
-        controls=tuple(replace(c, tables={at: leaky(each) for at, each in c.tables.items()}) for c in model.controls),
+    model = Model(
+        "leaky",
+        tuple(replace(each, table=leaky(each.table)) for each in variables),
+        (),
+        controls=tuple(replace(c, tables={at: leaky(each) for at, each in c.tables.items()}) for c in controls),
     )
-    return ExactFilter(model, assemble(model, plan_dense(model)))
+    return assemble(model, plan_dense(model))
 
 
 def _matrix(operators: Operators, control: int) -> Floats:
@@ -80,8 +87,8 @@ def _matrix(operators: Operators, control: int) -> Floats:
         else [Branch(1.0, operators.routes[min(control, len(operators.routes) - 1)])]
     )
     stages = [(each.weight, operators.stages[each.route[0]]) for each in branches]
-    matrix: Floats = np.asarray(sum(weight * stage.matrix for weight, stage in stages if isinstance(stage, Dense)))
-    return matrix
+    parts = [(weight, stage.matrix) for weight, stage in stages if isinstance(stage, Dense)]
+    return parts[0][1] if len(parts) == 1 else np.asarray(sum(weight * matrix for weight, matrix in parts))
 
 
 def _likelihoods(belief_filter: ExactFilter, series: Series) -> tuple[Floats, Floats]:

@@ -40,7 +40,7 @@ class _Attempt:
 def choose_update(old: Model, series: Series, movable: Collection[int], tell: Callable[[str], object]) -> Chosen:
     """Raises Refusal."""
     periods, unlabelled, near_events = Periods.of(series), series.unlabelled(), _spread_labels(series)
-    windows = Windows(series.steps, int(np.clip(len(series) // 20, 250, 1000)))
+    windows = Windows(series.steps, _window_rows(series))
     held = (len(periods.begins) - periods.of_row) % _HELD_OUT == 2  # the very latest period is learned from
 
     def tried(candidate: Candidate) -> _Attempt:
@@ -71,6 +71,12 @@ def choose_update(old: Model, series: Series, movable: Collection[int], tell: Ca
     if reason := objection(old, final.candidate, series, before.values, final.values):
         raise Refusal(reason)
     return Chosen(final.candidate, held_out, final.values)
+
+
+def _window_rows(series: Series) -> int:
+    """In each step, the windows that are under one control move together. So more controls want more windows."""
+    controls = len(np.unique(series.controls))
+    return max(min(len(series) // (20 * controls), 1000), 250 // min(controls, 3))
 
 
 def _contenders(attempts: list[_Attempt], readings: int) -> list[_Attempt]:
