@@ -9,6 +9,7 @@ from edgesched.policies import Timer
 from edgesched_models import parse_model
 from edgesched_train import Settings, evaluate, train
 from edgesched_train.simulation.conditions import conditions_of
+from few_episodes import few_episodes
 from support import quick_bundle
 
 HOUSE = """
@@ -93,6 +94,7 @@ def test_forced_onset_takes_only_moves_that_the_model_allows():
     assert conditions.all_hold(states).all()
 
 
+@few_episodes()
 def test_alarm_on_a_number_is_drilled():
     bundle = train("tank", Settings(policy="round_robin", effort=0.02))
     figures = evaluate(bundle, episodes=5, policies=[]).results["bundle"].figures

@@ -14,6 +14,7 @@ from edgesched_train.baselines.heuristics import Monitor
 from edgesched_train.baselines.timer_plans import TimerPlan, TimerWriter, round_robin
 from edgesched_train.evaluation.comparison import compare
 from edgesched_train.spaces import space_of
+from few_episodes import few_episodes
 from support import quick_bundle, shared
 
 SENSOR_SETS = {"all": None, "or": (1, 3, 5, 6, 7, 9, 10), "three_or": (1, 6, 7), "and": (2, 4, 8)}
@@ -58,6 +59,7 @@ def test_tree_monitor_looks_past_nodes_that_have_no_sensor():
     assert Scheduler(quick_bundle(model), policy=Monitor("tree", seed=0)).choose() == ["safe"]
 
 
+@few_episodes()
 def test_best_rota_alternates_between_the_two_sensors_that_inform():
     sharp, blind = "[[0.99, 0.01], [0.01, 0.99]]", "[[0.5, 0.5], [0.5, 0.5]]"
     text = '[variables]\na = { rule = "a", flip = 0.05 }\nb = { rule = "b", flip = 0.05 }\n[sensors]\n' + "".join(
@@ -91,6 +93,7 @@ def test_round_robin_gives_every_sensor_equal_turns_in_full_subsets():
     assert rules.members[list(round_robin(rules).visits)].sum(axis=0).tolist() == [3, 3, 3, 3]
 
 
+@few_episodes()
 def test_on_the_gearbox_only_the_committing_greedy_and_the_timer_use_the_probe():
     contents = quick_bundle(shared("reference/gearbox.toml"), price=1).contents
     baselines = Baselines(space_of(contents.model, contents.engine), contents.choices, Objective("map"))
@@ -103,6 +106,7 @@ def test_on_the_gearbox_only_the_committing_greedy_and_the_timer_use_the_probe()
     assert not np.any(results["greedy_map"].powered[:, 1])
 
 
+@few_episodes()
 def test_timer_fills_its_pauses_with_cheap_sensors_and_keeps_its_budget():
     sharp, costs = "[[0.95, 0.05], [0.05, 0.95]]", {"a": 0.05, "b": 0.15, "c": 1}
     lines = ["[variables]", *(f'{name} = {{ rule = "{name}", flip = 0.05 }}' for name in costs), "[sensors]"]

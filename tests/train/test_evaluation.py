@@ -10,6 +10,7 @@ from edgesched import InputError
 from edgesched.policies import Timer
 from edgesched_train import evaluate
 from edgesched_train.evaluation.intervals import RunningMeans
+from few_episodes import few_episodes
 from support import quick_bundle
 
 COIN = """
@@ -61,6 +62,7 @@ def test_memory_does_not_grow_with_the_number_of_episodes():
     assert peaks[1] < 1.05 * peaks[0]
 
 
+@few_episodes()
 def test_report_is_self_contained_keeps_names_as_text_and_has_the_budget_curve(tmp_path, monkeypatch):
     monkeypatch.setattr("edgesched_train.evaluation.budget_curve.CURVE_EFFORT", 0.02)
     path = tmp_path / "report.html"

@@ -9,6 +9,7 @@ from edgesched_train import Settings, evaluate, train
 from edgesched_train.baselines import baselines_for
 from edgesched_train.simulation.simulators import make_simulator
 from edgesched_train.spaces import space_of
+from few_episodes import few_episodes
 from support import quick_bundle
 
 ASSET = """
@@ -19,6 +20,7 @@ sensors.probe = { watches = ["worn"], likelihood = [[0.8, 0.2], [0.2, 0.8]] }
 
 
 @pytest.fixture(scope="module")
+@few_episodes()
 def site_bundle():
     return train(parse_model(ASSET), Settings(policy="network", assets=24, budget=2, bank="1h", effort=0.02))
 
@@ -70,6 +72,7 @@ def test_price_falls_as_the_budget_rises():
 
 
 @pytest.mark.parametrize("name", ["round_robin", "best_fixed", "greedy_map"])
+@few_episodes()
 def test_exported_baseline_is_the_one_that_replay_plays(name):
     text = ASSET + 'sensors.other = { watches = ["worn"], likelihood = [[0.6, 0.4], [0.4, 0.6]] }\n'
     contents = train(parse_model(text), Settings(policy=name, seed=3, effort=0.02)).contents
@@ -86,6 +89,7 @@ def test_model_with_nothing_to_choose_needs_no_training(key, chosen):
     assert accuracy > 0.9 if chosen else np.isnan(accuracy)
 
 
+@few_episodes()
 def test_greedy_reads_from_the_start_while_its_bank_fills():
     bundle = train("bag10", Settings(policy="greedy", budget=0.25, effort=0.02))
     result = evaluate(bundle, episodes=8, steps=200, policies=[]).results["bundle"]

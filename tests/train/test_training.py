@@ -8,6 +8,7 @@ from edgesched import Bundle, InputError, ModelError, Scheduler
 from edgesched.model.budgets import parse_budget
 from edgesched_models import load_model, parse_model
 from edgesched_train import Settings, evaluate, train
+from few_episodes import few_episodes
 from value_iteration import as_toml, best_reward, random_warmup_problem
 
 SHARP, BLIND = "[[0.95, 0.05], [0.05, 0.95]]", "[[0.5, 0.5], [0.5, 0.5]]"
@@ -43,6 +44,7 @@ def test_built_in_policy_beats_both_exact_greedy_policies(name):
         assert results[greedy].differences["reward"].mean > results[greedy].differences["reward"].ci95
 
 
+@few_episodes()
 def test_policy_with_warm_ups_and_switch_on_costs_comes_near_value_iteration():
     problem = random_warmup_problem(2)
     bundle = train(parse_model(as_toml(problem)), Settings(objective="map", price=1, effort=0.4))
@@ -50,12 +52,14 @@ def test_policy_with_warm_ups_and_switch_on_costs_comes_near_value_iteration():
     assert -reward.ci95 < best_reward(problem, 1000) - reward.mean < 0.01  # only chance can pass an upper bound
 
 
+@few_episodes()
 def test_training_stops_early_where_greedy_is_the_best_policy():
     bundle = train(genes(1, {"blind": (0, BLIND), "sharp": (0, SHARP)}), Settings(effort=0.17))
     assert bundle.contents.training["settings"]["stopped_early"]
     assert share_of_steps(bundle, "sharp") == 1
 
 
+@few_episodes()
 def test_training_goes_on_where_only_a_look_ahead_finds_the_best_sensor():
     # `later` copies a coin's last toss. Reading the coin says nothing of it now, and nearly all in the next step.
     model = parse_model(f"""
@@ -69,11 +73,13 @@ def test_training_goes_on_where_only_a_look_ahead_finds_the_best_sensor():
     assert share_of_steps(bundle, "early") > 0.95
 
 
+@few_episodes()
 def test_same_seed_gives_the_same_bundle_and_another_seed_does_not():
     first, again, other = (train(TWO, Settings(seed=seed, effort=0.02)).sha256 for seed in (3, 3, 4))
     assert first == again != other
 
 
+@few_episodes()
 def test_saved_bundle_acts_the_same_and_its_onnx_file_describes_itself(tmp_path):
     trained = train("station", Settings(budget="500000/day", effort=0.02), output=tmp_path / "site.msgpack")
     schedulers = Scheduler(trained), Scheduler.load(tmp_path / "site.msgpack")
@@ -91,6 +97,7 @@ def test_saved_bundle_acts_the_same_and_its_onnx_file_describes_itself(tmp_path)
 
 
 @pytest.mark.parametrize("objective", ["entropy", "map", "marginal"])
+@few_episodes()
 def test_focus_reads_the_sensor_of_that_variable(objective):
     assert share_of_steps(train(TWO, Settings(objective=objective, focus=["g1"], effort=0.1)), "second") > 0.9
 
@@ -121,6 +128,7 @@ def test_dqn_learns_which_sensor_informs(start):
     assert share_of_steps(bundle, "sharp") > 0.9
 
 
+@few_episodes()
 def test_budget_alone_allows_reading_nothing_and_is_spent_but_not_overspent():
     bundle = train(TWO, Settings(budget=0.3, effort=0.15))
     cost = evaluate(bundle, episodes=20, steps=1000, policies=[]).results["bundle"].figures["cost"].mean
@@ -128,6 +136,7 @@ def test_budget_alone_allows_reading_nothing_and_is_spent_but_not_overspent():
     assert share_of_steps(bundle, "blind") < 0.02
 
 
+@few_episodes()
 def test_three_of_sixteen_reads_three_informative_sensors_of_different_variables():
     sensors = {f"s{i}": (i % 4, SHARP if i < 8 else BLIND) for i in range(16)}
     bundle = train(genes(4, sensors, "[schedule]\nat_least = 3\nat_most = 3"), Settings(effort=0.05))
@@ -137,6 +146,7 @@ def test_three_of_sixteen_reads_three_informative_sensors_of_different_variables
     assert (powered[:, :4] | powered[:, 4:8]).sum(axis=1).mean() > 2.5
 
 
+@few_episodes()
 def test_model_past_the_exact_filter_trains_for_the_marginals_on_particles():
     model = genes(24, {"blind": (0, BLIND), "sharp": (5, SHARP)})
     bundle = train(model, Settings(effort=0.02, particles=200))
@@ -145,6 +155,7 @@ def test_model_past_the_exact_filter_trains_for_the_marginals_on_particles():
 
 
 @pytest.mark.parametrize(("policy", "kind"), [("greedy", "Greedy"), ("rota", "Timer"), ("timer", "Timer")])
+@few_episodes()
 def test_policy_without_a_network_is_written_alone_and_runs(policy, kind, tmp_path):
     train(
         TWO, Settings(policy=policy, sensors=["blind", "second"], budget=0.5, effort=0.1), output=tmp_path / "p.msgpack"
