@@ -56,8 +56,8 @@ def test_number_that_keeps_its_pace_gets_momentum():
 
 
 def test_tracked_number_follows_another_only_if_they_move_together():
-    log = walk_log(1500)
-    log = log.assign(twin=2 * log.gauge + walk_log(1500, drift=0.2, seed=1).gauge, other=walk_log(1500, seed=2).gauge)
+    log = walk_log(600)
+    log = log.assign(twin=2 * log.gauge + walk_log(600, drift=0.2, seed=1).gauge, other=walk_log(600, seed=2).gauge)
     _, other, twin = fit(log, track=["gauge", "other", "twin"]).model.tracked
     assert (twin.follows[0], other.follows) == (pytest.approx(2, abs=0.05), {})
 
@@ -99,14 +99,14 @@ def test_number_whose_noise_grows_with_it_gets_a_proportional_scale():
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e6, 0), (1, 101_325)])
 def test_fit_does_not_depend_on_units(scale, offset):
-    log = gas_log(1200).drop(columns="static")
+    log = gas_log(400).drop(columns="static")
     found = fit(log.assign(gas=log.gas * scale + offset), track="gas", always="proxy").model.tracked[0]
     assert found.follows[0] == pytest.approx(2 * scale, rel=0.05)
     assert found.start == pytest.approx(offset + 100 * scale, abs=15 * scale)
 
 
 def test_log_with_a_zone_gives_the_model_that_zone():
-    log = gas_log(600).drop(columns="static")
+    log = gas_log(400).drop(columns="static")
     model = fit(log.assign(time=log.time.dt.tz_localize("Asia/Tokyo")), track="gas", always="proxy").model
     assert model.timezone in ("Asia/Tokyo", "+09:00")
     assert model.tracked[0].daily[0] == pytest.approx((5, 0), abs=0.5)

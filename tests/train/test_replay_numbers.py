@@ -76,9 +76,18 @@ def test_trained_policy_spends_its_budget_and_saves_on_a_restless_number():
     assert figures["saving:level"].mean > 1.2
 
 
+def test_timer_for_many_numbers_reads_each_in_turn():
+    text = 'step = "1min"\n' + "".join(
+        f'[numbers.x{at}]\nstart = 0\ndrift = 1\n[sensors.x{at}]\nwatches = "x{at}"\nsd = 0.1\n' for at in range(10)
+    )
+    log = walk_log(201).assign(**{f"x{at}": walk_log(201, seed=at).gauge for at in range(10)})
+    reads = replay(number_bundle(text, 0.5), log, policies=["timer"]).reads
+    assert reads["timer"] == {f"x{at}": 10 for at in range(10)}
+
+
 def test_four_commands_work_from_a_raw_file(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    gas_log(1700).rename(columns={"gas": "<b>$gas$"}).to_csv("air.csv", index=False)
+    gas_log(1000).rename(columns={"gas": "<b>$gas$"}).to_csv("air.csv", index=False)
 
     def command(text):
         with pytest.raises(SystemExit) as stopped:
@@ -88,10 +97,10 @@ def test_four_commands_work_from_a_raw_file(tmp_path, monkeypatch, capfd):
         return said.out
 
     assert "proxy" in command(
-        "fit air.csv --track <b>$gas$ --sensors proxy --always proxy --until 2024-02-15 -o gas.toml"
+        "fit air.csv --track <b>$gas$ --sensors proxy --always proxy --until 2024-01-20 -o gas.toml"
     )
     command("train gas.toml -o gas.msgpack --budget 3/day --effort 0.02 --policy network")
-    found = json.loads(command("replay gas.msgpack air.csv --from 2024-02-15 --report gas.html --above 110 --json"))
+    found = json.loads(command("replay gas.msgpack air.csv --from 2024-01-20 --report gas.html --above 110 --json"))
     assert found["policies"]["bundle"]["saving:<b>$gas$"]["mean"] > 3
     assert found["recommendation"]["verdict"] in ("keep", "switch")
     errors = [each["error:<b>$gas$"]["mean"] for each in found["budgets"]]
