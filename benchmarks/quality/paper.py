@@ -1,4 +1,4 @@
-"""Rebuilds Tables 1 and 2 and Figures 2, 4 and 5 of the paper with the default trainer.
+"""Rebuilds Tables 1 and 2 and Figures 2, 4 and 5 of the paper with the default trainer, run to its end.
 
 Usage: python benchmarks/quality/paper.py [FOLDER]. It writes tables.md and three pictures there.
 """
