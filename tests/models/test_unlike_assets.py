@@ -93,6 +93,15 @@ def test_an_update_adds_a_pump_follows_drift_and_keeps_a_fault_until_an_event_ac
     assert levels.mean[[levels.rows["d"], levels.rows["new"]], 1] == pytest.approx([58.5, 90], rel=0.01)
 
 
+def test_an_event_finds_its_pump_however_an_accent_is_encoded_and_must_name_one(fitted, tmp_path):
+    (path := tmp_path / "pumps.toml").write_text(fitted.text)
+    log, event = pumps(7, {"S\u00fcd": 1.1}, 100), {"time": machines.times(1), "condition": "normal"}
+    options = {"update": path, "asset": "pump", "hold": "none"}
+    assert fit(log, events=pd.DataFrame(event | {"pump": "Su\u0308d"}), **options).findings["labelled_rows"] == 1
+    with pytest.raises(InputError, match="pump is empty"):
+        fit(log, events=pd.DataFrame(event | {"pump": None}), **options)
+
+
 def test_a_scheduler_a_site_and_the_simulator_agree_on_whose_readings_they_are(fitted, tmp_path):
     save_bundle(quick_bundle(fitted.model), path := tmp_path / "pumps.msgpack")
     bundle, readings = Bundle.load(path), {"flow": 25.0, "heat": 55.0}

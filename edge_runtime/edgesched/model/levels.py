@@ -40,8 +40,7 @@ class Levels:
 
     def to_common(self, asset: str, codes: float | Floats) -> Floats:
         own, common = self._points[self.rows.get(asset, 1)]
-        mapped: Floats = np.interp(codes, own, common)
-        return mapped
+        return np.asarray(np.interp(codes, own, common))
 
     def from_common(self, asset: str, code: float) -> float:
         own, common = self._points[self.rows.get(asset, 1)]

@@ -57,6 +57,8 @@ def read_labels(log: Log, options: LogOptions, ledger: Ledger) -> Labels:
         raise InputError(f"{table.source}: has no states. Give each row a time or a step, and a column for each state.")
     own.skip("with no time", (~timed).sum())
     codes, assets = table.groups(asset) if asset else (np.zeros(len(table), int), [""])
+    if not assets:
+        raise InputError(f"{table.source}: {', '.join(asset)} is empty. Name each row's asset, or remove the column.")
     own.skip("with no asset", (timed & (codes < 0)).sum())
     groups = rows_by_group(np.where(timed, codes, -1), len(assets))
     shape = LongRows(table, long, clock, taken, (), own) if long else None

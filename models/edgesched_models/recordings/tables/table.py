@@ -1,5 +1,6 @@
 """A log's rows, before anything is known of what they mean."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,7 +60,8 @@ class Table:
     def groups(self, names: Sequence[str]) -> tuple[Ints, list[str]]:
         """[row] places among the names that these columns give it, joined by points; -1 where one is empty."""
         codes, distinct = pd.factorize(self.frame[names[0]])
-        spelt = [str(tidy(each) if isinstance(each, float) else each).strip() or None for each in distinct.tolist()]
+        texts = (str(tidy(each) if isinstance(each, float) else each) for each in distinct.tolist())
+        spelt = [unicodedata.normalize("NFC", each.strip()) or None for each in texts]
         places, keys = pd.factorize(np.array([*spelt, None], object))
         codes = places[codes]
         if len(names) == 1:
