@@ -9,6 +9,7 @@ from edgesched_export import save_bundle
 from edgesched_models import parse_model
 from edgesched_models.checking import check
 from edgesched_models.fitting import fit
+from edgesched_train.replay import replay
 from support import quick_bundle
 
 
@@ -73,8 +74,10 @@ def test_false_alarms_on_wandering_noise_keep_to_the_accepted_rate():
     log = wandering(rng, 3000)
     loose, strict = (fit(log, healthy=True, false_alarms=rate) for rate in ("1/day", "1/year"))
     assert loose.findings["sensors"]["a"]["limit"] < strict.findings["sensors"]["a"]["limit"]
-    raised = sum("alarm_raised:changed" in each.flags for each in watch(loose.model, wandering(rng, 5 * 1440)))
-    assert raised <= 5
+    unit, row = np.divmod(np.arange(5 * 1440), 480)  # five days, in parts that are played side by side for speed
+    five_days = wandering(rng, 5 * 1440).assign(unit=unit, time=machines.times(480)[row])
+    result = replay(quick_bundle(loose.model, budget=0.5), five_days, asset="unit", policies=[])
+    assert result.policies["bundle"]["alarms_a_day"].mean <= 1
 
 
 def test_one_model_serves_pumps_that_it_has_not_seen_and_check_names_the_faulty_one():
