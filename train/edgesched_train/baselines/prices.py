@@ -10,6 +10,8 @@ from edgesched.policies import Greedy, Policy, Pricing
 from edgesched.policies.rules import Rules
 from edgesched_train.simulation.trials import Trials
 
+_SHALLOW_READS = 6  # a bank of so few fills within as many turns, so a policy need not ease in
+
 
 def row_prices(rules: Rules, pricings: Sequence[Pricing], variants: Ints) -> Callable[[Floats], Floats]:
     """From [batch] balances to [batch, 1] prices, where each row follows its variant's pricing."""
@@ -48,5 +50,5 @@ def tune_greedy(trials: Trials, spec: Greedy, *, is_rough: bool = False) -> Gree
         fine = found * (coarse[1] / coarse[0]) ** np.linspace(-0.75, 0.75, 7)
         pricing = replace(pricing, scarcity=found)
         pricing = pricing if is_rough else best_of([replace(pricing, scarcity=each) for each in fine.tolist()])
-        pricing = replace(pricing, eases_in=True)
+        pricing = replace(pricing, eases_in=rules.capacity > _SHALLOW_READS * rules.dearest)
     return replace(spec, pricing=pricing)
