@@ -121,9 +121,10 @@ def _latest_samples(recording: Recording, name: str) -> Ints | None:
 def _known(recording: Recording, column: Column, values: tuple[Any, ...], kind: str) -> Ints:
     places = column.places_in(values)
     for row in np.flatnonzero((places < 0) & column.filled)[:1].tolist():
+        place, whose = ("the label for line", "labels") if column in recording.labels.values() else ("line", "log")
         raise InputError(
-            f"{recording.source}: line {recording.lines[row]}: {unknown_name(kind, column.cell(row), values)} "
-            "Mend the log, or fit the model to logs that include it."
+            f"{recording.source}: {place} {recording.lines[row]}: {unknown_name(kind, column.cell(row), values)} "
+            f"Mend the {whose}, or fit the model to logs that include it."
         )
     return places
 

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from edgesched import InputError
+from edgesched_models import parse_model
+from edgesched_models.recordings import LogOptions, read_tapes
 from log_files import at, cells, read, read_one, told
 
 LOG = pd.DataFrame({"time": at(60 * np.arange(10)), "flow": np.arange(10) + 0.5})
@@ -70,3 +72,13 @@ def test_labels_with_no_zone_that_begin_with_the_log_are_in_its_headers_zone():
 def test_labels_that_cannot_be_matched_are_refused(labels, message):
     with pytest.raises(InputError, match=message):
         read(LOG, labels=pd.DataFrame(labels))
+
+
+def test_label_that_the_model_lacks_is_blamed_on_the_labels():
+    model = parse_model(
+        'step = "1min"\n[variables.mode]\nvalues = ["a", "b"]\ntransition = [[1, 0], [0, 1]]\n'
+        '[sensors.flow]\nwatches = ["mode"]\nmean = [0, 9]\nsd = 1\n'
+    )
+    labels = pd.DataFrame({"time": at([30, 240, 400]), "mode": list("acb")})
+    with pytest.raises(InputError, match=r"the label for line \d+: unknown value of mode 'c'.*Mend the labels"):
+        read_tapes(LOG, model, LogOptions(labels=labels))
