@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 from edgesched_train.replay.standings import Standings
 from edgesched_train.replay.verdict import recommend
 
@@ -17,7 +17,7 @@ def table_of(accuracies, events=50, margin=0.002, **others):
         own = {"accuracy": accuracy, "confidence": accuracy, "log_loss": 1 - accuracy, "events_caught": 1}
         own["cost"] = {"no_reads": 0, "all_sensors": 4}.get(name, 0.2)
         own |= {figure: values[name] for figure, values in others.items() if name in values}
-        figures[name] = {figure: Estimate(value, margin) for figure, value in own.items()}
+        figures[name] = {figure: Measurement(value, margin) for figure, value in own.items()}
     return Standings(
         figures, lambda *_: margin, events, 0.2, "network", lambda name: name if name in POLICIES else None
     )

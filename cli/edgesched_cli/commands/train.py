@@ -94,11 +94,11 @@ def _tell(contents: "Blueprint", output: Path, as_json: bool) -> None:
 
 
 def _print_scores(contents: "Blueprint") -> None:
-    from edgesched_train.evaluation.intervals import Estimate
+    from edgesched_train.evaluation.intervals import Measurement
     from edgesched_train.evaluation.results import describe_reward, describe_run, figure_table
 
-    def estimate(figure: dict[str, float | None]) -> Estimate:
-        return Estimate(*(math.nan if value is None else value for value in (figure["mean"], figure["ci95"])))
+    def estimate(figure: dict[str, float | None]) -> Measurement:
+        return Measurement(*(math.nan if value is None else value for value in (figure["mean"], figure["ci95"])))
 
     record, run = contents.training, contents.training["scored_on"]
     figures = {name: {key: estimate(each) for key, each in own.items()} for name, own in record["scores"].items()}

@@ -12,8 +12,8 @@ import numpy as np
 from edgesched.arrays import are_places, is_stochastic
 from edgesched.errors import require
 from edgesched.model import HOURS, MOST_DAILY_FACTOR, MOST_DAILY_STATES, Model
+from edgesched.model.gaussian import Gaussian
 from edgesched.model.numbers import Noisy
-from edgesched.model.responses import Gaussian
 from edgesched.model.sensors import Sensor
 from edgesched.model.zones import named_zone
 from edgesched.policies.rules import MOST_AMOUNT, Choices

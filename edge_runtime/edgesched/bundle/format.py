@@ -6,10 +6,11 @@ from edgesched.filters.discrete.particles import Particles
 from edgesched.filters.discrete.product import Product
 from edgesched.filters.kalman import Kalman
 from edgesched.model import Alarm, Control, Model, Schedule, Variable
+from edgesched.model.gaussian import Gaussian
 from edgesched.model.levels import Levels
 from edgesched.model.numbers import Noisy, Number, Swing, Threshold, Warp
 from edgesched.model.objectives import Objective
-from edgesched.model.responses import Binned, Categorical, Gaussian
+from edgesched.model.responses import Binned, Categorical
 from edgesched.model.sensors import Sensor, SteadyLimit, StuckLimit
 from edgesched.model.spiky import Spiky
 from edgesched.policies import Greedy, Network, Pricing, Timer

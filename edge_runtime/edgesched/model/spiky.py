@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched.model.responses import Gaussian, Grades, grade_ranks, normal_cdf
+from edgesched.model.gaussian import Gaussian, normal_cdf
+from edgesched.model.responses import Grades, grade_ranks
 
 if TYPE_CHECKING:
     from edgesched.model import Model

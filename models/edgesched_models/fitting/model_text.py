@@ -9,8 +9,9 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.model import Model, Variable
 from edgesched.model.durations import format_duration
+from edgesched.model.gaussian import Gaussian
 from edgesched.model.levels import Levels
-from edgesched.model.responses import Binned, Categorical, Gaussian
+from edgesched.model.responses import Binned, Categorical
 from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor
 from edgesched_models.model_file import writing
 from edgesched_models.model_file.tables import Outline

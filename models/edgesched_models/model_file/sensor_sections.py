@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from edgesched.arrays import Value
+from edgesched.model.gaussian import Gaussian
 from edgesched.model.levels import Levels
-from edgesched.model.responses import Binned, Categorical, Gaussian, Response
+from edgesched.model.responses import Binned, Categorical, Response
 from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor, SteadyLimit, StuckLimit
 from edgesched.model.spiky import MOST_SPIKES, Spiky
 from edgesched.storage.sections import Section

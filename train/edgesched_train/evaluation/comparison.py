@@ -14,13 +14,13 @@ from edgesched.model.objectives import Objective
 from edgesched.policies.rules import Rules
 from edgesched_train.baselines import Baseline
 from edgesched_train.evaluation.alarm_figures import alarm_figures
-from edgesched_train.evaluation.intervals import Estimate, RunningMeans
+from edgesched_train.evaluation.intervals import Measurement, RunningMeans
 from edgesched_train.progress import progress_bar
 from edgesched_train.simulation.conditions import conditions_of
 from edgesched_train.simulation.drills import FULL_DRILL, NO_ONSETS, Drill, DrillSize
 from edgesched_train.simulation.episodes import Episodes, Seed
 from edgesched_train.simulation.goals import Goal
-from edgesched_train.simulation.simulators import Simulator, make_simulator, site_rows
+from edgesched_train.simulation.simulators import PolicySimulator, make_simulator, site_rows
 from edgesched_train.simulation.trials import DEEPEST_BANK
 from edgesched_train.simulation.workload import batch_rows, simulating, useful_threads
 from edgesched_train.spaces import Space
@@ -33,8 +33,8 @@ _NORMAL = "normal time of "
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    figures: dict[str, Estimate]  # means over the scored steps
-    differences: dict[str, Estimate]  # the first policy's figures minus this one's, episode by episode
+    figures: dict[str, Measurement]  # means over the scored steps
+    differences: dict[str, Measurement]  # the first policy's figures minus this one's, episode by episode
     over_time: dict[str, Floats]  # [step] means over the episodes
     powered: Bools  # [step, sensor] at the start of the first episode
     unscored: str | None = None  # why the episodes give no score
@@ -147,11 +147,11 @@ def compare(
     return {name: results[twin] for name, twin in twins.items()}
 
 
-def _drilled(model: Model, drill: Drill, simulator: Simulator) -> dict[str, Estimate]:
+def _drilled(model: Model, drill: Drill, simulator: PolicySimulator) -> dict[str, Measurement]:
     if simulator.rules.powered.any():
         return alarm_figures(model, drill(simulator))
     return {
-        key: Estimate(1.0, 0.0) if "missed" in key else each for key, each in alarm_figures(model, NO_ONSETS).items()
+        key: Measurement(1.0, 0.0) if "missed" in key else each for key, each in alarm_figures(model, NO_ONSETS).items()
     }
 
 
@@ -164,9 +164,9 @@ def _result(space: Space, contestant: _Contestant, episodes: int, steps: int) ->
         share = own.pop(_NORMAL + key).mean or math.nan
         del behind[_NORMAL + key]
         for figures in (own, behind):
-            figures[key] = Estimate(figures[key].mean / share, figures[key].ci95 / share)
+            figures[key] = Measurement(figures[key].mean / share, figures[key].ci95 / share)
     derived = space.derived({name: each.mean for name, each in own.items()}, steps)
-    own |= {name: Estimate(each) for name, each in derived.items()}
+    own |= {name: Measurement(each) for name, each in derived.items()}
     over_time = dict(zip(names, contestant.sums_over_time.T / episodes, strict=True))
     result = Result(own, behind, over_time, np.array(contestant.powered))
     if len(space.model.schedule.passive) == len(space.model.sensors):
@@ -177,9 +177,9 @@ def _result(space: Space, contestant: _Contestant, episodes: int, steps: int) ->
 
 
 def _unscored(result: Result, why: str) -> Result:
-    def blank(figures: dict[str, Estimate]) -> dict[str, Estimate]:
+    def blank(figures: dict[str, Measurement]) -> dict[str, Measurement]:
         kept = ("cost", "false_alarm_time")
-        return {key: each if key.startswith(kept) else Estimate(math.nan) for key, each in figures.items()}
+        return {key: each if key.startswith(kept) else Measurement(math.nan) for key, each in figures.items()}
 
     return replace(result, figures=blank(result.figures), differences=blank(result.differences), unscored=why)
 

@@ -15,7 +15,7 @@ def student_t(freedom: int) -> float:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Measurement:
     mean: float
     ci95: float = math.nan  # half the width of the 95% interval
 
@@ -47,8 +47,8 @@ class RunningMeans:
         self._count += samples.shape[1]
         self._sums, self._squares = self._sums + centred.sum(axis=1), self._squares + (centred**2).sum(axis=1)
 
-    def estimates(self) -> list[Estimate]:
+    def estimates(self) -> list[Measurement]:
         count = self._count
         spread = np.maximum(self._squares - self._sums**2 / count, 0) / max(count - 1, 1)
         halves = student_t(count - 1) * np.sqrt(spread / count)
-        return list(map(Estimate, (self._origin + self._sums / count).tolist(), halves.tolist()))
+        return list(map(Measurement, (self._origin + self._sums / count).tolist(), halves.tolist()))

@@ -9,7 +9,7 @@ from edgesched.model import Model
 from edgesched.model.objectives import Objective
 from edgesched.policies.rules import Choices
 from edgesched_train.evaluation.comparison import Result, scored_from
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 from edgesched_train.evaluation.verdict import verdict
 from edgesched_train.simulation.simulators import site_rows
 
@@ -17,7 +17,7 @@ from edgesched_train.simulation.simulators import site_rows
 @dataclass(frozen=True)
 class CurvePoint:
     budget: float
-    figures: dict[str, dict[str, Estimate]]  # by policy: network (where one may gain), greedy, timer
+    figures: dict[str, dict[str, Measurement]]  # by policy: network (where one may gain), greedy, timer
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def conclusions(results: Mapping[str, Result]) -> dict[str, str | None]:
     return {"winner": winner, "verdict": words, "unscored": why and f"No score: {why}"}
 
 
-def figures_as_json(figures: Mapping[str, Estimate]) -> dict[str, dict[str, float | None]]:
+def figures_as_json(figures: Mapping[str, Measurement]) -> dict[str, dict[str, float | None]]:
     return {name: estimate.as_json() for name, estimate in figures.items()}
 
 
@@ -103,7 +103,10 @@ def describe_reward(model: Model, objective: Objective, choices: Choices) -> str
 
 
 def figure_table(
-    figures: Mapping[str, Mapping[str, Estimate]], objective: Objective, choices: Choices, leads: Mapping[str, Estimate]
+    figures: Mapping[str, Mapping[str, Measurement]],
+    objective: Objective,
+    choices: Choices,
+    leads: Mapping[str, Measurement],
 ) -> list[list[str]]:
     """Rows of text. `leads` is how far the bundle's reward is above each policy's."""
     columns = {"entropy": "entropy", "map_probability": "top probability", "hit_rate": "hit rate"}

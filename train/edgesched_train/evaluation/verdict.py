@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from edgesched_train.evaluation.comparison import Result
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 from edgesched_train.evaluation.tables import MOST_ALARMS
 
 # Figure -> the least excess over round robin's that counts: as a share of that, and in itself.
@@ -68,10 +68,10 @@ def _mostly_missed(*results: Result) -> str | None:
     return None
 
 
-def _delay(result: Result) -> Estimate:
+def _delay(result: Result) -> Measurement:
     """Of all alarms together."""
     delays = [each for key, each in result.figures.items() if key.split(":")[0] == "alarm_delay"]
-    return delays[-1] if delays else Estimate(math.nan)
+    return delays[-1] if delays else Measurement(math.nan)
 
 
 def _fault(own: Result, plain: Result) -> str | None:
@@ -84,5 +84,5 @@ def _fault(own: Result, plain: Result) -> str | None:
     return None
 
 
-def _exceeds(own: Estimate, other: Estimate, share: float, least: float) -> bool:
+def _exceeds(own: Measurement, other: Measurement, share: float, least: float) -> bool:
     return own.mean - other.mean > max(math.hypot(own.ci95, other.ci95), share * other.mean, least)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 
 _RESAMPLES = 2000
 _FEWEST, _MOST = 12, 400
@@ -21,11 +21,11 @@ class Blocks:
         blocks = rows * self.count // self._rows
         return np.array([np.bincount(blocks, values, self.count), np.bincount(blocks, None, self.count)], float)
 
-    def estimate(self, sums: Floats, less: Floats | None = None) -> Estimate:
+    def estimate(self, sums: Floats, less: Floats | None = None) -> Measurement:
         """The ratio of [2, block] sums, less that of others, with the half-width of its 95% interval."""
         with np.errstate(invalid="ignore", divide="ignore"):
             ratios = np.divide(*(sums @ self._weights)) - (0 if less is None else np.divide(*(less @ self._weights)))
         resampled = ratios[1:][np.isfinite(ratios[1:])]
         if np.count_nonzero(sums[1]) < 2 or not len(resampled):
-            return Estimate(float(ratios[0]), np.nan)
-        return Estimate(float(ratios[0]), float(np.ptp(np.quantile(resampled, (0.025, 0.975))) / 2))
+            return Measurement(float(ratios[0]), np.nan)
+        return Measurement(float(ratios[0]), float(np.ptp(np.quantile(resampled, (0.025, 0.975))) / 2))

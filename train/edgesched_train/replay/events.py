@@ -6,7 +6,7 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched_models.recordings import Tape
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 from edgesched_train.replay.blocks import Blocks
 
 
@@ -41,11 +41,11 @@ class KnownRows:
         caught = ~np.isnan(delays)
         return blocks.mean(began, caught), blocks.mean(began[caught], delays[caught])
 
-    def slow_delay(self, name: str, is_due: Bools, raised: Bools) -> dict[str, Estimate]:
+    def slow_delay(self, name: str, is_due: Bools, raised: Bools) -> dict[str, Measurement]:
         """The 95th percentile of an alarm's delays. `raised` is for every row, known or not."""
         delays = self._first_hits(is_due, is_due, raised[self.rows])[1]
         delays = delays[~np.isnan(delays)]
-        return {f"alarm_delay_95:{name}": Estimate(float(np.quantile(delays, 0.95)) if delays.size else np.nan)}
+        return {f"alarm_delay_95:{name}": Measurement(float(np.quantile(delays, 0.95)) if delays.size else np.nan)}
 
     def alarm_sums(self, blocks: Blocks, name: str, is_due: Bools, raised: Bools) -> dict[str, Floats]:
         """`raised` is for every row, known or not."""

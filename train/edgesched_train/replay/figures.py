@@ -9,7 +9,7 @@ import numpy as np
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model, Variable
 from edgesched_models.recordings import Tape
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 from edgesched_train.replay.blocks import Blocks
 from edgesched_train.replay.events import KnownRows
 from edgesched_train.replay.playback import Playback
@@ -71,8 +71,8 @@ class Scorecard:
         sums["cost"], sums["flagged"] = (self.blocks.mean(rows, each) for each in (playback.costs, playback.flagged()))
         return dict(sums)
 
-    def slow_delays(self, playback: Playback) -> dict[str, Estimate]:
-        found: dict[str, Estimate] = {}
+    def slow_delays(self, playback: Playback) -> dict[str, Measurement]:
+        found: dict[str, Measurement] = {}
         for known, name, is_due, raised in self._alarms(playback):
             found |= known.slow_delay(name, is_due, raised)
         return found

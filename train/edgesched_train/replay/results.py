@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 from edgesched_train.replay.detection import Detection
 from edgesched_train.replay.verdict import Recommendation
 
-Figures = dict[str, dict[str, Estimate]]
+Figures = dict[str, dict[str, Measurement]]
 """Policy -> figure."""
 Columns = dict[str, tuple[str, str]]
 """Figure -> its heading and format."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 
 CLASSIFIERS = ("decision_tree", "logistic")
 TIMERS = ("best_fixed", "round_robin", "best_rota", "timer")
@@ -21,7 +21,7 @@ _COMPARED = {
 
 @dataclass(frozen=True, eq=False)
 class Standings:
-    figures: Mapping[str, Mapping[str, Estimate]]  # policy -> figure
+    figures: Mapping[str, Mapping[str, Measurement]]  # policy -> figure
     margin: Callable[[str, str, str], float]  # half the 95% interval of two policies' difference in a figure
     events: int
     budget: float | None

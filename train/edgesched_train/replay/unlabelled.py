@@ -13,7 +13,7 @@ from edgesched_models.recordings import Tape
 from edgesched_models.recordings.account import some
 from edgesched_models.recordings.recording import DAY
 from edgesched_train.baselines import Baseline
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 from edgesched_train.replay.blocks import Blocks
 from edgesched_train.replay.detection import detect
 from edgesched_train.replay.entries import make_entries
@@ -166,7 +166,7 @@ def _logged_gaps(trial: Trial) -> Floats:
 
 
 def _summary(
-    trial: Trial, own: dict[str, Estimate], raised: list[Raised], assets: int, reference: Playback | None
+    trial: Trial, own: dict[str, Measurement], raised: list[Raised], assets: int, reference: Playback | None
 ) -> Recommendation:
     reason, *findings = in_words(raised, assets, own["alarms_a_day"].mean * assets)
     if reference:

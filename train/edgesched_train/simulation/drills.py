@@ -8,7 +8,7 @@ import numpy as np
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.policies.rules import Choices, Rules
 from edgesched_train.simulation.conditions import Conditions, conditions_of
-from edgesched_train.simulation.simulators import Simulator, site_rows
+from edgesched_train.simulation.simulators import PolicySimulator, site_rows
 from edgesched_train.simulation.workload import affordable_episodes, step_microseconds
 from edgesched_train.spaces import Space
 
@@ -73,11 +73,11 @@ class Drill:
     def is_possible(self) -> bool:
         return bool(self._alarms.size)
 
-    def __call__(self, simulator: Simulator) -> Onsets:
+    def __call__(self, simulator: PolicySimulator) -> Onsets:
         runs = [self._run(simulator, run) for run in range(self._runs if self.is_possible else 0)]
         return Onsets(*(np.concatenate(each) for each in zip(*runs, strict=True))) if runs else NO_ONSETS
 
-    def _run(self, simulator: Simulator, run: int) -> tuple[Ints, Ints, Bools]:
+    def _run(self, simulator: PolicySimulator, run: int) -> tuple[Ints, Ints, Bools]:
         count, rng = self._rows, np.random.default_rng((self._seed, _STREAM, run, 1))
         rows = np.arange(count)
         alarms = self._alarms[(rows + run * count) % len(self._alarms)]

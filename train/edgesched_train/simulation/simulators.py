@@ -28,7 +28,7 @@ def whole_sites(episodes: int, choices: Choices) -> int:
     return max(1, round(episodes / rows)) * rows
 
 
-class Simulator:
+class PolicySimulator:
     def __init__(self, space: Space, spec: PolicySpec, choices: Choices, budget: float | None) -> None:
         self.filter = space.engine.build(space.model, space.seed)  # its own, as particles have a generator each
         self.rules = Rules(space.model, choices)
@@ -43,7 +43,7 @@ class Simulator:
         return episodes.play_step(self._policy)
 
 
-class SiteSimulator(Simulator):
+class SiteSimulator(PolicySimulator):
     """It bids and allots as a `Site` does."""
 
     def __init__(self, space: Space, spec: PolicySpec, choices: Choices, budget: float, rows: int) -> None:
@@ -69,11 +69,11 @@ class SiteSimulator(Simulator):
         return subsets, costs
 
 
-def make_simulator(space: Space, spec: PolicySpec, choices: Choices, budget: float | None = None) -> Simulator:
+def make_simulator(space: Space, spec: PolicySpec, choices: Choices, budget: float | None = None) -> PolicySimulator:
     """`budget` is each row's, and stands in for that of the choices as `run --budget` does."""
     rows, budget = site_rows(choices), budget or choices.budget
     return (
         SiteSimulator(space, spec, choices, budget, rows)
         if rows and budget
-        else Simulator(space, spec, choices, budget)
+        else PolicySimulator(space, spec, choices, budget)
     )

@@ -9,7 +9,8 @@ import pandas as pd
 
 from edgesched.arrays import Floats
 from edgesched.model import UNKNOWN, Model, Variable
-from edgesched.model.responses import Gaussian, Response
+from edgesched.model.gaussian import Gaussian
+from edgesched.model.responses import Response
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.counting import normalised
 from edgesched_models.fitting.unlabelled.readings import present, resolution

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edgesched.model.responses import Binned, Categorical, Gaussian, Response
+from edgesched.model.gaussian import Gaussian
+from edgesched.model.responses import Binned, Categorical, Response
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.counting import normalised
 from edgesched_models.fitting.dataset import Dataset

@@ -10,7 +10,7 @@ from edgesched.arrays import Floats, Ints
 from edgesched.errors import InputError
 from edgesched.model import Model, Variable
 from edgesched.model.durations import format_duration
-from edgesched.model.responses import Gaussian
+from edgesched.model.gaussian import Gaussian
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.dataset import gather
 from edgesched_models.fitting.model_text import model_text

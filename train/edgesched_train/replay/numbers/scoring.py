@@ -9,13 +9,13 @@ from edgesched.arrays import Floats
 from edgesched.model import Model
 from edgesched.model.numbers import Threshold
 from edgesched_models.recordings import Tape
-from edgesched_train.evaluation.intervals import Estimate
+from edgesched_train.evaluation.intervals import Measurement
 from edgesched_train.replay.events import KnownRows
 from edgesched_train.replay.numbers.excursions import Band
 from edgesched_train.replay.numbers.target import Target
 from edgesched_train.replay.playback import Playback
 
-Figures = dict[str, Estimate]
+Figures = dict[str, Measurement]
 TIMER_HOLD, HALVING_HOLD = "timer_hold", "halving_hold"
 _RESAMPLES = 200
 
@@ -58,7 +58,7 @@ class NumberCard:
 
     def of_holding(self, name: str, spent: float) -> Figures:
         """A holding policy that shares this cost a step equally among the numbers, each on its best sensor."""
-        figures, share = {"cost": Estimate(spent, np.nan)}, spent / len(self.targets)
+        figures, share = {"cost": Measurement(spent, np.nan)}, spent / len(self.targets)
         for place, target in enumerate(self.targets):
             tried = []
             for cost, holder in target.holders:
@@ -76,21 +76,21 @@ class NumberCard:
         sums = blocks.mean(target.rows, errors.mean(axis=0))
         figures = {
             "error": blocks.estimate(sums),
-            "p95_error": Estimate(float(np.quantile(errors, 0.95)), np.nan),
+            "p95_error": Measurement(float(np.quantile(errors, 0.95)), np.nan),
             "excursions_missed": blocks.estimate(np.mean([band.missed(target, each) for each in runs], axis=0)),
             "saving": self._saving(target, sums[0], spent),
-            "cost": Estimate(spent, np.nan),
+            "cost": Measurement(spent, np.nan),
         }
         return {f"{key}:{target.number.name}": each for key, each in figures.items()}
 
-    def _saving(self, target: Target, sums: Floats, spent: float) -> Estimate:
+    def _saving(self, target: Target, sums: Floats, spent: float) -> Measurement:
         """The timer and the policy are resampled over the same blocks of time."""
         if not (spent and target.holders):
-            return Estimate(np.nan, np.nan)
+            return Measurement(np.nan, np.nan)
         count = len(sums)
         resamples = np.random.default_rng(self.seed).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
         savings = [
             target.timer_cost(float(sums @ each), target.timer_sums @ each) / spent
             for each in (np.ones(count), *resamples)
         ]
-        return Estimate(savings[0], float(np.ptp(np.quantile(savings[1:], (0.025, 0.975))) / 2))
+        return Measurement(savings[0], float(np.ptp(np.quantile(savings[1:], (0.025, 0.975))) / 2))

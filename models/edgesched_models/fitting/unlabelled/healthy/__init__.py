@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.errors import InputError
 from edgesched.model.durations import format_duration
-from edgesched.model.responses import Gaussian
+from edgesched.model.gaussian import Gaussian
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.dataset import Dataset, gather
 from edgesched_models.fitting.model_text import model_text

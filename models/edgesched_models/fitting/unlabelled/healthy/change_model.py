@@ -5,7 +5,7 @@ import numpy as np
 from edgesched.arrays import Floats
 from edgesched.model import Model, Variable
 from edgesched.model.alarms import Alarm
-from edgesched.model.responses import Gaussian
+from edgesched.model.gaussian import Gaussian
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.counting import normalised
 from edgesched_models.fitting.unlabelled.healthy.margins import Margin

@@ -6,7 +6,8 @@ import numpy as np
 
 from edgesched.arrays import Floats
 from edgesched.model import Model
-from edgesched.model.responses import Binned, Gaussian, Response
+from edgesched.model.gaussian import Gaussian
+from edgesched.model.responses import Binned, Response
 from edgesched_models.fitting.model_text import rounded
 from edgesched_models.fitting.unlabelled.describing import in_words
 from edgesched_models.fitting.unlabelled.updating.densities import alike_rows, quantiles

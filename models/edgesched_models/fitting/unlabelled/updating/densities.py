@@ -7,7 +7,8 @@ import numpy as np
 from edgesched.arrays import Floats, Ints
 from edgesched.filters.discrete.grid import Grid
 from edgesched.model import Model
-from edgesched.model.responses import Binned, Gaussian, Response
+from edgesched.model.gaussian import Gaussian
+from edgesched.model.responses import Binned, Response
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.unlabelled.readings import significant
 

@@ -10,7 +10,7 @@ import numpy as np
 from edgesched.arrays import Bools, Floats
 from edgesched.filters.discrete.grid import Grid
 from edgesched.model import Model
-from edgesched.model.responses import Gaussian
+from edgesched.model.gaussian import Gaussian
 from edgesched.model.sensors import DEFAULT_MISFIT_SLACK, Sensor
 from edgesched_models.fitting.unlabelled.healthy.change_model import is_change_model
 from edgesched_models.fitting.unlabelled.readings import present, significant

@@ -5,7 +5,8 @@ from scipy.optimize import linear_sum_assignment
 
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model
-from edgesched.model.responses import Gaussian, Response
+from edgesched.model.gaussian import Gaussian
+from edgesched.model.responses import Response
 from edgesched_models.fitting.unlabelled.healthy.change_model import is_change_model
 from edgesched_models.fitting.unlabelled.series import Series
 from edgesched_models.fitting.unlabelled.updating.densities import value_means

@@ -10,7 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from edgesched.arrays import Bools, Floats
 from edgesched.filters.discrete.weights import Weighted
 from edgesched.model import Model
-from edgesched.model.responses import Gaussian, Response
+from edgesched.model.gaussian import Gaussian
+from edgesched.model.responses import Response
 from edgesched.model.sensors import Sensor
 from edgesched_models.fitting.counting import normalised, totals
 from edgesched_models.fitting.dataset import Dataset

@@ -6,7 +6,8 @@ import numpy as np
 
 from edgesched.arrays import Bools, Floats
 from edgesched.model import UNKNOWN, Model, Variable
-from edgesched.model.responses import Gaussian, Response
+from edgesched.model.gaussian import Gaussian
+from edgesched.model.responses import Response
 from edgesched.model.spiky import Spiky
 from edgesched_models.fitting.counting import normalised
 from edgesched_models.fitting.unlabelled.readings import SPIKE_SDS, significant
