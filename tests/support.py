@@ -1,12 +1,11 @@
 """What many tests need: the shared folder, rigs, quick bundles and the command line."""
 
-import contextlib
-import gc
 import io
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -61,8 +60,6 @@ def run_cli(*arguments, cwd=None, timeout=120, **options):
 def call_cli(*arguments, cwd="."):
     """As `run_cli`, but in this process, which has already paid for the workstation's imports."""
     words, out, err = list(map(str, arguments)), io.StringIO(), io.StringIO()
-    with contextlib.chdir(cwd), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        with pytest.raises(SystemExit) as stopped:
-            main(words)
-        gc.unfreeze()
+    with chdir(cwd), redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stopped:
+        main(words)
     return subprocess.CompletedProcess(words, stopped.value.code or 0, out.getvalue(), err.getvalue())

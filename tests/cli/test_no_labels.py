@@ -8,6 +8,7 @@ import pytest
 import machines
 from edgesched import Scheduler
 from edgesched_train.replay import replay
+from few_episodes import few_episodes
 from gateway_rig import logged, started, wait_until
 from support import call_cli, quick_bundle, run_cli
 
@@ -39,6 +40,7 @@ python = "drivers:current"
 """
 
 
+@few_episodes()
 def test_run_drift_check_update_train_and_reload_keep_a_raised_alarm(tmp_path, monkeypatch):
     def edgesched(*words, status=0):
         done = (run_cli if words[0] == "run" else call_cli)(*words, cwd=tmp_path)

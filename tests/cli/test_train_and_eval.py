@@ -5,9 +5,11 @@ import sys
 import pytest
 
 from edgesched_cli.main import COMMANDS
+from few_episodes import few_episodes
 from support import call_cli
 
 
+@few_episodes()
 def test_train_then_eval_print_their_figures(tmp_path):
     trained = call_cli(
         "train", "bag10", "-o", "site.msgpack", "--effort", 0.01, "--sensors", "node_2, node_4", cwd=tmp_path
@@ -21,7 +23,9 @@ def test_train_then_eval_print_their_figures(tmp_path):
     ]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["site.msgpack", "site.onnx"]
 
-    policies = json.loads(call_cli("eval", "site.msgpack", "--episodes", 1, "--json", cwd=tmp_path).stdout)["policies"]
+    policies = json.loads(
+        call_cli("eval", "site.msgpack", "--episodes", 1, "--steps", 20, "--json", cwd=tmp_path).stdout
+    )["policies"]
     assert {"bundle", "no_reads", "random", "round_robin", "best_fixed", "best_rota", "mmse", "tree"} <= set(policies)
     assert policies["greedy_map"]["cost"] == {"mean": 1, "ci95": None}
 

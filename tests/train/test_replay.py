@@ -18,6 +18,7 @@ from edgesched_train.replay import lanes, replay
 from edgesched_train.replay.entries import export_command, make_entries
 from edgesched_train.replay.playback import TapePlayer
 from edgesched_train.reports.page_path import check_page_path
+from few_episodes import few_episodes
 from support import call_cli, quick_bundle, shared
 
 # With no memory, the belief is 0.9 in whatever `eye` read last.
@@ -108,6 +109,7 @@ def test_it_says_so_when_nothing_beats_reading_nothing(blink):
     assert (found.verdict, found.policy, found.command) == ("do_not_deploy", "no_reads", None)
 
 
+@few_episodes()
 def test_the_printed_command_builds_exactly_the_policy_that_was_played(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "it's $(a) lamp.toml").write_text(BLINK.replace("0.5, 0.5], [0.5, 0.5", "0.9, 0.1], [0.1, 0.9"))

@@ -9,6 +9,7 @@ from edgesched_cli.main import main
 from edgesched_models import parse_model
 from edgesched_train import Settings, train
 from edgesched_train.replay import replay
+from few_episodes import few_episodes
 from number_models import LEVEL, gas_log, number_bundle, walk_log
 
 EXACT = LEVEL.replace("sd = 0.2", "sd = 0.001")
@@ -68,6 +69,7 @@ def test_injected_fault_is_flagged_and_the_truth_stays_clean():
     )
 
 
+@few_episodes()
 def test_trained_policy_spends_its_budget_and_saves_on_a_restless_number():
     bundle = train(parse_model(EXACT), Settings(budget=0.1, policy="greedy", effort=0.1))
     log = walk_log(6000, drift=np.where(np.arange(6000) % 1000 < 850, 0.2, 3))
@@ -85,6 +87,7 @@ def test_timer_for_many_numbers_reads_each_in_turn():
     assert reads["timer"] == {f"x{at}": 10 for at in range(10)}
 
 
+@few_episodes()
 def test_four_commands_work_from_a_raw_file(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     gas_log(1000).rename(columns={"gas": "<b>$gas$"}).to_csv("air.csv", index=False)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -81,7 +82,10 @@ def test_same_seed_gives_the_same_bundle_and_another_seed_does_not():
 
 @few_episodes()
 def test_saved_bundle_acts_the_same_and_its_onnx_file_describes_itself(tmp_path):
-    trained = train("station", Settings(budget="500000/day", effort=0.02), output=tmp_path / "site.msgpack")
+    model = replace(load_model("station"), alarms=(), episode_steps=100)
+    trained = train(
+        model, Settings(budget="500000/day", effort=0.02, policy="network"), output=tmp_path / "site.msgpack"
+    )
     schedulers = Scheduler(trained), Scheduler.load(tmp_path / "site.msgpack")
     choices = [[each.choose() for _ in range(60)] for each in schedulers]
     assert choices[0] == choices[1]

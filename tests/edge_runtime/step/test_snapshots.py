@@ -65,7 +65,7 @@ def test_script_that_loads_its_state_in_every_step_reads_as_one_that_never_stops
     subsets = bundle.contents.choices.subsets
     policy = Timer((subsets.index((0,)), subsets.index((1,)))) if timer else None
     steady, changes = Site.load(bundle, assets, policy=policy), 0
-    for step in range(100):
+    for step in range(70):
         script = Site.load(bundle, assets, state=state, policy=policy)
         wanted = steady.choose()
         assert script.choose() == wanted

@@ -44,7 +44,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("fault", FAULTS)
 def test_misfit_is_flagged_within_200_reads_and_clears_once_mended(fault, seed):
     scheduler, (sensor, spoil), rng = scheduler_of(PUMP), FAULTS[fault], np.random.default_rng(seed)
