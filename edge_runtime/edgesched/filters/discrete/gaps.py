@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgesched.arrays import Floats
+from edgesched.filters.discrete.grid import joint_table
 from edgesched.filters.discrete.weights import leap
 from edgesched.model import Model
 
@@ -59,13 +60,7 @@ def _with_brief_causes(model: Model, index: int, slow: set[int]) -> list[int]:
 def _run_on(model: Model, group: list[int], steps: int) -> Floats:
     """[state of the outside parents, from, to] chances for the group's joint state, after so many steps."""
     family, width = _family(model, group), model.combinations(tuple(group))
-    states = dict(zip(family, np.indices([model.sizes[each] for each in family]).reshape(len(family), -1), strict=True))
-    moves = np.ones((model.combinations(family), 1))
-    for variable in (model.variables[each] for each in group):
-        rows = np.zeros(len(moves), int)
-        for parent in variable.parents:
-            rows = rows * model.sizes[parent] + states[parent]
-        moves = (moves[:, :, None] * variable.table[rows, None]).reshape(len(moves), -1)
+    moves = joint_table(model, [each.table for each in model.variables], tuple(group), family)
     return leap(np.eye(width), moves.reshape(-1, width, width), steps)
 
 
