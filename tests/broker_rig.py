@@ -4,14 +4,13 @@ import os
 import pwd
 import select
 import socket
-import subprocess
 from contextlib import ExitStack, contextmanager
 
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from gateway_rig import wait_until
 from link_rigs import repeating
-from support import require_program
+from support import background, require_program
 
 CONNACK, OLD_PROTOCOL_ONLY = bytes([0x20, 2, 0, 0]), bytes([0x20, 2, 0, 1])
 
@@ -27,12 +26,9 @@ def mosquitto(folder, port, options="allow_anonymous true"):
     user, log = pwd.getpwuid(os.getuid()).pw_name, folder / "broker.log"
     (folder / "broker.conf").write_text(f"user {user}\nset_tcp_nodelay true\nlistener {port} 127.0.0.1\n{options}\n")
     command = [require_program("mosquitto"), "-c", folder / "broker.conf"]
-    with log.open("w") as output, subprocess.Popen(command, stderr=output) as broker:
-        try:
-            wait_until(lambda: " running" in log.read_text())
-            yield
-        finally:
-            broker.kill()
+    with log.open("w") as output, background(command, stderr=output):
+        wait_until(lambda: " running" in log.read_text())
+        yield
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
@@ -13,7 +12,7 @@ from edgesched.gateway import Output, Settings, run
 from edgesched.gateway.clock import Clock, Moment
 from edgesched.links.base import Delivery, Reply
 from edgesched.logs import by_asset, read_log
-from support import EDGESCHED, ROOT, quick_bundle, require_program, require_rig
+from support import EDGESCHED, ROOT, background, quick_bundle, require_program, require_rig
 
 PUMP = """
 name = "pump"
@@ -164,15 +163,10 @@ def wait_until(condition, seconds=60):
         time.sleep(0.01)
 
 
-@contextmanager
 def started(*arguments, **options):
     """The command in the background. It is killed at the end, if it is still running."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    with subprocess.Popen([*EDGESCHED, *map(str, arguments)], **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+    return background([*EDGESCHED, *map(str, arguments)], **options)
 
 
 def require_private_mounts():

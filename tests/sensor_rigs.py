@@ -1,7 +1,6 @@
 """One sensor, `level`, behind each kind of link. A rig can set what it reads, and break it for a while."""
 
 import subprocess
-import time
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -14,7 +13,7 @@ from edgesched.links.mqtt.settings import MqttSettings
 from edgesched_sim.simulator import Simulator
 from gateway_rig import wait_until
 from link_rigs import model_with
-from support import ROOT, require_program, require_rig
+from support import ROOT, background, require_program, require_rig
 
 LEVEL = model_with("level")
 
@@ -45,21 +44,20 @@ def modbus_server():
 def modbus_device(folder):
     """The libmodbus device behind a socat pty pair at folder/port, as a function that reads and sets its cells."""
     ends = [folder / "port", folder / "device"]
-    with subprocess.Popen([require_program("socat"), *(f"pty,raw,echo=0,link={end}" for end in ends)]) as pair:
-        try:
-            while not all(end.exists() for end in ends):
-                time.sleep(0.005)
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-            with subprocess.Popen([modbus_server(), ends[1]], **pipes) as far:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with ExitStack() as running:
+        for end in ends:
+            running.callback(end.unlink, missing_ok=True)
+        running.enter_context(background([require_program("socat"), *(f"pty,raw,echo=0,link={end}" for end in ends)]))
+        wait_until(lambda: all(end.exists() for end in ends))
+        far = running.enter_context(background([modbus_server(), ends[1]], **pipes))
 
-                def cell(*words):
-                    print(*words, file=far.stdin, flush=True)
-                    return int(far.stdout.readline())
+        def cell(*words):
+            print(*words, file=far.stdin, flush=True)
+            return int(far.stdout.readline())
 
-                cell("holding", 0)
-                yield cell
-        finally:
-            pair.terminate()
+        cell("holding", 0)
+        yield cell
 
 
 class Rig:

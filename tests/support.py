@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -39,6 +39,16 @@ def require_program(name):
     path = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
     require_rig(path, name)
     return path
+
+
+@contextmanager
+def background(command, **options):
+    """A process for the length of a `with` block. It is killed then, since socat, for one, can miss a SIGTERM."""
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def quick_bundle(model, policy=None, *, budget=None, price=0.0, method="auto", particles=None):

@@ -14,7 +14,7 @@ from edgesched_models import load_model
 from edgesched_sim.conformance import conform
 from edgesched_sim.examiner import Examiner
 from link_rigs import FLOW, HEAT, SLOW, byte_damage, link_to, proxy, until_answered
-from support import ROOT, quick_bundle, require_program, require_rig, run_cli
+from support import ROOT, background, quick_bundle, require_program, require_rig, run_cli
 
 
 @pytest.fixture(scope="module")
@@ -55,12 +55,8 @@ class Uno:
 @contextmanager
 def running(build, sketch, *bootloader):
     command = [build / "rig", build / f"{sketch}.elf", *bootloader]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield Uno(process)
-        finally:
-            process.stdin.close()
-            process.wait()
+    with background(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield Uno(process)
 
 
 def test_the_example_passes_the_conformance_suite(build):
