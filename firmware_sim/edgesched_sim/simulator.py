@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
-from threading import Event, Thread
-from time import monotonic
+from threading import Thread
+from time import monotonic, sleep
 
 from edgesched.arrays import Value
 from edgesched.errors import InputError
@@ -60,7 +60,7 @@ class Simulator:
             check_writable(log, ".jsonl")
             _check_is_ours(log)
         self._link, self._log_path, self._faults, self._random = link, log, faults, Random(seed)
-        self._stopping = Event()
+        self._is_stopping = False
         self._booting = faults.boot_noise
         self.served = 0  # steps
         self.ending: str | None = None  # why it stopped by itself
@@ -69,11 +69,12 @@ class Simulator:
         self._log(b"")
 
     def stop(self) -> None:
-        self._stopping.set()
+        """Safe in a signal handler, as it takes no lock."""
+        self._is_stopping = True
 
     def serve(self) -> None:
         try:
-            while self._terminal and not self._stopping.is_set():
+            while self._terminal and not self._is_stopping:
                 if data := self._terminal.read(_POLL_SECONDS):
                     self._answer(self._terminal, data)
         except WorldEnded as reason:
@@ -95,14 +96,20 @@ class Simulator:
         if due(faults.unplug_every):  # mid-step: sampled, and never answered
             self._pull_plug()
             self._reset()
-            if not self._stopping.wait(faults.unplug_for):
+            self._pause(faults.unplug_for)
+            if not self._is_stopping:
                 self._terminal = Terminal(self._link)
             return
         if faults.delay and self.served > before:
-            self._stopping.wait(faults.delay)
+            self._pause(faults.delay)
         terminal.write(faults.transmit(b"".join(lines), self._random))
         if due(faults.reset_every):
             self._reset()
+
+    def _pause(self, seconds: float) -> None:
+        end = monotonic() + seconds
+        while not self._is_stopping and (left := end - monotonic()) > 0:
+            sleep(min(left, _POLL_SECONDS))
 
     def _pull_plug(self) -> None:
         terminal, self._terminal = self._terminal, None

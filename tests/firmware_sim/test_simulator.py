@@ -1,7 +1,8 @@
 import json
 import os
 import signal
-import subprocess
+import sys
+import threading
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from edgesched_sim.simulator import Simulator
 from edgesched_sim.world import ModelWorld
 from gateway_rig import started
 from link_rigs import AWKWARD, FLOW, HEAT, SLOW, link_to, model_with, node, samples
-from support import EDGESCHED, run_cli
+from support import run_cli
 
 
 def test_the_world_moves_by_its_table_and_each_control_governs_the_next_move():
@@ -122,13 +123,11 @@ def test_a_csv_log_is_played_back_with_its_gaps_controls_and_labels(tmp_path):
 
 
 def test_sim_then_run_works_from_the_first_step(tmp_path):
-    command = [*EDGESCHED, "sim", "--bundle", "bag10", "--link", "port", "--log", "node.jsonl", "--seed", "1"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as sim:
-        try:
-            assert "built-in bag10.msgpack" in sim.stderr.readline()
-            run_cli("run", "--bundle", "bag10", "--port", "port", "--period", 0, "--steps", 200, cwd=tmp_path)
-        finally:
-            sim.terminate()
+    with started("sim", "--bundle", "bag10", "--link", "port", "--log", "node.jsonl", "--seed", 1, cwd=tmp_path) as sim:
+        assert "built-in bag10.msgpack" in sim.stderr.readline()
+        run_cli("run", "--bundle", "bag10", "--port", "port", "--period", 0, "--steps", 200, cwd=tmp_path)
+        sim.terminate()
+        sim.wait(60)
         assert "Served 200 steps" in sim.stderr.read()
     result = score(tmp_path / "edgesched-logs", tmp_path / "node.jsonl")
     assert (result.readings, result.wrong_readings, result.sampled_twice, result.unanswered) == (200, 0, 0, 0)
@@ -153,3 +152,17 @@ def test_closing_its_terminal_removes_the_simulators_link(tmp_path):
         assert "A simulated node is on" in sim.stderr.readline()
         sim.send_signal(signal.SIGHUP)
         assert (sim.wait(60), list(tmp_path.iterdir())) == (0, [])
+
+
+def test_a_second_signal_during_the_first_cannot_deadlock_the_simulator(tmp_path):
+    simulator = Simulator(AWKWARD, link=tmp_path / "port")
+
+    def interrupted():
+        sys.setprofile(lambda *_: simulator.stop())  # as a handler might, between any two calls
+        simulator.stop()
+        simulator.serve()
+
+    thread = threading.Thread(target=interrupted, daemon=True)
+    thread.start()
+    thread.join(30)
+    assert (thread.is_alive(), list(tmp_path.iterdir())) == (False, [])
