@@ -151,7 +151,7 @@ def _misfit(sensor: Sensor, asset: str, reading: Value) -> str | None:
     code = sensor.response.encode(reading)
     if code is None:
         return "That is not a reading of this sensor in the model. Check how it is spelled."
-    usual = [sensor.levels.from_common(asset, end) for end in sensor.usual] if sensor.levels else sensor.usual
+    usual = [sensor.from_common(asset, end) for end in sensor.usual]
     for name, (low, high) in (("valid", sensor.valid), ("usual", usual)):
         if not low <= code <= high:
             return (

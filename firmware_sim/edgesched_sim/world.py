@@ -88,4 +88,4 @@ class ModelWorld:
             uniform = self._noise.random((len(self._states), 2))
             self._codes[index] = self._sampler.read(index, self._states, uniform).tolist()
         own, code = self._model.sensors[index], self._codes[index][self._now * self._count + row]
-        return own.response.decode(own.levels.from_common(asset, code) if own.levels else code)
+        return own.response.decode(own.from_common(asset, code))

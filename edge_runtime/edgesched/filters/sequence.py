@@ -38,7 +38,7 @@ def filter_sequence(
         at: encode(model.sensors[at], each.ravel() if len(shape) > 1 else each).reshape(shape)
         for at, each in zip(map(model.find_sensor, columns), columns.values(), strict=True)
     }
-    codes |= {at: own.to_common(asset, each) for at, each in codes.items() if (own := model.sensors[at].levels)}
+    codes = {at: model.sensors[at].to_common(asset, each) for at, each in codes.items()}
     indices = np.full(shape, UNKNOWN)
     if controls is not None:
         indices.T[:] = [model.find_control(name) for name in controls]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from edgesched.arrays import Floats
 _REACH = 3.0  # standard deviations either side of a level
 _MOST_OF_A_GAP = 0.45  # between two levels
 _FAR = 1e6  # standard deviations
+Codes = TypeVar("Codes", float, Floats)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +40,10 @@ class Levels:
         own, common = (self.mean[each, :, None] + self.sd[each, :, None] * scores for each in (slice(None), 0))
         return list(zip(own.reshape(len(own), -1), common.reshape(len(own), -1), strict=True))
 
-    def to_common(self, asset: str, codes: float | Floats) -> Floats:
+    def to_common(self, asset: str, codes: Codes) -> Codes:
         own, common = self._points[self.rows.get(asset, 1)]
-        return np.asarray(np.interp(codes, own, common))
+        found: Codes = np.interp(codes, own, common)
+        return found
 
     def from_common(self, asset: str, code: float) -> float:
         own, common = self._points[self.rows.get(asset, 1)]

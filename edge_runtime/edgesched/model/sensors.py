@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from edgesched.arrays import Value
-from edgesched.model.levels import Levels
+from edgesched.model.levels import Codes, Levels
 from edgesched.model.responses import Response
 
 DEFAULT_MISFIT_SLACK = 0.02
@@ -46,3 +46,10 @@ class Sensor:
     def plausible(self) -> tuple[float, float]:
         """The range of readings that are both valid and usual."""
         return max(self.valid[0], self.usual[0]), min(self.valid[1], self.usual[1])
+
+    def to_common(self, asset: str, codes: Codes) -> Codes:
+        """An asset's readings as the model takes them."""
+        return self.levels.to_common(asset, codes) if self.levels else codes
+
+    def from_common(self, asset: str, code: float) -> float:
+        return self.levels.from_common(asset, code) if self.levels else code

@@ -79,8 +79,7 @@ class Hearing:
         elif sensor.response.readings:  # only a number can be an outlier
             record.outlying = 0
         else:
-            if sensor.levels:
-                code = sensor.levels.to_common(self._names[row], code).item()
+            code = sensor.to_common(self._names[row], code)
             low, high = sensor.usual
             usual = code if low <= code <= high else min(max(code, low), high)
             stand_in = tracker.filter.stand_in(tracker.beliefs, row, index, usual)

@@ -53,8 +53,7 @@ class Foresight:
                 if health.fault == "stuck" and code == health.value:
                     continue
                 is_useless[place] = False
-                if sensor.levels:
-                    code = sensor.levels.to_common(assets.names[row], code).item()
+                code = sensor.to_common(assets.names[row], code)
                 if (
                     sensor.usual[0] <= code <= sensor.usual[1]
                     and belief_filter.stand_in(beliefs, place, index, code) is None

@@ -51,8 +51,7 @@ class Series:
         codes = self.codes.copy()
         for name, part in zip(names, self.split(codes), strict=True):
             for sensor, own in zip(sensors, part, strict=True):
-                if sensor.levels:
-                    own[:] = sensor.levels.to_common(name, own)
+                own[:] = sensor.to_common(name, own)
         return replace(self, codes=codes)
 
     def unlabelled(self) -> "Series":
