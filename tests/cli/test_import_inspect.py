@@ -6,23 +6,16 @@ from dataclasses import replace
 import pytest
 
 from edgesched.policies import Timer
-from edgesched_cli.main import main
-from support import quick_bundle, run_cli
+from support import call_cli, quick_bundle, run_cli
 
 
-@pytest.fixture
-def inspect(capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as ended:
-            main(["inspect", *map(str, arguments)])
-        printed = capsys.readouterr()
-        assert ended.value.code == 0, printed.err
-        return json.loads(printed.out) if "--json" in arguments else printed.out
-
-    return run
+def inspect(*arguments):
+    result = call_cli("inspect", *arguments)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
 
-def test_import_states_its_assumptions_and_inspect_explains_the_result(tmp_path, inspect):
+def test_import_states_its_assumptions_and_inspect_explains_the_result(tmp_path):
     (tmp_path / "net.bnet").write_text("a, !b\nb, a & c\n")
     result = run_cli("import", "net.bnet", "-o", "net.toml", "--flip", 0.02, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
@@ -54,13 +47,13 @@ def test_bad_input_gives_one_message_and_status_2(arguments, message, tmp_path):
     assert message in result.stderr
 
 
-def test_inspect_explains_a_model(inspect):
+def test_inspect_explains_a_model():
     text = inspect("station")
     for part in ("6 states", "30s", "clean, hazy, smoke", "numbers in 3 bins", "particulates, gas", "air = smoke"):
         assert part in text
 
 
-def test_inspect_explains_a_bundle_whatever_its_file_is_called(tmp_path, inspect):
+def test_inspect_explains_a_bundle_whatever_its_file_is_called(tmp_path):
     bundle = quick_bundle("station", Timer((1, 0, 0)), budget=100, method="particles", particles=64)
     (tmp_path / "site").write_bytes(bundle.contents.to_bytes())
     text = inspect(tmp_path / "site")
@@ -69,7 +62,7 @@ def test_inspect_explains_a_bundle_whatever_its_file_is_called(tmp_path, inspect
     assert inspect(tmp_path / "site", "--json")["policy"]["cycle"] == [["hygrometer"], [], []]
 
 
-def test_inspect_shows_how_a_bundle_was_trained_and_what_it_scored(tmp_path, inspect):
+def test_inspect_shows_how_a_bundle_was_trained_and_what_it_scored(tmp_path):
     scores = {"bundle": {"entropy": {"mean": 1.25, "ci95": 0.5}, "cost": {"mean": None, "ci95": None}}}
     training = {"seed": 7, "options": {"price": 0.0}, "scores": scores}
     (tmp_path / "a.msgpack").write_bytes(replace(quick_bundle("station").contents, training=training).to_bytes())

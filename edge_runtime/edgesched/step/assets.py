@@ -41,7 +41,7 @@ class Assets:
     def reset(self) -> None:
         self.tracker = Tracker(self.filter, self.rules, self.batch)
         self.ward = Ward(self.model, self.batch)
-        self.time: float | None = None  # of the step, on the model's wall clock
+        self.time: float | Floats | None = None  # of the step, on the model's wall clock; a replay's is by row
         self.costs: Floats = np.zeros(self.batch)  # of the step
         self.awaited: dict[int, tuple[int, ...]] = {}  # row -> the sensors that are powered and warm
         self._chosen: Ints = np.zeros(self.batch, int)
@@ -93,7 +93,7 @@ class Assets:
         self.blueprint, self.rules, self.policy = blueprint, rules, blueprint.policy.build(self.filter, rules)
         self.tracker.rules = rules
 
-    def _time_after(self, steps: int) -> float | None:
+    def _time_after(self, steps: int) -> float | Floats | None:
         return None if self.time is None else self.time + steps * self.model.step_seconds
 
     def predict(self, controls: int | Ints, time: datetime | None) -> Situation:
@@ -206,8 +206,9 @@ class Assets:
             for row in range(self.batch)
         ]
         beliefs, alarms = self.filter.save(tracker.beliefs), tracker.alarms.save()
-        rows = zip(beliefs, state.balance.tolist(), state.silent.tolist(), health, alarms, strict=True)
-        snapshots = [Snapshot(tracker.step, *row, self.time) for row in rows]
+        times = np.full(self.batch, self.time).tolist()
+        rows = zip(beliefs, state.balance.tolist(), state.silent.tolist(), health, alarms, times, strict=True)
+        snapshots = [Snapshot(tracker.step, *row) for row in rows]
         for row, sensor in np.argwhere(state.on_for).tolist():
             snapshots[row].on_for[self.model.sensors[sensor].name] = int(state.on_for[row, sensor])
         return snapshots

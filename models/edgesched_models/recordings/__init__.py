@@ -3,7 +3,7 @@
 from edgesched_models.recordings.account import account
 from edgesched_models.recordings.column import Column
 from edgesched_models.recordings.options import Log, LogOptions, Logs
-from edgesched_models.recordings.recording import Recording
+from edgesched_models.recordings.recording import Recording, joined_wall_times
 from edgesched_models.recordings.sources import read_logs
 from edgesched_models.recordings.tapes import Tape, align, read_tapes
 
@@ -16,6 +16,7 @@ __all__ = [
     "Tape",
     "account",
     "align",
+    "joined_wall_times",
     "read_logs",
     "read_tapes",
 ]

@@ -1,5 +1,6 @@
 """A recorded log as columns of cells, whatever kind of file it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 
@@ -95,3 +96,9 @@ class Recording:
             if (found := find_name(name, columns)) is not None:
                 return columns[found]
         return None
+
+
+def joined_wall_times(recordings: Sequence[Recording], timezone: str | None) -> Floats | None:
+    """[row]: their `wall_times`, end to end. None unless each has times."""
+    clocks = [clock for each in recordings if (clock := each.wall_times(timezone)) is not None]
+    return np.concatenate(clocks) if len(clocks) == len(recordings) else None

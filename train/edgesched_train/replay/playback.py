@@ -10,12 +10,13 @@ import numpy as np
 from edgesched import Bundle, Site
 from edgesched.arrays import Bools, Floats, Ints
 from edgesched.model import Model
+from edgesched.policies.rules import Choices
 from edgesched.step.findings import Findings
 from edgesched.step.hearing import Arrivals
 from edgesched.watch.unknown_assets import NoLevelsWarning
-from edgesched_models.recordings import Tape
+from edgesched_models.recordings import Tape, joined_wall_times
 from edgesched_train.baselines import Baseline
-from edgesched_train.replay.lanes import Lanes, apart, lead_in, together
+from edgesched_train.replay.lanes import Lanes, apart, is_cut, lead_in, together
 
 _STEPS_AT_ONCE = 500
 _SEATS_SLACK = 0.1  # a new budget is slow to set, so a few absent assets are settled through the balance
@@ -75,18 +76,26 @@ class TapePlayer:
             if any(name in tape.samples for tape in tapes)
         }
         self.controls = [control for tape in tapes for control in tape.controls]
-        clocks = [tape.recording.wall_times(model.timezone) for tape in tapes]
-        timed = [each for each in clocks if each is not None]
-        self.times = np.concatenate(timed) if model.follows_clock and len(timed) == len(clocks) else None
+        recordings = [tape.recording for tape in tapes]
+        self.times = joined_wall_times(recordings, model.timezone) if model.follows_clock else None
 
     def __call__(self, entry: Baseline, advance: Advance = lambda rows: None) -> Playback:
         """`advance` is told of the rows as they are done."""
         done = Playback.blank(self.bundle.model, self.firsts[-1])
-        shared = self.shared and entry.choices.budget is not None and len(self.tapes) > 1
-        lead = lead_in(self.bundle.model, entry.choices) if self._cut else None
-        for lanes in [together(self.tapes)] if shared else apart(self.tapes, lead):
+        shared = self._shares_budget(entry.choices)
+        for lanes in [together(self.tapes)] if shared else apart(self.tapes, self.lead_in(entry.choices)):
             _Run(self, entry, lanes, shared, done).play(advance)
         return done
+
+    def lead_in(self, choices: Choices) -> int | None:
+        """The rows that each window of a long tape plays to settle. None if every tape is played whole."""
+        if not self._cut or self._shares_budget(choices):
+            return None
+        lead = lead_in(self.bundle.model, choices)
+        return lead if is_cut(max(self.tapes, key=len), lead) else None
+
+    def _shares_budget(self, choices: Choices) -> bool:
+        return self.shared and choices.budget is not None and len(self.tapes) > 1
 
 
 class _Run:

@@ -14,7 +14,6 @@ from edgesched_sim.sensor_faults import Fault
 from edgesched_train.baselines import Baseline
 from edgesched_train.progress import progress_bar
 from edgesched_train.replay.faults import inject
-from edgesched_train.replay.lanes import is_cut, lead_in
 from edgesched_train.replay.playback import Playback, TapePlayer
 
 WITHOUT_FAULT = "bundle_without_fault"
@@ -34,6 +33,7 @@ class Trial:
     def __post_init__(self) -> None:
         contents, model = self.bundle.contents, self.bundle.model
         entry = Baseline(contents.policy, contents.choices)
+        self._player = self._load_tapes()
         self.clean = self.own = self.play("bundle", entry)
         if self.faults:
             most_read = max(model.sensor_index, key=self.clean.reads.__getitem__)
@@ -41,16 +41,19 @@ class Trial:
             for fault in self.faults:
                 sensor = model.sensors[model.sensor_index[fault.sensor or most_read]]
                 self.tapes = [inject(tape, fault, sensor) for tape in self.tapes]
+            self._player = self._load_tapes()
             self.own = self.play("bundle", entry)
+
+    def _load_tapes(self) -> TapePlayer:
+        return TapePlayer(self.bundle, self.tapes, self.seed, shared=self.shared, cut=not self.faults)
 
     @property
     def rows(self) -> int:
         return sum(map(len, self.tapes))
 
     def play(self, name: str, entry: Baseline) -> Playback:
-        player = TapePlayer(self.bundle, self.tapes, self.seed, shared=self.shared, cut=not self.faults)
         with threadpool_limits(1), progress_bar(f"replaying {name}", self.rows, self.progress) as bar:
-            return player(entry, bar.update)
+            return self._player(entry, bar.update)
 
     def playbacks(self, entries: dict[str, Baseline]) -> Iterator[tuple[str, Playback]]:
         """The bundle's, and then each other entry's. They are made one at a time, as each may be large."""
@@ -76,7 +79,6 @@ class Trial:
                 f"The bundle flagged {self.clean.flagged().mean():.1%} of the steps: {', '.join(sorted(flags)[:8])}."
             )
         notes += levels_notes(self.bundle.model, asset_names(tape.recording for tape in self.tapes))
-        lead = lead_in(self.bundle.model, self.bundle.contents.choices)
-        if not self.faults and not self.shared and is_cut(max(self.tapes, key=len), lead):
+        if lead := self._player.lead_in(self.bundle.contents.choices):
             notes.append(f"Long logs were played in windows, each after {lead:,} rows to settle.")
         return notes

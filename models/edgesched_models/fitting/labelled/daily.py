@@ -12,6 +12,7 @@ from edgesched.model.zones import zone_name
 from edgesched_models.fitting.counting import normalised, totals
 from edgesched_models.fitting.dataset import Dataset
 from edgesched_models.fitting.labelled.channels import FOLDS
+from edgesched_models.recordings import joined_wall_times
 
 _FEWEST_DAYS = 3
 _WIDTHS = (0.6, 1.2, 2.5)  # hours, over which the counts are smoothed
@@ -27,11 +28,11 @@ def with_daily(model: Model, data: Dataset) -> Model:
     One that has a control or another variable to go by gets none, since the hour might only say the same again.
     """
     zone = zone_name(given) if (given := data.recordings[0].zone) else None
-    clocks = [clock for each in data.recordings if (clock := each.wall_times(zone)) is not None]
-    if len(clocks) < len(data.recordings) or model.controls or model.state_count > MOST_DAILY_STATES:
+    clock = joined_wall_times(data.recordings, zone)
+    if clock is None or model.controls or model.state_count > MOST_DAILY_STATES:
         return model
     (linked,) = np.nonzero(data.gaps)
-    times = np.concatenate(clocks)[data.labelled[linked]]
+    times = clock[data.labelled[linked]]
     days, folds = np.unique(times // (3600 * HOURS), return_inverse=True)
     if len(days) < _FEWEST_DAYS:
         return model

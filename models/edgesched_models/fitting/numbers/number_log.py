@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from edgesched.arrays import Floats, Ints
 from edgesched.model.linear import fading
 from edgesched.model.numbers import Number, harmonics
-from edgesched_models.recordings import Recording
+from edgesched_models.recordings import Recording, joined_wall_times
 
 LONGEST_GAP = 10_000  # steps; nothing is remembered across a longer one
 _GLITCH = 8  # times a large change
@@ -63,7 +63,6 @@ def _without_glitches(values: Floats) -> Floats:
 
 def joined_log(values: Floats, steps: Ints, recordings: Sequence[Recording], timezone: str | None) -> NumberLog:
     """For the rows of these recordings, end to end."""
-    times = [clock for each in recordings if (clock := each.wall_times(timezone)) is not None]
     steps = np.minimum(np.diff(steps, prepend=steps[0]), LONGEST_GAP).cumsum()
     values = np.column_stack([_without_glitches(each) for each in values.T])
-    return NumberLog(values, steps, np.concatenate(times) if len(times) == len(recordings) else None)
+    return NumberLog(values, steps, joined_wall_times(recordings, timezone))
