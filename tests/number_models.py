@@ -52,10 +52,10 @@ always = ["heat"]
 """
 
 
-def number_bundle(text, budget=None, scarcity=0.0, bank=100):
+def number_bundle(text, budget=None, scarcity=0.0, bank=100, eases_in=False):
     """A greedy bundle, with no training."""
     model, objective = parse_model(text), Objective("error")
-    policy = Greedy(objective, Pricing(scarcity=scarcity), commits=True)
+    policy = Greedy(objective, Pricing(scarcity=scarcity, eases_in=eases_in), commits=True)
     return make_bundle(Blueprint(model, Kalman(), make_choices(model, budget, bank=bank), objective, policy))
 
 

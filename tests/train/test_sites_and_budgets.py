@@ -10,6 +10,7 @@ from edgesched_train.baselines import baselines_for
 from edgesched_train.simulation.simulators import make_simulator
 from edgesched_train.spaces import space_of
 from few_episodes import few_episodes
+from number_models import LEVEL
 from support import quick_bundle
 
 ASSET = """
@@ -96,3 +97,12 @@ def test_greedy_reads_from_the_start_while_its_bank_fills():
     assert result.powered[:8].any()  # four steps pay for a read
     assert result.over_time["cost"][:40].mean() > 0.25 * 0.4
     assert (result.over_time["cost"].cumsum() <= 0.25 * np.arange(1, 201) + 1e-9).all()
+
+
+def test_greedy_for_a_number_reads_from_the_start_even_while_it_is_calm():
+    model = parse_model(LEVEL.replace("drift = 0.5", "drift = 0.5\nproportional = { knee = 10 }"))
+    scheduler, reads = Scheduler(train(model, Settings(budget=0.1, effort=0.02))), 0
+    for step in range(300):
+        reads += len(sensors := scheduler.choose())
+        scheduler.observe(dict.fromkeys(sensors, 20 + step % 7 / 10))
+    assert 0.5 * 0.1 * 300 - 1 <= reads <= 0.1 * 300  # it saves at most half of its income, and one read

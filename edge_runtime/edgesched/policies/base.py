@@ -21,9 +21,10 @@ class Situation:
     predicted: Beliefs  # for this step, under its control
     previous: Beliefs  # the posterior of the step before
     rules: RuleState
+    emptied_at: int = 0  # the step after which the bank was last forfeited
 
     def __getitem__(self, rows: slice) -> "Situation":
-        return Situation(self.step, self.predicted[rows], self.previous[rows], self.rules[rows])
+        return Situation(self.step, self.predicted[rows], self.previous[rows], self.rules[rows], self.emptied_at)
 
 
 class Policy(Protocol):
@@ -43,14 +44,17 @@ class Pricing:
 
     flat: float = 0.0
     scarcity: float = 0.0  # added in full when the budget's balance is empty, and not when it is full
-    eases_in: bool = False  # whether the bank counts as shallow after a start, so that it need not fill before a read
+    eases_in: bool = False  # whether a bank that begins empty counts as shallow, so that it need not fill before a read
 
-    def at(self, rules: Rules, state: RuleState, step: float = math.inf) -> Floats | float:
-        """The price: one number, or [batch, 1]. It follows a budget that has changed since training."""
+    def at(self, rules: Rules, state: RuleState, saving_for: float = math.inf) -> Floats | float:
+        """The price: one number, or [batch, 1]. It follows a budget that has changed since training.
+
+        `saving_for` is the count of steps since the bank began empty.
+        """
         if not self.scarcity:
             return self.flat
         scarcity = self.scarcity * rules.dearness
         balance, full = state.balance[:, None], rules.capacity
-        if self.eases_in and (so_far := rules.least_capacity + _FIRST_SAVINGS * rules.income * step) < full:
+        if self.eases_in and (so_far := rules.least_capacity + _FIRST_SAVINGS * rules.income * saving_for) < full:
             balance, full = np.minimum(balance, so_far), so_far
         return (self.flat + scarcity) - balance * (scarcity / (full or 1))

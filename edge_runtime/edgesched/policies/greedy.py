@@ -52,7 +52,8 @@ class GreedyPolicy:
         self._one_at_a_time = rules.members.sum(axis=1).max() == 1
 
     def __call__(self, situation: Situation) -> Floats:
-        return self.at_price(situation, self._spec.pricing.at(self._rules, situation.rules, situation.step))
+        price = self._spec.pricing.at(self._rules, situation.rules, situation.step - situation.emptied_at)
+        return self.at_price(situation, price)
 
     def at_price(self, situation: Situation, price: Floats | float) -> Floats:
         """The preferences at another price, which may differ from row to row."""

@@ -108,7 +108,7 @@ class Assets:
         """What `predict` would give. Nothing moves on."""
         tracker, when = self.tracker, self._time_after(1) if time is None else self.model.wall_clock(time)
         predicted = self.filter.predict(tracker.beliefs, controls, when)
-        return Situation(tracker.step + 1, predicted, tracker.beliefs, tracker.state)
+        return Situation(tracker.step + 1, predicted, tracker.beliefs, tracker.state, tracker.emptied_at)
 
     def demands(self, step: int) -> Demands | None:
         unusable, probes = self._shunned, None
@@ -206,9 +206,20 @@ class Assets:
             for row in range(self.batch)
         ]
         beliefs, alarms = self.filter.save(tracker.beliefs), tracker.alarms.save()
-        times = np.full(self.batch, self.time).tolist()
-        rows = zip(beliefs, state.balance.tolist(), state.silent.tolist(), health, alarms, times, strict=True)
-        snapshots = [Snapshot(tracker.step, *row) for row in rows]
+        balances, silent, times = state.balance.tolist(), state.silent.tolist(), np.full(self.batch, self.time).tolist()
+        snapshots = [
+            Snapshot(
+                step=tracker.step,
+                belief=beliefs[row],
+                balance=balances[row],
+                silent=silent[row],
+                health=health[row],
+                alarms=alarms[row],
+                time=times[row],
+                emptied_at=tracker.emptied_at,
+            )
+            for row in range(self.batch)
+        ]
         for row, sensor in np.argwhere(state.on_for).tolist():
             snapshots[row].on_for[self.model.sensors[sensor].name] = int(state.on_for[row, sensor])
         return snapshots
@@ -230,6 +241,7 @@ class Assets:
             self.reset()
             tracker = self.tracker
             tracker.step, self.time = step, time
+            tracker.emptied_at = min(max((each.emptied_at for each in snapshots.values()), default=step), step)
             if patrol := self.rules.patrol:
                 tracker.alarms.load({row: snapshot.alarms for row, snapshot in snapshots.items()}, step, patrol)
             for row, snapshot in snapshots.items():

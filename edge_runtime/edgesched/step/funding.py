@@ -46,7 +46,10 @@ class Funding:
 
     def set_balance(self, balance: float) -> None:
         for group in self._groups:
-            group.assets.tracker.state.balance[:] = min(balance / self._count, group.assets.rules.capacity)
+            tracker = group.assets.tracker
+            tracker.state.balance[:] = min(balance / self._count, group.assets.rules.capacity)
+            if balance <= 0:
+                tracker.emptied_at = tracker.step
 
     def begin(self, snapshots: Mapping[str, Snapshot]) -> None:
         """After the assets were reset, or restored from these."""

@@ -27,10 +27,11 @@ class Snapshot:
     read_at: int = 0  # in a site: the last step in which it won its bid
     turns: int = 0  # in a site: how many it has won
     price: float = 0.0  # in a site: the worth of a unit of cost at which bids were last refused
+    emptied_at: int = 0  # the step after which the bank was last forfeited
 
     def check(self) -> None:
         counts, size = [self.step, self.silent, self.read_at, self.turns], abs(self.balance) + abs(self.time or 0)
-        counts += self.on_for.values()
+        counts += [self.emptied_at, *self.on_for.values()]
         for alarm in self.alarms.values():
             counts += [alarm.unseen, alarm.early, alarm.follow_ups]
             size += abs(alarm.lead)
@@ -84,4 +85,5 @@ SNAPSHOT = Record(
     read_at=later(INTEGER),
     turns=later(INTEGER),
     price=later(NUMBER),
+    emptied_at=later(INTEGER),
 )

@@ -17,6 +17,7 @@ class Tracker:
     def __init__(self, belief_filter: Filter, rules: Rules, batch: int) -> None:
         self.filter, self.rules, self.batch = belief_filter, rules, batch
         self.step = 0
+        self.emptied_at = 0  # the step after which the bank was last forfeited
         self.beliefs: Own = belief_filter.start(batch)
         self.state = rules.start(batch)
         self.alarms = Alarms(belief_filter.model, batch)
@@ -27,7 +28,7 @@ class Tracker:
         previous = self.beliefs
         self.beliefs, self._is_lent = self.filter.predict(previous, controls, time), False
         self.step += 1
-        return Situation(self.step, self.beliefs, previous, self.state)
+        return Situation(self.step, self.beliefs, previous, self.state, self.emptied_at)
 
     def demands(self, unusable: Bools | None = None, probes: Ints | None = None) -> Demands | None:
         """What the alarms want read. Where they want nothing, the [batch] `probes` of doubtful sensors come next."""

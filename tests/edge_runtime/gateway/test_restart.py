@@ -22,7 +22,7 @@ from gateway_rig import (
     worn,
 )
 from link_rigs import node, samples
-from number_models import OUTDOORS, number_bundle
+from number_models import LEVEL, OUTDOORS, number_bundle
 
 REFITTED = PUMP.replace("[0.6, 0.4]", "[0.55, 0.45]")
 NO_ALARM = PUMP[: PUMP.index("[alarms")]
@@ -212,6 +212,18 @@ def test_clean_restart_keeps_the_balance_and_a_crash_forfeits_it(tmp_path):
         stop(folder, lambda *_: 0, 6, pump(budget=0.1), clock=clock)
         drive(folder, lambda *_: 0, 1, pump(budget=0.1), clock=clock)
         assert logged(folder)[-1]["balance"] == pytest.approx(balance)
+
+
+@pytest.mark.parametrize("restarts", [1, 10], ids=["in one run", "through clean restarts"])
+def test_after_a_crash_reading_goes_on_while_a_deep_bank_refills(tmp_path, restarts):
+    clock, bundle = FakeClock(), number_bundle(LEVEL, 0.2, scarcity=100, bank=500, eases_in=True)
+    drive(tmp_path, lambda *_: 100.0, 1, bundle, clock=clock)
+    clock.now += 60 * 5000
+    crash(tmp_path, lambda *_: 100.0, 1, bundle, clock=clock)
+    for _ in range(restarts):
+        drive(tmp_path, lambda step, _: 100 + step % 7 / 10, 200 // restarts, bundle, clock=clock)
+    spent = sum(each["cost"] for each in logged(tmp_path)[-200:])
+    assert 0.5 * 0.2 * 200 - 1 <= spent <= 0.2 * 200  # it saves at most half of its income, and one read
 
 
 @pytest.mark.parametrize("kind", ["crash", "clean", "crash and reboot", "clean and reboot", "read-only"])

@@ -1,22 +1,24 @@
 """Tuning by simulation what a greedy policy thinks energy is worth."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.policies import Greedy, Policy, Pricing
-from edgesched.policies.rules import Rules
+from edgesched.policies.rules import Rules, RuleState
 from edgesched_train.simulation.trials import Trials
 
 _SHALLOW_READS = 6  # a bank of so few fills within as many turns, so a policy need not ease in
 
 
-def row_prices(rules: Rules, pricings: Sequence[Pricing], variants: Ints) -> Callable[[Floats], Floats]:
-    """From [batch] balances to [batch, 1] prices, where each row follows its variant's pricing."""
-    flat, scarcity = np.array([(each.flat, each.scarcity) for each in pricings])[variants].T
-    return lambda balance: (flat + scarcity * (1 - balance / (rules.capacity or 1)))[:, None]
+def row_prices(rules: Rules, pricings: Sequence[Pricing], variants: Ints, state: RuleState) -> Floats:
+    """[batch, 1], where each row follows its variant's pricing, as it is once it has eased in."""
+    prices = np.empty((len(pricings), len(variants), 1))
+    for own, pricing in zip(prices, pricings, strict=True):
+        own[:] = pricing.at(rules, state)
+    return prices[variants, np.arange(len(variants))]
 
 
 def tune_greedy(trials: Trials, spec: Greedy, *, is_rough: bool = False) -> Greedy:
@@ -32,8 +34,7 @@ def tune_greedy(trials: Trials, spec: Greedy, *, is_rough: bool = False) -> Gree
 
     def best_of(pricings: list[Pricing]) -> Pricing:
         def policy_for(variants: Ints) -> Policy:
-            price = row_prices(rules, pricings, variants)
-            return lambda situation: policy.at_price(situation, price(situation.rules.balance))
+            return lambda situation: policy.at_price(situation, row_prices(rules, pricings, variants, situation.rules))
 
         return pricings[int(trials(len(pricings), policy_for).argmax())]
 
@@ -41,6 +42,7 @@ def tune_greedy(trials: Trials, spec: Greedy, *, is_rough: bool = False) -> Gree
     if real and spec.commits:
         pricing = best_of([Pricing(real * share) for share in np.geomspace(0.01, 1.5, 14).tolist()])
     if rules.choices.budget is not None and rules.dearest and rules.income:
+        pricing = replace(pricing, eases_in=rules.capacity > _SHALLOW_READS * rules.dearest)
         known = trials.space.scarcity(Rules(rules.model, trials.choices), spec.objective)
         if known is not None:
             return replace(spec, pricing=replace(pricing, scarcity=known))
@@ -50,5 +52,4 @@ def tune_greedy(trials: Trials, spec: Greedy, *, is_rough: bool = False) -> Gree
         fine = found * (coarse[1] / coarse[0]) ** np.linspace(-0.75, 0.75, 7)
         pricing = replace(pricing, scarcity=found)
         pricing = pricing if is_rough else best_of([replace(pricing, scarcity=each) for each in fine.tolist()])
-        pricing = replace(pricing, eases_in=rules.capacity > _SHALLOW_READS * rules.dearest)
     return replace(spec, pricing=pricing)

@@ -49,11 +49,11 @@ def try_variants(trained: Trained, trials: Trials, variants: list[tuple[float, P
 
     def policy_for(rows: Ints) -> Policy:
         weights = np.array([weight for weight, _ in variants])[rows, None]
-        price = row_prices(rules, [each for _, each in variants], rows)
+        pricings = [each for _, each in variants]
 
         def preferences(situation: Situation) -> Floats:
             features, gains = observe(situation)
-            one_step = gains - price(situation.rules.balance) * rules.costs(situation.rules)
+            one_step = gains - row_prices(rules, pricings, rows, situation.rules) * rules.costs(situation.rules)
             values: Floats = one_step + weights * trained.network.evaluate(features)
             return values
 
