@@ -1,4 +1,4 @@
-"""`filter_sequence` on many sequences at once, beside the compiled forward pass inside hmmlearn, on dense models."""
+"""`filter_sequence` on one sequence and on many, beside the compiled forward pass inside hmmlearn, on dense models."""
 
 import time
 
@@ -13,7 +13,8 @@ from edgesched.model.sensors import Sensor
 from edgesched_cli.printing import print_table
 from edgesched_models import compile_model
 
-SIZES = [(4, 1000, 1000), (16, 1000, 200), (64, 1000, 100), (256, 200, 100), (4, 10_000, 1), (256, 2000, 1)]
+SIZES = [(4, 1000, 1000), (16, 1000, 200), (64, 1000, 100), (256, 200, 100), (256, 2000, 1), (64, 100_000, 1)]
+SIZES += [(16, 100_000, 1), (4, 1_000_000, 1), (4, 10_000, 1)]
 SYMBOLS, ROUNDS = 8, 3
 
 

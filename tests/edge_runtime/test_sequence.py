@@ -5,7 +5,7 @@ from hmmlearn import _hmmc
 
 import synthetic_logs
 from edgesched import InputError, Scheduler, filter_sequence
-from edgesched.filters.sequence import filter_codes
+from edgesched.filters.walking import filter_codes
 from edgesched_models import compile_model, parse_model
 from edgesched_models.fitting import fit
 from random_models import random_model
@@ -30,11 +30,11 @@ def run(model, readings, controls=None):
     return filter_sequence(model, compile_model(model), readings, controls)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_matches_the_dense_oracle_with_controls_and_missing_readings(seed):
+@pytest.mark.parametrize(("seed", "steps"), [*((seed, 200) for seed in range(5)), (5, 1100), (6, 1500), (7, 2000)])
+def test_matches_the_dense_oracle_with_controls_and_missing_readings(seed, steps):
     _, model, oracle = random_model(seed)
     rng, belief = np.random.default_rng(seed), oracle.start
-    controls = [[None, *oracle.controls][at] for at in rng.integers(0, len(oracle.controls) + 1, 200)]
+    controls = [[None, *oracle.controls][at] for at in rng.integers(0, len(oracle.controls) + 1, steps)]
     readings, expected = {name: [] for name in oracle.sensors}, []
     for control in controls:
         belief = belief @ oracle.matrices[control]
@@ -121,3 +121,22 @@ def test_many_sequences_side_by_side_match_the_oracle_on_each():
                 belief = oracle.update(belief, {name: readings[step, sequence]})
             expected[step, sequence] = oracle.marginals(belief)
     assert np.dstack(list(run(model, {name: readings}, controls).values())) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("stay", [0.6, 0.999, 0.99999], ids=["forgets at once", "forgets slowly", "hardly forgets"])
+def test_a_long_sequence_with_a_silence_agrees_with_hmmlearn(stay):
+    move, table = np.array([[stay, 1 - stay], [1 - stay, stay]]), np.array([[0.6, 0.4], [0.4, 0.6]])
+    text = SWITCH.replace("transition = [[1, 0], [0, 1]]", f"transition = {move.tolist()}")
+    model = parse_model(text.replace("[[0.501, 0.499], [0.499, 0.501]]", str(table.tolist())))
+    readings = np.random.default_rng(0).integers(0, 2, 20_011)
+    is_missing = (np.arange(len(readings)) // 1000) == 3
+    likelihoods = np.where(is_missing[:, None], 1.0, table.T[readings])
+    expected = _hmmc.forward_scaling(np.array([0.5, 0.5]), move, likelihoods)[1]
+    assert np.abs(run(model, {"faint": np.ma.array(readings, mask=is_missing)})["switch"] - expected).max() < 1e-9
+
+
+def test_a_long_sequence_keeps_a_doubt_too_faint_to_show_in_its_marginals():
+    model = parse_model(SWITCH.replace("[[0.501, 0.499], [0.499, 0.501]]", "[[0.6, 0.4], [0.4, 0.6]]"))
+    readings = np.repeat([0, 1, 0, 1], [600, 610, 500, 490])
+    odds = 1.5 ** np.cumsum(2.0 * readings - 1)
+    assert run(model, {"faint": readings})["switch"][:, 1] == pytest.approx(odds / (1 + odds), abs=1e-9)

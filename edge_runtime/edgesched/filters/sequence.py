@@ -1,18 +1,16 @@
-"""Filtering readings that are already recorded: one sequence, or many windows side by side."""
+"""Filtering readings that are already recorded, in the forms in which users hold them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from edgesched.arrays import Floats, Ints
+from edgesched.arrays import Floats
 from edgesched.errors import InputError, unknown_name
-from edgesched.filters.base import Beliefs, Evidence, Filter, FilterSpec
+from edgesched.filters.base import FilterSpec
+from edgesched.filters.walking import filter_codes
 from edgesched.model import UNKNOWN, Model
 from edgesched.model.sensors import Sensor
-
-Heard = tuple[int, Ints | slice, Evidence]
-"""A sensor, the windows in which it was read, and how well those readings were foreseen."""
 
 
 def filter_sequence(
@@ -75,39 +73,3 @@ def encode(sensor: Sensor, readings: Any) -> Floats:
     if isinstance(readings, np.ma.MaskedArray):
         codes[np.ma.getmaskarray(readings)] = np.nan
     return np.where((codes >= sensor.valid[0]) & (codes <= sensor.valid[1]), codes, np.nan)
-
-
-def filter_codes(belief_filter: Filter, codes: Mapping[int, Floats], controls: Ints) -> Floats:
-    """[step, window, value] marginals, each window from the initial belief. The window axis may be left out of all."""
-    windows = controls.shape[1] if controls.ndim > 1 else 1
-    marginals = np.empty((len(controls), windows, belief_filter.value_slices[-1].stop))
-    codes = {sensor: each.reshape(-1, windows) for sensor, each in codes.items()}
-    steps = walk(belief_filter, belief_filter.start(windows), codes, controls.reshape(-1, windows))
-    for step, (beliefs, _) in enumerate(steps):
-        marginals[step] = belief_filter.marginals(beliefs)
-    return marginals if controls.ndim > 1 else marginals[:, 0]
-
-
-def walk(
-    belief_filter: Filter, beliefs: Beliefs, codes: Mapping[int, Floats], controls: Ints, times: Floats | None = None
-) -> Iterator[tuple[Beliefs, list[Heard]]]:
-    """The posteriors and the evidence of each step. Each sensor's `codes`, and the rest, are [step, window]."""
-    windows = controls.shape[1]
-    counts = {sensor: np.count_nonzero(each == each, axis=1).tolist() for sensor, each in codes.items()}
-    alike = (controls == controls[:, :1]).all(axis=1).tolist()
-    for step, control in enumerate(controls[:, 0].tolist()):
-        beliefs = belief_filter.predict(
-            beliefs, control if alike[step] else controls[step], None if times is None else times[step]
-        )
-        heard: list[Heard] = []
-        for sensor, each in codes.items():
-            if counts[sensor][step] == windows:
-                beliefs, evidence = belief_filter.update(beliefs, sensor, each[step], bool(heard))
-                heard.append((sensor, slice(None), evidence))
-            elif counts[sensor][step]:
-                rows = np.flatnonzero(~np.isnan(each[step]))
-                if heard and isinstance(heard[-1][1], slice):  # an evidence may hold on to these beliefs
-                    beliefs = beliefs[np.arange(windows)]
-                beliefs[rows], evidence = belief_filter.update(beliefs[rows], sensor, each[step, rows], bool(heard))
-                heard.append((sensor, rows, evidence))
-        yield beliefs, heard

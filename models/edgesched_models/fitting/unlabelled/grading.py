@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Floats, Ints
 from edgesched.filters.base import Filter
-from edgesched.filters.sequence import walk
+from edgesched.filters.walking import walk
 from edgesched.model import UNKNOWN
 from edgesched.watch.misfit import OUTLYING
 from edgesched_models.fitting.unlabelled.series import Series

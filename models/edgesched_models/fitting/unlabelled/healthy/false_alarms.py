@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesched.arrays import Ints
 from edgesched.errors import InputError
-from edgesched.filters.sequence import filter_codes
+from edgesched.filters.walking import filter_codes
 from edgesched.model import UNKNOWN, Model
 from edgesched.model.durations import parse_duration
 from edgesched_models.compiler import compile_model
