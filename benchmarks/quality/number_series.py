@@ -1,10 +1,12 @@
 """Public series, alone and several on one budget, beside a timer that holds the last value.
 
 Each is fitted, trained and replayed with default settings. Usage: number_series.py [FOLDER [POLICY [NAME...]]]
+A name such as CO:2 gives the tracked sensors a warm-up of 2 steps, and the budget for as many reads as before.
 """
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -38,12 +40,13 @@ OTHERS = {  # they do not count toward the mean
 }
 
 
-def run(folder, policy, log, held_out, helpers, track, gap):
+def run(folder, policy, log, held_out, helpers, track, gap, warmup):
     is_file, began = held_out.endswith(".txt"), time.process_time()
     options = {"sensors": track + helpers, "until": None if is_file else held_out}
     model = fit(folder / log, track=track, always=helpers, **options).model
-    fitted = time.process_time()
-    bundle = train(model, Settings(budget=1 / gap, **({"policy": policy} if policy else {})))
+    sensors = tuple(replace(each, warmup=warmup) if each.name in track else each for each in model.sensors)
+    model, fitted = replace(model, sensors=sensors), time.process_time()
+    bundle = train(model, Settings(budget=(1 + warmup) / gap, **({"policy": policy} if policy else {})))
     seconds = fitted - began, time.process_time() - fitted
     return replay(bundle, folder / (held_out if is_file else log), since=None if is_file else held_out), seconds
 
@@ -64,7 +67,9 @@ def main(folder=Path(__file__).parents[3] / "shared/data", policy=None, *names):
     rows, savings = [["series", *columns]], []
     tasks = TASKS | OTHERS
     for name in names or tasks:
-        (result, seconds), (*_, track, gap) = run(Path(folder), policy, *tasks[name]), tasks[name]
+        series, _, steps = name.partition(":")
+        task, warmup = tasks[series], int(steps or 0)
+        (result, seconds), (*_, track, gap) = run(Path(folder), policy, *task, warmup), task
         for number in track:
             figures = {
                 (who, key.partition(":")[0]): each.mean
@@ -74,7 +79,7 @@ def main(folder=Path(__file__).parents[3] / "shared/data", policy=None, *names):
             }
             saved = [figures[each, "saving"] for each in ("bundle", "timer", "halving_hold")]
             savings += [saved] * (name in TASKS)
-            shares = figures["bundle", "coverage"], figures["bundle", "cost"] * gap, result.misfit
+            shares = figures["bundle", "coverage"], figures["bundle", "cost"] * gap / (1 + warmup), result.misfit
             errors = [f"{figures[each, 'error']:.3g}" for each in ("bundle", "timer_hold")]
             cells = [*(f"{x:.2f}" for x in saved), *(f"{x:.0%}" for x in shares), *(f"{x:.0f}" for x in seconds)]
             rows.append([name if len(track) == 1 else f"{name}: {number}", *errors, *cells])

@@ -3,7 +3,7 @@ import pytest
 
 from edgesched import InputError, Scheduler, Site
 from edgesched.model.objectives import Objective
-from edgesched.policies import Greedy, Pricing
+from edgesched.policies import Greedy, Pricing, Situation
 from edgesched_models import parse_model
 from edgesched_train import Settings, evaluate, train
 from edgesched_train.baselines import baselines_for
@@ -99,10 +99,30 @@ def test_greedy_reads_from_the_start_while_its_bank_fills():
     assert (result.over_time["cost"].cumsum() <= 0.25 * np.arange(1, 201) + 1e-9).all()
 
 
-def test_greedy_for_a_number_reads_from_the_start_even_while_it_is_calm():
-    model = parse_model(LEVEL.replace("drift = 0.5", "drift = 0.5\nproportional = { knee = 10 }"))
-    scheduler, reads = Scheduler(train(model, Settings(budget=0.1, effort=0.02))), 0
+@few_episodes()
+@pytest.mark.parametrize("warmup", [0, 1])
+def test_a_number_is_read_from_the_start_even_while_it_is_calm(warmup):
+    text = LEVEL.replace("drift = 0.5", "drift = 0.5\nproportional = { knee = 10 }") + f"warmup = {warmup}"
+    bundle = train(parse_model(text), Settings(budget=0.1 * (1 + warmup), effort=0.02))
+    scheduler, powered = Scheduler(bundle), 0
     for step in range(300):
-        reads += len(sensors := scheduler.choose())
+        powered += len(sensors := scheduler.choose())
         scheduler.observe(dict.fromkeys(sensors, 20 + step % 7 / 10))
-    assert 0.5 * 0.1 * 300 - 1 <= reads <= 0.1 * 300  # it saves at most half of its income, and one read
+    assert isinstance(bundle.contents.policy, Greedy)
+    assert 0.5 * 30 - 1 <= powered / (1 + warmup) <= 30  # it saves at most half of its income, and one read
+
+
+@few_episodes()
+def test_a_network_takes_a_deep_bank_for_full_once_half_of_the_income_so_far_is_saved():
+    bundle = train(parse_model(ASSET), Settings(policy="network", budget=0.05, bank=50_000, effort=0.02))
+    belief_filter, rules, policy = bundle.contents.assemble(0)
+
+    def preferences(balance, saving_for):
+        beliefs, state = belief_filter.predict(belief_filter.start(1), 0), rules.start(1)
+        state.balance[:] = balance
+        return policy(Situation(400, beliefs, beliefs, state, saving_for))
+
+    saved = 1 + 0.5 * 0.05 * 400  # with one read
+    assert preferences(saved, 400) == pytest.approx(preferences(0.05 * 50_000, np.inf))
+    assert preferences(saved / 2, 400) == pytest.approx(preferences(0.05 * 25_000, np.inf))
+    assert preferences(saved, 400) != pytest.approx(preferences(saved, np.inf))

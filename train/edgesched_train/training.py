@@ -83,8 +83,7 @@ def fit_policy(
 
         network, learned = fit_network(problem, settings, progress)
         entry = network and Baseline(network, problem.choices)
-        is_idle = problem.space.least_lead and learned.get("continuation_weight") == 0
-        if entry and not (is_free and (is_idle or _loses_as_a_site(entry, problem, baselines))):
+        if entry and not (is_free and _loses_as_a_site(entry, problem, baselines)):
             return entry, {"policy": "network", "algorithm": settings.algorithm, "settings": learned}
         why = "a network gains nothing here"
     return baselines.make(["greedy"], progress)["greedy"], {"policy": "greedy", "because": why}
@@ -96,11 +95,9 @@ def why_greedy(problem: Problem, baselines: Baselines) -> str | None:
         return "events are too rare for a network to learn from"
     if not problem.space.can_look_ahead(problem.objective):
         return "a network would be too slow on so many connected variables"
-    if Rules(problem.model, problem.choices).has_memory:
-        return None
     if problem.model.numbers:
-        return "for numbers with no warm-ups, a network is no better"
-    if problem.model.has_regimes:
+        return "for numbers, a network is no better on real logs"
+    if problem.model.has_regimes and not Rules(problem.model, problem.choices).has_memory:
         return "on a fitted model with no warm-ups, a network is no better on real logs"
     return None
 

@@ -1,7 +1,7 @@
 """The one interface of every policy, on the gateway and in batches on the workstation."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -21,10 +21,10 @@ class Situation:
     predicted: Beliefs  # for this step, under its control
     previous: Beliefs  # the posterior of the step before
     rules: RuleState
-    emptied_at: int = 0  # the step after which the bank was last forfeited
+    saving_for: float = math.inf  # steps since the bank began empty
 
     def __getitem__(self, rows: slice) -> "Situation":
-        return Situation(self.step, self.predicted[rows], self.previous[rows], self.rules[rows], self.emptied_at)
+        return Situation(self.step, self.predicted[rows], self.previous[rows], self.rules[rows], self.saving_for)
 
 
 class Policy(Protocol):
@@ -46,15 +46,19 @@ class Pricing:
     scarcity: float = 0.0  # added in full when the budget's balance is empty, and not when it is full
     eases_in: bool = False  # whether a bank that begins empty counts as shallow, so that it need not fill before a read
 
-    def at(self, rules: Rules, state: RuleState, saving_for: float = math.inf) -> Floats | float:
-        """The price: one number, or [batch, 1]. It follows a budget that has changed since training.
-
-        `saving_for` is the count of steps since the bank began empty.
-        """
+    def at(self, rules: Rules, state: RuleState) -> Floats | float:
+        """The price: one number, or [batch, 1]. It follows a budget that has changed since training."""
         if not self.scarcity:
             return self.flat
         scarcity = self.scarcity * rules.dearness
-        balance, full = state.balance[:, None], rules.capacity
-        if self.eases_in and (so_far := rules.least_capacity + _FIRST_SAVINGS * rules.income * saving_for) < full:
-            balance, full = np.minimum(balance, so_far), so_far
-        return (self.flat + scarcity) - balance * (scarcity / (full or 1))
+        return (self.flat + scarcity) - state.balance[:, None] * (scarcity / (rules.capacity or 1))
+
+    def eased(self, rules: Rules, situation: Situation) -> Situation:
+        """As a policy is to see it. While it eases in, its balance is scaled as if the bank were still shallow."""
+        if not self.eases_in:
+            return situation
+        so_far, state = rules.least_capacity + _FIRST_SAVINGS * rules.income * situation.saving_for, situation.rules
+        if not so_far < rules.capacity:
+            return situation
+        balance = np.minimum(state.balance, so_far) * (rules.capacity / so_far)
+        return replace(situation, rules=replace(state, balance=balance))

@@ -52,8 +52,8 @@ class GreedyPolicy:
         self._one_at_a_time = rules.members.sum(axis=1).max() == 1
 
     def __call__(self, situation: Situation) -> Floats:
-        price = self._spec.pricing.at(self._rules, situation.rules, situation.step - situation.emptied_at)
-        return self.at_price(situation, price)
+        pricing, rules = self._spec.pricing, self._rules
+        return self.at_price(situation, pricing.at(rules, pricing.eased(rules, situation).rules))
 
     def at_price(self, situation: Situation, price: Floats | float) -> Floats:
         """The preferences at another price, which may differ from row to row."""

@@ -111,7 +111,7 @@ class Network:
 
 class NetworkPolicy:
     def __init__(self, spec: Network, belief_filter: Filter, rules: Rules) -> None:
-        self._observe = Observer(spec.inputs, belief_filter, rules)
+        self._observe, self._rules, self._pricing = Observer(spec.inputs, belief_filter, rules), rules, spec.pricing
         self._session = open_session(spec.onnx)
         # One belief at a time goes through buffers bound once, which saves a third of each call.
         shapes = {each.name: each.shape[1:] for each in self._session.get_inputs() + self._session.get_outputs()}
@@ -128,7 +128,7 @@ class NetworkPolicy:
         self._binding.bind_output(OUTPUT_NAME, "cpu", 0, np.float32, self._values.shape, self._values.ctypes.data)
 
     def __call__(self, situation: Situation) -> Floats:
-        inputs = self._observe(situation)
+        inputs = self._observe(self._pricing.eased(self._rules, situation))
         if len(inputs[0]) > 1:
             return self.q_values(inputs)
         self._inputs[0][...] = inputs[0]

@@ -108,7 +108,8 @@ class Assets:
         """What `predict` would give. Nothing moves on."""
         tracker, when = self.tracker, self._time_after(1) if time is None else self.model.wall_clock(time)
         predicted = self.filter.predict(tracker.beliefs, controls, when)
-        return Situation(tracker.step + 1, predicted, tracker.beliefs, tracker.state, tracker.emptied_at)
+        step = tracker.step + 1
+        return Situation(step, predicted, tracker.beliefs, tracker.state, step - tracker.emptied_at)
 
     def demands(self, step: int) -> Demands | None:
         unusable, probes = self._shunned, None

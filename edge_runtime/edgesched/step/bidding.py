@@ -89,7 +89,8 @@ class Bidder:
             return waited
         refund: Floats | float = 0.0
         if isinstance(spec, Network):  # it learned little of a full bank, so it is asked at its usual price
-            situation = replace(situation, rules=replace(situation.rules, balance=situation.rules.balance / 2))
+            half = replace(situation.rules, balance=situation.rules.balance / 2)
+            situation = replace(situation, rules=half, saving_for=np.inf)
             charged = spec.pricing.at(rules, situation.rules) - spec.pricing.flat
             refund = charged * rules.costs_to_read(situation.rules)
         blocks = (slice(start, start + _ROWS_AT_ONCE) for start in range(0, self.assets.batch, _ROWS_AT_ONCE))

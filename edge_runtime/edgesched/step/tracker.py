@@ -28,7 +28,7 @@ class Tracker:
         previous = self.beliefs
         self.beliefs, self._is_lent = self.filter.predict(previous, controls, time), False
         self.step += 1
-        return Situation(self.step, self.beliefs, previous, self.state, self.emptied_at)
+        return Situation(self.step, self.beliefs, previous, self.state, self.step - self.emptied_at)
 
     def demands(self, unusable: Bools | None = None, probes: Ints | None = None) -> Demands | None:
         """What the alarms want read. Where they want nothing, the [batch] `probes` of doubtful sensors come next."""

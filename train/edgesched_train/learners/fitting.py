@@ -18,7 +18,7 @@ from edgesched_train.learners.polish import polish
 from edgesched_train.learners.review import is_futile
 from edgesched_train.problem import Problem
 from edgesched_train.settings import Settings
-from edgesched_train.simulation.trials import Trials, rules_to_tune_on
+from edgesched_train.simulation.trials import DEEPEST_BANK, Trials, rules_to_tune_on
 from edgesched_train.spaces.variables import JOINT_STATES
 
 _TRAINING_PARTICLES = 256
@@ -61,6 +61,7 @@ def _expected(problem: Problem, rules: Rules, settings: Settings, progress: bool
     if choices.budget is not None:
         guide = Greedy(goal if isinstance(goal, Objective) else problem.objective, commits=True)
         pricing = replace(pricing, scarcity=2 * tune_greedy(Trials(space, choices, goal, 0.3), guide).pricing.scarcity)
+        pricing = replace(pricing, eases_in=choices.bank > DEEPEST_BANK)  # it has learned to fill only a shallow bank
     if choices.assets > 1 and rules.income:  # its reads must hardly move the balance, by which the price is set
         rules = Rules(problem.model, replace(choices, bank=_POOLED_READS * (rules.dearest or 1) / rules.income))
     review = None if settings.policy else partial(is_futile, trials=Trials(space, choices, goal, _REVIEW_SECONDS))
