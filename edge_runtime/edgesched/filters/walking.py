@@ -56,7 +56,8 @@ def _fill_in_blocks(marginals: Floats, belief_filter: Filter, codes: Mapping[int
         own = {sensor: np.ascontiguousarray(each[part].reshape(count, length).T) for sensor, each in codes.items()}
         moves, starts = controls[part].reshape(count, length).T, belief[np.zeros(count, int)]
         if count > 1:
-            starts[1:] = deque(walk(belief_filter, starts, own, moves), maxlen=1)[0][0][:-1]
+            guessed_ends, _ = deque(walk(belief_filter, starts, own, moves), maxlen=1).pop()
+            starts[1:] = guessed_ends[:-1]
         ends = _fill(marginals[part].reshape(count, length, -1).swapaxes(0, 1), belief_filter, starts, own, moves)
         is_joined = np.isclose(starts.weights[1:], ends.weights[:-1], rtol=_JOINED, atol=0).all(axis=1)
         kept = 1 + int(is_joined.cumprod().sum())

@@ -106,10 +106,7 @@ class Assets:
 
     def foresee(self, controls: int | Ints, time: datetime | None) -> Situation:
         """What `predict` would give. Nothing moves on."""
-        tracker, when = self.tracker, self._time_after(1) if time is None else self.model.wall_clock(time)
-        predicted = self.filter.predict(tracker.beliefs, controls, when)
-        step = tracker.step + 1
-        return Situation(step, predicted, tracker.beliefs, tracker.state, step - tracker.emptied_at)
+        return self.tracker.foresee(controls, self._time_after(1) if time is None else self.model.wall_clock(time))
 
     def demands(self, step: int) -> Demands | None:
         unusable, probes = self._shunned, None

@@ -24,11 +24,15 @@ class Tracker:
         self._odds_before: Floats | None = None  # of the alarms, before the readings that are not yet settled
         self._is_lent = False  # whether a posterior may hold `beliefs`
 
+    def foresee(self, controls: int | Ints, time: float | Floats | None) -> Situation:
+        """What `predict` would give. Nothing moves on."""
+        step, predicted = self.step + 1, self.filter.predict(self.beliefs, controls, time)
+        return Situation(step, predicted, self.beliefs, self.state, step - self.emptied_at)
+
     def predict(self, controls: int | Ints, time: float | Floats | None = None) -> Situation:
-        previous = self.beliefs
-        self.beliefs, self._is_lent = self.filter.predict(previous, controls, time), False
-        self.step += 1
-        return Situation(self.step, self.beliefs, previous, self.state, self.step - self.emptied_at)
+        situation = self.foresee(controls, time)
+        self.step, self.beliefs, self._is_lent = situation.step, situation.predicted, False
+        return situation
 
     def demands(self, unusable: Bools | None = None, probes: Ints | None = None) -> Demands | None:
         """What the alarms want read. Where they want nothing, the [batch] `probes` of doubtful sensors come next."""
